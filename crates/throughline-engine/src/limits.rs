@@ -1,7 +1,10 @@
-//! The bounds on one run.
+//! The bounds on one workflow and on one run.
 
 use std::time::Duration;
 
+/// Every decision looks at each node and edge of its run, so both are bounded.
+pub const MAX_NODES: usize = 1_000;
+pub const MAX_EDGES: usize = 10_000;
 /// The ceiling on `recursionLimit`: how many steps a run may start. Retries and the passes of
 /// a loop do not count.
 pub const MAX_NODE_EXECUTIONS: u64 = 10_000;

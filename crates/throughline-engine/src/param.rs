@@ -19,15 +19,6 @@ pub enum Param<T> {
     Computed(Template),
 }
 
-impl<T> Param<T> {
-    pub fn template(&self) -> Option<&Template> {
-        match self {
-            Self::Fixed(_) => None,
-            Self::Computed(template) => Some(template),
-        }
-    }
-}
-
 impl<T: FromJson + Clone> Param<T> {
     pub fn resolve(&self, scope: &dyn Scope, budget: &mut Budget) -> Result<T, ExprError> {
         match self {
@@ -83,14 +74,6 @@ impl Pairs {
         self.0.iter().flat_map(|(name, values)| values.iter().map(move |value| (&**name, &**value)))
     }
 }
-
-/// At least one key name, none twice.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Approvers(pub Vec<String>);
-
-/// How many approvers must agree: at least one.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Quorum(pub u32);
 
 /// A whole number from 1 to `MOST`.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -217,39 +200,6 @@ impl FromJson for Timestamp {
         let instant = value.as_str().and_then(|text| text.trim().parse().ok());
         instant
             .ok_or_else(|| expected("a time with its offset, such as 2030-01-31T09:00:00Z", &value))
-    }
-}
-
-impl FromJson for Approvers {
-    const IS_FIELD: bool = true;
-
-    fn from_json(value: Value) -> Result<Self, String> {
-        let items = match value {
-            Value::Array(items) => items,
-            single => vec![single].into(),
-        };
-        let mut names = std::collections::BTreeSet::new();
-        for item in &items {
-            let name = item.as_str().filter(|name| !name.is_empty());
-            let name = name.ok_or_else(|| expected("the name of a key", item))?;
-            if !names.insert(name) {
-                return Err(format!("`{}` is listed twice", excerpt(name)));
-            }
-        }
-        if names.is_empty() {
-            return Err("expected at least one key's name, found an empty list".to_owned());
-        }
-        Ok(Self(items.into_iter().map(text_of).collect()))
-    }
-}
-
-impl FromJson for Quorum {
-    fn from_json(value: Value) -> Result<Self, String> {
-        let count = value.as_u64().and_then(|count| u32::try_from(count).ok());
-        count
-            .filter(|count| *count >= 1)
-            .map(Self)
-            .ok_or_else(|| expected("a whole number from 1 up", &value))
     }
 }
 

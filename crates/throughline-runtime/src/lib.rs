@@ -19,7 +19,7 @@
 //! This crate is internal to Throughline, and its API may change in any release.
 
 mod blocking;
-mod calls;
+
 mod commands;
 mod driver;
 pub mod executors;

@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
+use throughline_engine::run::Effect;
 use throughline_platform::World;
+use throughline_platform::telemetry::metrics::{CallOutcome, Counters};
 use throughline_protocol::RunId;
 use throughline_store::{Tenant, TenantKey};
 
@@ -27,6 +29,7 @@ pub struct Runtime {
     pub workflows: Workflows,
     pub(crate) world: World,
     pub(crate) scripts: Scripts,
+    pub(crate) call_counts: Counters<(&'static str, CallOutcome)>,
     pub(crate) timers: TimerSignal,
     pub(crate) wakeups: Wakeups,
     pub(crate) deadlocks: DeadlockDetector,
@@ -46,6 +49,7 @@ impl Runtime {
             workflows: Workflows::new(world, with_fixtures),
             world: world.clone(),
             scripts,
+            call_counts: world.telemetry.metrics.calls(&Effect::kinds()),
             timers: TimerSignal::default(),
             wakeups: Wakeups::default(),
             deadlocks: DeadlockDetector::default(),

@@ -3,8 +3,7 @@
 
 use data_encoding::BASE64URL_NOPAD;
 use serde::{Deserialize, Serialize};
-use throughline_engine::flow::Links;
-use throughline_engine::run::OpenInterrupt;
+use throughline_engine::plan::Links;
 use throughline_json as json;
 use throughline_platform::{Vault, World};
 use throughline_protocol::{ApiError, ErrorCode, Intent, RunId, Timestamp};
@@ -118,8 +117,14 @@ impl SignedLinks {
 }
 
 impl Links for SignedLinks {
-    fn to_interrupt(&self, run: &RunId, node_id: &str, open: &OpenInterrupt) -> String {
-        self.url_for(&Token::for_id(run, node_id, &open.id, open.deadline()).sign(&self.vault))
+    fn to_interrupt(
+        &self,
+        run: &RunId,
+        node_id: &str,
+        interrupt_id: &str,
+        deadline: Option<Timestamp>,
+    ) -> String {
+        self.url_for(&Token::for_id(run, node_id, interrupt_id, deadline).sign(&self.vault))
     }
 
     fn to_callback(&self, run: &RunId, node_id: &str) -> String {

@@ -1,8 +1,8 @@
 //! OpenWOP's discovery document. A capability family is listed only once it works.
 
 use data_encoding::HEXLOWER;
-use throughline_engine::run::ORDERING_MODEL;
-use throughline_engine::run::limits::{MAX_HISTORY_ENTRY_BYTES, MAX_NODE_EXECUTIONS, MAX_ROUNDS};
+use throughline_engine::limits::{MAX_HISTORY_ENTRY_BYTES, MAX_NODE_EXECUTIONS, MAX_ROUNDS};
+use throughline_engine::plan::ORDERING_MODEL;
 use throughline_events::webhooks::longest_delivery;
 use throughline_events::webhooks::signing::ROTATION_OVERLAP;
 use throughline_json::{Value, json};

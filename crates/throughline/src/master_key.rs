@@ -5,7 +5,7 @@ use std::io::Write as _;
 use std::path::{Path, PathBuf};
 
 use data_encoding::BASE64;
-use throughline_engine::run::Cipher;
+use throughline_engine::plan::Cipher;
 use throughline_events::webhooks::Subscription;
 use throughline_platform::Vault;
 use throughline_runtime::MasterKey;

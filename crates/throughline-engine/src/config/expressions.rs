@@ -5,9 +5,9 @@ use std::rc::Rc;
 use throughline_expr::{Expr, ExprError, Template};
 use throughline_json::Value;
 
-use crate::definition::check::Checker;
+use super::Checker;
+use super::graph::NodeIndex;
 use crate::param::{FromJson, Param, Text};
-use crate::plan::NodeIndex;
 use crate::syntax::fields::every;
 use crate::syntax::source::USE_PLAIN_SPACES;
 use crate::syntax::spelling::refuse_variants;
@@ -135,6 +135,12 @@ impl ExprContext<'_> {
         let read =
             if self.checker.report.is_stored_revision() { T::from_stored } else { T::from_json };
         read(value).map_err(|fault| self.refuse(tree, &fault, hint)).ok()
+    }
+
+    /// Text that is not empty, and may be a template.
+    pub fn label(&self, tree: &Tree) -> Option<Template> {
+        tree.label(self.checker.report)?;
+        self.template(tree)
     }
 
     /// A setting that people read. A number will do, but a list or a map is a slip of the syntax.

@@ -7,12 +7,14 @@ use std::collections::{BTreeMap, BinaryHeap};
 use throughline_json::excerpt;
 use throughline_protocol::is_name;
 
-use crate::definition::{MAX_EDGES, MAX_NODES};
-use crate::plan::NodeIndex;
+use crate::limits::{MAX_EDGES, MAX_NODES};
 use crate::syntax::Form;
 use crate::syntax::fields::{Fields, Layout};
 use crate::syntax::report::Report;
 use crate::syntax::tree::Tree;
+
+/// A node's position in its definition's `nodes`. Inline steps come after those.
+pub type NodeIndex = usize;
 
 const EDGE: Layout = Layout::closed(
     "an edge",
@@ -56,11 +58,44 @@ impl<'a> Vertex<'a> {
         let ancestors = Some(NodeSet::default());
         Self { tree, id, incoming: Vec::new(), targets: Vec::new(), ancestors }
     }
+
+    pub fn config(&self, key: &str) -> Option<&'a Tree> {
+        self.tree.get("config")?.get(key)
+    }
+
+    pub fn setting(&self, key: &str) -> Option<&'a Tree> {
+        self.tree.get("settings")?.get(key)
+    }
+
+    /// The names that the node's expressions see because it is a loop.
+    pub fn loop_names(&self) -> &'static [&'static str] {
+        match (self.setting("forEach").is_some(), self.setting("repeat").is_some()) {
+            (true, true) => &["item", "previous", "index"],
+            (true, false) => &["item", "index"],
+            (false, true) => &["previous", "index"],
+            (false, false) => &[],
+        }
+    }
+
+    pub fn is_loop(&self) -> bool {
+        !self.loop_names().is_empty()
+    }
 }
 
+/// An edge, as its target sees it.
 pub struct Link<'a> {
     pub source: NodeIndex,
     pub fields: Fields<'a>,
+}
+
+impl Link<'_> {
+    /// The input port that the edge carries a value to, if it carries one.
+    pub fn target_port(&self) -> Option<&str> {
+        match self.fields.get("targetInput") {
+            Some(port) => port.as_str(),
+            None => self.fields.get("sourceOutput").map(|_| "input"),
+        }
+    }
 }
 
 #[derive(Clone, Copy, Default)]

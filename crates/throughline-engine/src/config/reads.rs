@@ -2,17 +2,18 @@
 
 use std::ops::Bound;
 
-use throughline_expr::{CALLBACK_URL, Read};
+use throughline_expr::{CALLBACK_URL, Read, SECRETS, VARS};
 use throughline_json::excerpt;
 
+use super::Checker;
 use super::expressions::{ExprContext, VisibleSteps};
-use crate::definition::check::inline::RUN_ERROR;
-use crate::plan::NodeIndex;
-use crate::steps::{SECRETS, VARS};
+use super::graph::NodeIndex;
 use crate::syntax::Form;
-use crate::syntax::tree::Tree;
+use crate::syntax::tree::{Shape, Tree};
 
 pub const ROOTS: [&str; 6] = ["inputs", "steps", "run", "channels", VARS, CALLBACK_URL];
+/// Among a context's names, stands for `run.error` and `run.failed_step`.
+pub const RUN_ERROR: &str = "run.error";
 const RUN_MEMBERS: [&str; 6] = ["id", "workflow", "tenant", "started_at", "started_by", "tags"];
 /// The names that only some places see, each with where that is.
 const LOCAL_NAMES: &[(&str, &str)] = &[
@@ -41,11 +42,8 @@ impl ExprContext<'_> {
                     {
                         self.check_exposure(tree, step, output.as_deref());
                         let path = output.iter().chain(&read.path).cloned().collect();
-                        self.checker.step_reads.borrow_mut().entry(step).or_default().insert(path);
-                        if output.as_deref().is_none_or(|name| matches!(name, "value" | "results"))
-                        {
-                            self.checker.read_values.borrow_mut().insert(step);
-                        }
+                        self.checker.reads.borrow_mut().steps.entry(step).or_default().insert(path);
+
                         if let Some(name) = output {
                             self.checker.check_step_member(tree, step, name);
                         }
@@ -88,8 +86,13 @@ impl ExprContext<'_> {
             _ => None,
         };
         if let Some(id) = looping {
-            let mut reads = self.checker.iteration_reads.borrow_mut();
-            reads.entry(id.to_owned()).or_default().insert(read.path.clone());
+            self.checker
+                .reads
+                .borrow_mut()
+                .iterations
+                .entry(id.to_owned())
+                .or_default()
+                .insert(read.path.clone());
         }
     }
 
@@ -117,6 +120,24 @@ impl ExprContext<'_> {
         let message = format!("step `{read}` is read here, but does not come before `{by}`");
         self.checker.report.error(&tree.location, message, hint);
         false
+    }
+
+    /// The declaration of the channel that `tree` names.
+    pub fn find_channel(&self, tree: &Tree, name: &str) -> Option<&Tree> {
+        let declared = match self.checker.channels.map(|channels| &channels.shape) {
+            Some(Shape::Map(members)) => members.as_slice(),
+            Some(_) => return None,
+            None => &[],
+        };
+        let found = declared.iter().find(|(known, _)| known == name).map(|(_, channel)| channel);
+        found.or_else(|| {
+            let report = self.checker.report;
+            let hint = match report.nearest(name, declared.iter().map(|(known, _)| &**known)) {
+                Some(meant) => format!("did you mean `{meant}`?"),
+                None => "declare it under `channels`".to_owned(),
+            };
+            report.refuse(&tree.location, format!("there is no channel `{}`", excerpt(name)), hint)
+        })
     }
 
     /// OpenWOP's inputs are open, so only the short form must declare what it reads.
@@ -182,5 +203,36 @@ impl ExprContext<'_> {
             format!("write `{root}['{}']`", excerpt(whole)),
         );
         true
+    }
+}
+
+impl Checker<'_> {
+    /// Warns if `step` will not have the output `name`, which `tree` reads. Such a read would fail only
+    /// once the step has had its effect, and under `default` or in a condition it would never show.
+    pub fn check_output(&self, tree: &Tree, step: NodeIndex, name: &str) {
+        if let Some(names) = self.nodes[step].outputs.as_ref().filter(|names| !names.contains(name))
+        {
+            let id = excerpt(self.graph.nodes[step].id);
+            let message = format!("step `{id}` has no output `{}`", excerpt(name));
+            self.report.warn(
+                &tree.location,
+                message,
+                self.report.hint_among(name, names.iter().copied()),
+            );
+        }
+    }
+
+    /// In an expression, every step has an `outcome` and may have an `error`.
+    fn check_step_member(&self, tree: &Tree, step: NodeIndex, name: &str) {
+        match name {
+            "outcome"
+                if self.nodes[step].outputs.as_ref().is_some_and(|names| names.contains(name)) =>
+            {
+                let message = "`outcome` reads how the step ended, not its value of that name";
+                self.report.warn(&tree.location, message, "rename the value");
+            }
+            "outcome" | "error" => {}
+            _ => self.check_output(tree, step, name),
+        }
     }
 }

@@ -14,7 +14,6 @@ use throughline_json::{
 };
 
 use super::pattern::{self, MAX_COMPILED_BYTES, Patterns};
-use crate::plan::{Schema, SchemaCost};
 use crate::syntax::report::Report;
 use crate::syntax::tree::{Shape, Tree};
 
@@ -27,7 +26,25 @@ const MAX_WORK_TO_EXPLAIN_BRANCHES: usize = 1_000_000;
 /// `unevaluatedProperties` and `unevaluatedItems` go through the rest of their schema again.
 const REEVALUATION_FACTOR: usize = 8;
 
-pub fn compile(tree: &Tree, patterns: &Patterns, report: &Report) -> Option<Schema> {
+/// A compiled JSON Schema. It never fetches anything.
+#[derive(Debug)]
+pub struct Schema {
+    pub source: Value,
+    validator: jsonschema::Validator<jsonschema::json::JsonText>,
+    cost: SchemaCost,
+}
+
+/// What checking one value against a schema can cost.
+#[derive(Clone, Copy, Debug, Default)]
+struct SchemaCost {
+    weight: usize,
+    /// Of all its patterns, counted wherever they apply.
+    states: usize,
+    uniqueness_checks: usize,
+    has_branches: bool,
+}
+
+pub(crate) fn compile(tree: &Tree, patterns: &Patterns, report: &Report) -> Option<Schema> {
     if !matches!(tree.shape, Shape::Map(_) | Shape::Scalar(Value::Bool(_))) {
         return tree.mistyped("a JSON Schema", "write one such as `{type: string}`", report);
     }

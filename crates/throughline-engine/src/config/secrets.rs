@@ -1,20 +1,22 @@
 //! Where secrets may be read, and which ones a step reads.
 
-use std::collections::BTreeSet;
-
-use throughline_expr::{Read, Template};
+use throughline_expr::{Read, SECRETS};
 use throughline_json::excerpt;
 use throughline_protocol::is_identifier;
 
 use super::expressions::ExprContext;
-use crate::steps::SECRETS;
 use crate::syntax::reference::Kind;
 use crate::syntax::tree::Tree;
 
 impl ExprContext<'_> {
-    /// The same place, as a part of a call that is rendered outside the log.
+    /// The same context, for a part of a request. Only those may read secrets, since they are not logged.
     pub fn seeing_secrets(&self) -> Self {
         self.seeing(&[SECRETS])
+    }
+
+    /// Has the host fetch this secret before it renders the step's request.
+    pub fn note_secret(&self, name: &str) {
+        self.checker.reads.borrow_mut().secrets.insert(name.to_owned());
     }
 
     /// A secret is named outright, so that no data can choose which one is sent.
@@ -33,19 +35,13 @@ impl ExprContext<'_> {
                 format!("`{}` cannot be a secret's name", excerpt(name)),
                 "use letters, digits and `_`",
             ),
-            Some(_) if read.is_optional => return,
-            Some(name) => return self.checker.report.refer(&tree.location, Kind::Secret, name),
+            Some(name) => {
+                if !read.is_optional {
+                    self.checker.report.refer(&tree.location, Kind::Secret, name);
+                }
+                return self.note_secret(name);
+            }
         };
         self.checker.report.error(&tree.location, message, hint);
     }
-}
-
-/// The secrets that these settings read, each once.
-pub fn names<'a>(
-    url: impl IntoIterator<Item = Read>,
-    templates: impl IntoIterator<Item = Option<&'a Template>>,
-) -> Vec<String> {
-    let reads = url.into_iter().chain(templates.into_iter().flatten().flat_map(Template::reads));
-    let names = reads.filter(|read| read.root == SECRETS).filter_map(|read| read.member);
-    Vec::from_iter(BTreeSet::from_iter(names))
 }

@@ -23,7 +23,7 @@ impl ExprContext<'_> {
                 report.error(&tree.location, message, "use letters, digits and `_`");
             }
             Some(name) => {
-                self.checker.vars.borrow_mut().insert(name.to_owned());
+                self.checker.reads.borrow_mut().vars.insert(name.to_owned());
                 if !read.is_optional {
                     report.refer(&tree.location, Kind::Var, name);
                 }

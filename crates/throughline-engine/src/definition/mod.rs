@@ -1,32 +1,27 @@
 //! Turns a workflow file into a checked [`Plan`].
 //!
-//! `source` reads the text into a tree whose every value knows its place in the file. `short`
-//! rewrites the short form as an OpenWOP definition, as `chain` does a pack, and values keep their
-//! places through that. So `check`, which knows only the OpenWOP form, reports in the terms of the
-//! file as written.
+//! The file is read into a tree whose every value knows where it was written. `short` rewrites the
+//! short form as an OpenWOP definition, as `packs::chain` does a pack, and values keep their locations
+//! through that. So `check`, which knows only the OpenWOP form, reports in the terms of the file as written.
 
-pub(crate) mod check;
-pub(crate) mod kinds;
+mod check;
 mod revision_flags;
 mod short;
+mod step_types;
 
 use throughline_json::Value;
 
-pub use self::check::steps::script::{CompileScript, ScriptError};
-pub use self::kinds::short_type_name;
 pub use self::short::schema::editor_schema;
 use crate::packs::chain;
 pub use crate::packs::chain::ChainChoice;
 use crate::plan::Plan;
+use crate::steps::script::{self, CompileScript};
 use crate::syntax::reference::Reference;
 use crate::syntax::report::Report;
 use crate::syntax::tree::{Location, Tree};
 use crate::syntax::{Form, id_like, source, spelling, unsupported};
 pub use crate::syntax::{MAX_PROBLEMS, MAX_SOURCE_BYTES, Problem, Severity, reference};
 
-/// Every decision looks at each node and edge of its run, so both are bounded.
-pub const MAX_NODES: usize = 1_000;
-pub const MAX_EDGES: usize = 10_000;
 /// A workflow that passed every check.
 #[derive(Debug)]
 pub struct Workflow {
@@ -82,7 +77,7 @@ fn load_as(
             }
         });
         let (definition, form) = expand(file, default_id, choice, &report)?;
-        check::steps::script::compile_all(&definition, compile, &report);
+        script::check_scripts(&definition, compile, &report);
         let mut plan = check::plan(&definition, form, registered_id, &report)?;
         let mut definition = definition.to_value();
         revision_flags::add(&mut definition, &mut plan);

@@ -3,18 +3,29 @@
 
 use throughline_expr::Template;
 
+use crate::config::NodeConfig;
 use crate::config::graph::Vertex;
-use crate::definition::kinds::{Kind, StepType};
-use crate::plan::Step;
+use crate::steps::Step;
+use crate::steps::api::{Key, Outputs, Shown, StepType};
+use crate::steps::set::{self, Set};
 use crate::syntax::tree::Tree;
 use crate::trigger::TriggerType;
 
-pub fn config_keys(kind: TriggerType) -> &'static [&'static str] {
-    match kind {
-        TriggerType::Schedule => &["cron", "timezone", "missedFirePolicy"],
-        TriggerType::Webhook => &["methods", "secret", "verify", "dedupe"],
-        TriggerType::Event => &["eventName", "source"],
-    }
+pub const SCHEDULE: StepType =
+    trigger_type("core.trigger.schedule", &[key("cron"), key("timezone"), key("missedFirePolicy")]);
+pub const WEBHOOK: StepType = trigger_type(
+    "core.trigger.webhook",
+    &[key("methods"), key("secret"), key("verify"), key("dedupe")],
+);
+pub const EVENT: StepType = trigger_type("core.trigger.event", &[key("eventName"), key("source")]);
+
+const fn trigger_type(type_id: &'static str, keys: &'static [Key]) -> StepType {
+    let outputs = Outputs::OfNode(|node| Some(inputs(node).collect()));
+    StepType { keys, outputs, settings_shown: Shown::Never, compile, ..set::TYPE.alias(type_id) }
+}
+
+const fn key(name: &'static str) -> Key {
+    Key::new(name, Key::ANY)
 }
 
 /// Each output, with the member of `trigger` that it holds.
@@ -44,19 +55,16 @@ fn outputs(kind: TriggerType) -> &'static [(&'static str, &'static str)] {
     }
 }
 
-pub fn step(kind: TriggerType) -> Option<Step> {
-    let values = outputs(kind).iter().map(|(name, _)| {
+fn compile(node: &NodeConfig) -> Option<Step> {
+    let values = outputs(kind_of(node.vertex.tree)?).iter().map(|(name, _)| {
         let value = Template::parse(&format!("{{{{ inputs.{name} | default(none) }}}}")).ok()?;
         Some(((*name).to_owned(), value))
     });
-    values.collect::<Option<_>>().map(Step::Identity)
+    Some(Step::Compute(Box::new(Set { values: values.collect::<Option<_>>()? })))
 }
 
 fn kind_of(node: &Tree) -> Option<TriggerType> {
-    match StepType::with_type_id(node.get("typeId")?.as_str()?)?.kind {
-        Kind::Trigger(kind) => Some(kind),
-        _ => None,
-    }
+    TriggerType::parse(node.get("typeId")?.as_str()?.strip_prefix("core.trigger.")?)
 }
 
 /// The inputs that a node declares by being a trigger node.

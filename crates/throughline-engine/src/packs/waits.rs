@@ -1,46 +1,135 @@
-//! Rewrites the config of a published wait as that of the step which does its work.
+//! The published node types that wait. Each is one of our own waits, with other names for its
+//! settings and its outputs.
 
-use throughline_json::Value;
-use throughline_protocol::InterruptKind;
+use throughline_json::{self as json, Object, Value};
+use throughline_protocol::{Failure, InterruptKind, Timestamp, wire_enum};
 
-use crate::definition::kinds::Kind;
-use crate::plan::Dialect;
+use crate::config::graph::Vertex;
+use crate::steps::api::{Outputs, StepContext, StepType};
+use crate::steps::approval::{self, Action};
+use crate::steps::{input, sleep, wait_for_event};
 use crate::syntax::fields::{Fields, Layout};
 use crate::syntax::report::Report;
 use crate::syntax::tree::{Shape, Tree};
 
-pub fn of(node: &Tree) -> Option<Dialect> {
-    Dialect::parse(node.get("typeId")?.as_str()?)
+pub const CHAT_GATE: StepType = Dialect::ChatGate.of_type(approval::TYPE);
+pub const APPROVAL_REQUEST: StepType = Dialect::ApprovalRequest.of_type(approval::TYPE);
+pub const ASK_USER: StepType = Dialect::AskUser.of_type(input::TYPE);
+pub const FORM_REQUEST: StepType = Dialect::FormRequest.of_type(input::TYPE);
+pub const WAIT: StepType = Dialect::Wait.of_type(sleep::TYPE);
+
+wire_enum! {
+    pub enum Dialect {
+        ChatGate = "core.chat.approvalGate",
+        ApprovalRequest = "core.hitl.approval-request",
+        AskUser = "core.hitl.ask-user",
+        FormRequest = "core.hitl.form-request",
+        Wait = "core.flow.wait",
+    }
 }
 
-pub fn waits_for_an_event(node: &Tree) -> bool {
-    let says =
-        |key, value| node.get("config").and_then(|c| c.get(key)).is_some_and(|v| v.is(value));
-    match of(node) {
+impl Dialect {
+    pub(crate) fn of(node: &Tree) -> Option<Self> {
+        Self::parse(node.get("typeId")?.as_str()?)
+    }
+
+    const fn of_type(self, ours: StepType) -> StepType {
+        StepType { outputs: Outputs::Fixed(self.outputs()), ..ours.alias(self.as_str()) }
+    }
+
+    /// Whether a rejection or a timeout is an output, and not a failure.
+    pub fn reports_refusal(self) -> bool {
+        matches!(self, Self::ChatGate | Self::ApprovalRequest)
+    }
+
+    const fn outputs(self) -> &'static [&'static str] {
+        match self {
+            Self::ChatGate => {
+                &["decision", "approved", "feedback", "artifact", "decidedBy", "decidedAt", "votes"]
+            }
+            Self::ApprovalRequest => &["decision", "comment", "decidedBy", "decidedAt", "votes"],
+            Self::AskUser => &["answer", "answeredBy", "answeredAt"],
+            Self::FormRequest => &["action", "payload", "respondedBy", "respondedAt"],
+            Self::Wait => &["resumed", "payload"],
+        }
+    }
+
+    /// These types take what they ask from their ports. `data` is what our own type would ask.
+    pub(crate) fn rewrite_question(
+        self,
+        data: &mut Value,
+        context: &mut StepContext,
+    ) -> Result<(), Failure> {
+        if self == Self::ChatGate {
+            data["artifactData"] = context.run.main_input("artifact", context.budget)?;
+            return Ok(());
+        }
+        let mut ports = context.ports()?;
+        let prompt = ports.remove("prompt").map(|prompt| match prompt {
+            Value::String(text) => text.into(),
+            other => json::to_text(&other),
+        });
+        let Some(prompt) = prompt.filter(|prompt| !prompt.is_empty()) else { return Ok(()) };
+        match self {
+            Self::ApprovalRequest => {
+                data["title"] = prompt.into();
+                data["artifactData"] = ports.remove("metadata").unwrap_or_default();
+            }
+            Self::AskUser | Self::FormRequest => data["questions"][0]["question"] = prompt.into(),
+            Self::ChatGate | Self::Wait => {}
+        }
+        Ok(())
+    }
+
+    /// Our own type's outputs, under this one's names.
+    pub(crate) fn rewrite_outputs(self, mut ours: Object, now: Timestamp) -> Object {
+        let mut take = |name: &str| ours.remove(name).unwrap_or_default();
+        let (action, now) = (take("action"), Value::from(now.to_string()));
+        let approved = action.as_str().and_then(Action::parse).is_some_and(Action::accepts);
+        let values = match self {
+            Self::ChatGate => {
+                let (feedback, by) = (take("feedback"), take("decided_by"));
+                vec![action, approved.into(), feedback, take("value"), by, now, take("votes")]
+            }
+            Self::ApprovalRequest => {
+                let decision = if approved { "approve" } else { "reject" };
+                vec![decision.into(), take("feedback"), take("decided_by"), now, take("votes")]
+            }
+            Self::AskUser => vec![take("value"), take("resolved_by"), now],
+            Self::FormRequest => vec!["accept".into(), take("value"), take("resolved_by"), now],
+            Self::Wait => vec![true.into(), take("payload")],
+        };
+        self.outputs().iter().copied().zip(values).collect()
+    }
+}
+
+/// Whether the node is a `wait_for_event` step, under any name.
+pub fn waits_for_an_event(node: &Vertex) -> bool {
+    let says = |key, value| node.config(key).is_some_and(|given| given.is(value));
+    match Dialect::of(node.tree) {
         Some(dialect) => dialect == Dialect::Wait && says("mode", "webhook"),
         None => says("kind", InterruptKind::ExternalEvent.as_str()),
     }
 }
 
+/// Returns the type that does the node's work, and the node's config in that type's keys.
 pub fn translate(
     dialect: Dialect,
     node: &Tree,
     config: &Tree,
     report: &Report,
-) -> Option<(Kind, Tree)> {
+) -> Option<(&'static StepType, Tree)> {
     let read = |keys| Layout::open("this step", keys).read(config, report);
     let name = node.get("name").cloned().unwrap_or_else(|| node.broken());
     let deadline =
         |fields: &Fields| fields.filled("deadlineSeconds").map(|limit| as_millis(limit, report));
-    let asking = |fields: &Fields, schema: Option<Tree>| {
-        let id = Some(config.with_scalar("q1"));
-        let question = [("id", id), ("question", Some(name.clone())), ("schema", schema)];
-        let questions = config.with_list([config.with_map(question)]);
+    let asking = |fields: &Fields, schema: Option<&Tree>| {
+        let questions = input::single_question(&name, schema);
         let members = [("questions", Some(questions)), ("timeoutMs", deadline(fields))];
-        (Kind::Clarification, config.with_map(members))
+        (&input::TYPE, config.with_map(members))
     };
     Some(match dialect {
-        Dialect::ChatGate => (Kind::Approval, chat_gate(config, report)?),
+        Dialect::ChatGate => (&approval::TYPE, chat_gate(config, report)?),
         Dialect::ApprovalRequest => {
             let fields = read(&["approvers", "quorum", "deadlineSeconds", "selfApproval"])?;
             let members = [
@@ -49,12 +138,12 @@ pub fn translate(
                 ("timeoutMs", deadline(&fields)),
                 ("selfApproval", fields.get("selfApproval").cloned()),
             ];
-            (Kind::Approval, config.with_map(members))
+            (&approval::TYPE, config.with_map(members))
         }
         Dialect::AskUser => asking(&read(&["deadlineSeconds"])?, None),
         Dialect::FormRequest => {
             let fields = read(&["formSchema", "deadlineSeconds"])?;
-            asking(&fields, Some(fields.required("formSchema")?.clone()))
+            asking(&fields, Some(fields.required("formSchema")?))
         }
         Dialect::Wait => wait(&read(&["mode", "seconds", "timestamp"])?, name, report)?,
     })
@@ -77,20 +166,21 @@ fn chat_gate(config: &Tree, report: &Report) -> Option<Tree> {
     })))
 }
 
-fn wait(fields: &Fields, name: Tree, report: &Report) -> Option<(Kind, Tree)> {
+fn wait(fields: &Fields, name: Tree, report: &Report) -> Option<(&'static StepType, Tree)> {
     let config = fields.tree;
     Some(match fields.required("mode")?.one_of(&["duration", "until", "webhook"], report)? {
         "duration" => {
             let millis = as_millis(fields.required("seconds")?, report);
-            (Kind::Sleep, config.with_map([("ms", Some(millis))]))
+            (&sleep::TYPE, config.with_map([("ms", Some(millis))]))
         }
-        "until" => {
-            (Kind::Sleep, config.with_map([("until", Some(fields.required("timestamp")?.clone()))]))
-        }
+        "until" => (
+            &sleep::TYPE,
+            config.with_map([("until", Some(fields.required("timestamp")?.clone()))]),
+        ),
         _ => {
             let kind = config.with_scalar(InterruptKind::ExternalEvent.as_str());
             let data = config.with_map([("eventType", Some(name))]);
-            (Kind::Interrupt, config.with_map([("kind", Some(kind)), ("data", Some(data))]))
+            (&wait_for_event::TYPE, config.with_map([("kind", Some(kind)), ("data", Some(data))]))
         }
     })
 }

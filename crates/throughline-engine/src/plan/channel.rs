@@ -3,11 +3,10 @@
 use std::time::Duration;
 
 use bigdecimal::BigDecimal;
-use throughline_expr::Template;
 use throughline_json::{Value, json, kind};
 use throughline_protocol::{Timestamp, wire_enum};
 
-use super::Schema;
+use crate::config::schema::Schema;
 
 /// A write can move every entry of a list.
 pub const MAX_ENTRIES: u32 = 10_000;
@@ -26,16 +25,6 @@ pub struct Channel {
     pub schema: Option<Schema>,
     /// Past this many entries, the oldest go.
     pub max_size: Option<u32>,
-    pub ttl: Option<Duration>,
-}
-
-/// The `write` step.
-#[derive(Debug)]
-pub struct Write {
-    pub channel: String,
-    /// Without one, the step's first port.
-    pub value: Option<Template>,
-    /// In place of the channel's own.
     pub ttl: Option<Duration>,
 }
 
@@ -107,8 +96,14 @@ impl Channel {
         }
     }
 
-    /// Takes in a value that has passed [`Channel::check`].
-    pub(crate) fn reduce(&self, held: &mut Value, value: Value, write: &Write, at: Timestamp) {
+    /// Takes in a value that has passed [`Channel::check`]. `ttl` is the writing step's own, if it has one.
+    pub(crate) fn reduce(
+        &self,
+        held: &mut Value,
+        value: Value,
+        ttl: Option<Duration>,
+        at: Timestamp,
+    ) {
         match (self.reducer, held, value) {
             (Reducer::Replace, held, value) => *held = value,
             (Reducer::Merge, Value::Object(held), Value::Object(members)) => held.extend(members),
@@ -119,7 +114,7 @@ impl Channel {
                 }
             }
             (_, Value::Array(entries), value) => {
-                self.add_entry(entries, value, write.ttl.or(self.ttl), at);
+                self.add_entry(entries, value, ttl.or(self.ttl), at);
             }
             _ => {}
         }

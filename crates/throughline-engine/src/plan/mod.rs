@@ -1,37 +1,36 @@
 //! A workflow as the engine runs it: checked, indexed, and with every expression parsed.
 
-mod ai;
-pub mod channel;
-mod joint;
-mod published;
+mod channel;
+mod node;
 
 use std::collections::BTreeMap;
+use std::fmt::Debug;
 use std::sync::Arc;
 use std::time::Duration;
 
-use throughline_expr::{Expr, Template, UrlTemplate};
+use throughline_expr::Template;
 use throughline_json::Value;
-use throughline_protocol::{InterruptKind, Timestamp, wire_enum};
+use throughline_protocol::{RunId, Timestamp, wire_enum};
 
-pub use self::ai::{Ai, Messages};
-use self::channel::Write;
-pub use self::joint::{Child, Publish};
-pub use self::published::{Dialect, MergeMode, Operator, Predicate, Route, Transform};
-use crate::flow::{Flow, NodeLinks, Sensitivity};
-use crate::limits::{MAX_CONCURRENCY, MAX_PASSES};
-use crate::param::{Approvers, Count, Pairs, Param, Quorum, Text};
+pub use self::channel::{Channel, MAX_ENTRIES, Reducer};
+pub use self::node::{
+    Collect, Condition, Edge, Loop, Node, Port, Retry, Role, Sensitivity, TriggerRule,
+};
+use crate::config::OutputPaths;
+pub use crate::config::graph::NodeIndex;
+pub use crate::config::schema::Schema;
+use crate::steps::Step;
 use crate::trigger::{Concurrency, DisabledTrigger, Trigger};
 
-/// A node's place in [`Plan::nodes`].
-pub type NodeIndex = usize;
+/// OpenWOP's name for the order in which this host compensates steps.
+pub const ORDERING_MODEL: &str = "reverse-completion";
 
 #[derive(Debug)]
 pub struct Plan {
     pub id: String,
-    /// In the order of the definition, and then the inline steps.
+    /// The graph's nodes in the order of the definition, and then the inline steps.
     pub nodes: Vec<Node>,
-    /// Every node of the graph after all of its sources, and otherwise in the order of the
-    /// definition.
+    /// The graph's nodes in topological order, and otherwise in that of the definition.
     pub order: Vec<NodeIndex>,
     pub index_by_id: BTreeMap<String, NodeIndex>,
     pub variables: Vec<Variable>,
@@ -43,8 +42,23 @@ pub struct Plan {
     pub fails_if_unhandled: bool,
     pub timeout: Option<Duration>,
     pub configurable_schema: Option<Schema>,
-    pub flow: Flow,
-    /// Those that can fire.
+    pub on_failure: Option<NodeIndex>,
+    /// The endings that undo what the run has done.
+    pub unwinds_on: Vec<UnwindTrigger>,
+    pub refinements: Vec<Refinement>,
+    /// The waits that some expression names in `callback_url`.
+    pub callbacks: Vec<NodeIndex>,
+    pub channels: BTreeMap<String, Channel>,
+    /// The host supplies these. Without them, `link` and `callback_url` are undefined.
+    pub links: Option<Arc<dyn Links>>,
+    /// The host supplies this. Without it, a log keeps only what readers get.
+    pub cipher: Option<Arc<dyn Cipher>>,
+    /// By sensitive step, the paths into its outputs that expressions read. A step that can be read in
+    /// any other way has no entry.
+    pub sensitive_reads: BTreeMap<NodeIndex, OutputPaths>,
+    /// The names that expressions read under `vars`.
+    pub vars: Vec<String>,
+    /// The triggers that are enabled.
     pub triggers: Vec<Trigger>,
     pub disabled_triggers: Vec<DisabledTrigger>,
     pub concurrency: Option<Concurrency>,
@@ -52,149 +66,89 @@ pub struct Plan {
     pub pattern_bytes: usize,
 }
 
-#[derive(Debug)]
-pub struct Node {
-    pub id: String,
-    pub type_id: String,
-    pub step: Step,
-    pub dialect: Option<Dialect>,
-    /// The input ports that the definition wires. Edges can add more.
-    pub ports: Vec<(String, Port)>,
-    pub incoming: Vec<Edge>,
-    /// The targets of the outgoing edges. A sink has none.
-    pub targets: Vec<NodeIndex>,
-    pub rule: TriggerRule,
-    /// A disabled node is skipped.
-    pub disabled: bool,
-    pub when: Option<Expr>,
-    pub retry: Retry,
-    /// For a call, the limit on each attempt. For a wait, the limit on the whole of it.
-    pub timeout: Option<Duration>,
-    pub looping: Option<Box<Loop>>,
-    pub collect: Option<Box<Collect>>,
-    pub sensitive: Sensitivity,
-    pub ties: NodeLinks,
-}
+impl Plan {
+    pub fn with_links(mut self, links: Arc<dyn Links>) -> Self {
+        self.links = Some(links);
+        self
+    }
 
-impl Node {
-    /// Whether it handles only some failures. A `fail` step's `when` says which are fatal instead.
-    pub fn may_decline_failure(&self) -> bool {
-        self.rule == TriggerRule::AnyFailed
-            && self.when.is_some()
-            && !matches!(self.step, Step::Fail(_))
+    pub fn with_cipher(mut self, cipher: Arc<dyn Cipher>) -> Self {
+        self.cipher = Some(cipher);
+        self
+    }
+
+    pub fn is_inline(&self, node: NodeIndex) -> bool {
+        self.nodes[node].role != Role::Step
+    }
+
+    /// The workflows that its steps can start.
+    pub fn children(&self) -> impl Iterator<Item = &str> {
+        self.nodes.iter().filter(|node| !node.disabled).filter_map(|node| match &node.step {
+            Step::Workflow(child) => Some(child.workflow_id.as_str()),
+            _ => None,
+        })
+    }
+
+    pub fn is_at_most_once(&self, node: NodeIndex) -> bool {
+        self.nodes[node].step.has_policy(|policy| policy.at_most_once)
+    }
+
+    /// The refine loop that can send the node back.
+    pub(crate) fn refinement_around(&self, node: NodeIndex) -> Option<&Refinement> {
+        self.refinements.get(self.nodes[node].refinement?)
+    }
+
+    pub(crate) fn refinement_closed_by(&self, gate: NodeIndex) -> Option<&Refinement> {
+        self.refinement_around(gate).filter(|refinement| refinement.gate == gate)
     }
 }
 
-/// Does a step's work once for each pass. The step's `retry` and `timeout` apply to each.
-#[derive(Debug)]
-pub enum Loop {
-    ForEach {
-        items: Template,
-        concurrency: Param<Count<MAX_CONCURRENCY>>,
-        continues_on_error: bool,
-    },
-    Repeat {
-        /// Tested after each pass. Without it there are `max` passes.
-        condition: Option<Expr>,
-        max: Param<Count<MAX_PASSES>>,
-        /// The wait between passes.
-        delay: Duration,
-    },
-    /// A pass for each that `owner` completed, from its last to its first.
-    Undo { owner: NodeIndex },
+/// Makes the URLs that let their holder answer a run. The same arguments must give the same URL,
+/// and its last segment is the part to keep secret.
+pub trait Links: Debug + Send + Sync {
+    fn to_interrupt(
+        &self,
+        run: &RunId,
+        node_id: &str,
+        interrupt_id: &str,
+        deadline: Option<Timestamp>,
+    ) -> String;
+    fn to_callback(&self, run: &RunId, node_id: &str) -> String;
 }
 
-/// What a loop keeps of each pass, in place of its outputs.
-#[derive(Debug)]
-pub struct Collect {
-    pub value: Template,
-    /// The paths into a pass's outputs that `previous`, or a compensation's `result`, is read by.
-    /// What lies there is kept too, so that those expressions see no difference.
-    pub read_later: Vec<Vec<String>>,
-}
-
-#[derive(Debug)]
-pub enum Port {
-    Static(Value),
-    Variable { name: String, optional: bool },
-    Connection { node: NodeIndex, output: String, optional: bool },
-    Expression(Expr),
-}
-
-#[derive(Debug)]
-pub struct Edge {
-    pub source: NodeIndex,
-    pub condition: Option<Condition>,
-    /// `sourceOutput` and `targetInput`, if the edge names either.
-    pub carries: Option<(String, String)>,
-    /// The source is a gate that can complete without being accepted, and the target does not ask.
-    pub needs_acceptance: bool,
-}
-
-/// Decides whether an edge is taken. Each `path` leads into the source's outputs.
-#[derive(Debug)]
-pub enum Condition {
-    Equals {
-        path: String,
-        value: Value,
-    },
-    NotEquals {
-        path: String,
-        value: Value,
-    },
-    Contains {
-        path: String,
-        value: Value,
-    },
-    /// At worst, a match visits each of the `states` for each byte of the text.
-    Regex {
-        path: String,
-        pattern: regex::Regex,
-        states: usize,
-    },
-    Truthy {
-        path: String,
-    },
-    Falsy {
-        path: String,
-    },
-    Expression(Expr),
+/// Encrypts under a key of the host's. The same text must give the same result, since the engine
+/// draws no randomness, and the result must hold no tab or line break.
+pub trait Cipher: Debug + Send + Sync {
+    fn seal(&self, text: &str) -> String;
+    fn open(&self, sealed: &str) -> Option<String>;
 }
 
 wire_enum! {
-    #[derive(Default)]
-    pub enum TriggerRule {
-        #[default]
-        AllSuccess = "all_success",
-        AnySuccess = "any_success",
-        AllComplete = "all_complete",
-        NoneFailed = "none_failed",
-        AnyFailed = "any_failed",
+/// A way for a run to end that can make it compensate its steps.
+    pub enum UnwindTrigger {
+        NodeFailure = "node-failure",
+        RunCancel = "run-cancel",
+        CapBreach = "cap-breach",
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Retry {
-    /// How many attempts may fail, the first included.
-    pub attempts: u32,
-    /// The wait after the first failure, before jitter.
-    pub delay: Duration,
-    /// What each further wait is multiplied by.
-    pub factor: f64,
-    pub max_delay: Duration,
+/// A `loopback` edge, by which an approver sends the steps up to a gate back for another round.
+#[derive(Debug)]
+pub struct Refinement {
+    pub edge_id: String,
+    pub gate: NodeIndex,
+    pub target: NodeIndex,
+    /// The target, the gate and all between them, in the order of the definition.
+    pub region: Vec<NodeIndex>,
+    pub max_rounds: u32,
+    /// Whether one `refine` too many fails the run. Otherwise it is no longer offered.
+    pub fails_when_exhausted: bool,
+    pub history_port: Option<String>,
+    /// The waits in the region whose callback URL no step outside the region hands out.
+    pub renewed_callbacks: Vec<NodeIndex>,
 }
 
-impl Default for Retry {
-    fn default() -> Self {
-        Self {
-            attempts: 3,
-            delay: Duration::from_millis(500),
-            factor: 2.0,
-            max_delay: Duration::from_secs(300),
-        }
-    }
-}
-
+/// An input of the workflow.
 #[derive(Debug)]
 pub struct Variable {
     pub name: String,
@@ -223,137 +177,4 @@ impl VariableType {
             Self::Array => value.is_array(),
         }
     }
-}
-
-#[derive(Debug)]
-pub enum Step {
-    Noop,
-    /// Outputs its ports, and then these values.
-    Identity(Vec<(String, Template)>),
-    Transform(Box<Transform>),
-    Fail(Param<Text>),
-    Sleep(Sleep),
-    Write(Box<Write>),
-    Http(Box<Http>),
-    Script(Script),
-    Ai(Box<Ai>),
-    Publish(Box<Publish>),
-    Child(Box<Child>),
-    Approval(Box<Approval>),
-    /// Any wait that is not an approval.
-    Interrupt(Box<Interrupt>),
-}
-
-impl Step {
-    /// Whether its work is a [`Call`](crate::run::Call).
-    pub fn makes_a_call(&self) -> bool {
-        matches!(
-            self,
-            Self::Http(_) | Self::Script(_) | Self::Ai(_) | Self::Publish(_) | Self::Child(_)
-        )
-    }
-}
-
-#[derive(Debug)]
-pub enum Sleep {
-    For(Param<Duration>),
-    Until(Param<Timestamp>),
-    /// For as many milliseconds as the `delayMs` port gives.
-    ForPort,
-}
-
-#[derive(Debug)]
-pub struct Http {
-    pub url: UrlTemplate,
-    /// Without one, a request with a body is a `POST` and any other a `GET`.
-    pub method: Option<Param<http::Method>>,
-    pub headers: Param<http::HeaderMap>,
-    pub query: Param<Pairs>,
-    pub body: Option<Body>,
-    /// Statuses outside 2xx that complete the step.
-    pub accept_status: Vec<u16>,
-    pub at_most_once: bool,
-    /// Whether `headers` names an `Idempotency-Key`, which a branch may then share with its source.
-    pub sets_own_key: bool,
-    /// Those that the request reads.
-    pub secrets: Vec<String>,
-}
-
-#[derive(Debug)]
-pub struct Script {
-    pub code: Arc<str>,
-    pub with: Vec<(String, Template)>,
-}
-
-#[derive(Debug)]
-pub enum Body {
-    Json(Template),
-    Form(Param<Pairs>),
-    Text(Param<Text>),
-}
-
-#[derive(Debug)]
-pub struct Approval {
-    pub title: Param<Text>,
-    pub description: Option<Param<Text>>,
-    /// What is being decided on.
-    pub value: Option<Template>,
-    pub artifact_id: String,
-    pub artifact_type: String,
-    pub actions: Vec<Action>,
-    /// Key names. Without a list, any key with the scope may decide.
-    pub approvers: Option<Param<Approvers>>,
-    pub quorum: Param<Quorum>,
-    pub rejection_policy: RejectionPolicy,
-    /// Whether those who started the run may decide.
-    pub allows_self_approval: bool,
-    pub required_if: Option<Expr>,
-    pub resume_schema: Option<Schema>,
-}
-
-wire_enum! {
-    pub enum Action {
-        Accept = "accept",
-        Reject = "reject",
-        Refine = "refine",
-        EditAccept = "edit-accept",
-        Ask = "ask",
-    }
-}
-
-wire_enum! {
-    #[derive(Default)]
-    pub enum RejectionPolicy {
-        #[default]
-        SingleVeto = "single-veto",
-        Majority = "majority",
-    }
-}
-
-#[derive(Debug)]
-pub struct Interrupt {
-    pub kind: InterruptKind,
-    /// The interrupt's `data`, in the shape that OpenWOP gives its kind.
-    pub data: Template,
-    pub resume_schema: Option<Schema>,
-    /// The schemas of a clarification's questions, by question id.
-    pub answer_schemas: BTreeMap<String, Schema>,
-}
-
-/// A compiled JSON Schema. It never fetches anything.
-#[derive(Debug)]
-pub struct Schema {
-    pub source: Value,
-    pub(crate) validator: jsonschema::Validator<jsonschema::json::JsonText>,
-    pub(crate) cost: SchemaCost,
-}
-
-/// What checking one value against a schema can cost.
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct SchemaCost {
-    pub weight: usize,
-    /// Of all its patterns, counted wherever they apply.
-    pub states: usize,
-    pub uniqueness_checks: usize,
-    pub has_branches: bool,
 }

@@ -8,15 +8,14 @@
 use std::time::Duration;
 
 use throughline_json::{Object, Value, json};
-use throughline_protocol::{RunId, Spending, Timestamp};
+use throughline_protocol::{ApiError, ErrorCode, Failure, RunId, Spending, Timestamp};
 
 use super::decision::DecisionBuilder;
-use super::payloads::SpentElsewhere;
-use super::{Decision, Run};
+use super::payloads::{CapBreached, SpentElsewhere};
+use super::{Decision, Run, TaskId};
 use crate::limits::MAX_NODE_EXECUTIONS;
-
-/// The key in a child's `configurable.extensions` for what the protocol has no option for.
-const EXTENSION: &str = "throughline";
+use crate::plan::Plan;
+use crate::steps::ai;
 
 /// What a run passes on to a child.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -28,8 +27,13 @@ pub struct InheritedLimits {
 }
 
 impl Run {
+    /// The `configurable` that the run was started with, or null.
+    pub(crate) fn options(&self) -> &Value {
+        self.state.configurable.as_ref().unwrap_or(&Value::Null)
+    }
+
     pub(crate) fn option(&self, section: &str, name: &str) -> &Value {
-        self.state.configurable.as_ref().map_or(&Value::Null, |options| &options[section][name])
+        &self.options()[section][name]
     }
 
     /// The most that the tree may spend.
@@ -91,9 +95,18 @@ impl Run {
         (self.spending().steps >= shared).then_some(shared).or(own)
     }
 
-    /// An ancestor's `ai.maxTokens`, which lowers a step's own and never raises it.
-    pub(crate) fn answer_ceiling(&self) -> Option<u64> {
-        self.option("extensions", EXTENSION)["maxTokensPerAnswer"].as_u64()
+    fn token_budget(&self) -> Option<u64> {
+        self.option("budget", "maxTokens").as_u64()
+    }
+
+    pub(super) fn check_tokens_left(&self) -> Result<(), Failure> {
+        match self.token_budget() {
+            Some(limit) if self.spending().tokens >= limit => {
+                let message = format!("nothing is left of the run's budget of {limit} tokens");
+                Err(Failure::permanent(ErrorCode::BudgetExhausted, TOKENS_BREACH, message))
+            }
+            _ => Ok(()),
+        }
     }
 
     /// The limits that a child run inherits. An inline step, such as a compensation, may run when
@@ -104,12 +117,11 @@ impl Run {
         let bounds = Object::from_iter(
             bounds.filter_map(|name| Some((name.to_owned(), own["run"].get(name)?.clone()))),
         );
-        let ceiling =
-            own["ai"]["maxTokens"].as_u64().into_iter().chain(self.answer_ceiling()).min();
+
         let sections = [
             ("budget", own.get("budget").cloned()),
             ("run", (!bounds.is_empty()).then(|| bounds.into())),
-            ("extensions", ceiling.map(|most| json!({EXTENSION: {"maxTokensPerAnswer": most}}))),
+            ("extensions", ai::options::extensions_for_child(own)),
         ];
         let mut configurable = None;
         for (name, section) in sections {
@@ -129,5 +141,28 @@ impl Run {
     /// The tree's deadline, if no ancestor's end would cancel this run.
     pub(super) fn detached_deadline(&self) -> Option<Timestamp> {
         self.state.lineage.deadline().filter(|_| self.state.lineage.follows().is_none())
+    }
+}
+
+const TOKENS_BREACH: &str = "budget-tokens";
+
+impl DecisionBuilder<'_> {
+    pub(crate) fn end_if_overspent(&mut self, task: TaskId) {
+        let observed = self.run.spending().tokens;
+        if let Some(limit) = self.run.token_budget().filter(|limit| observed > *limit) {
+            let node_id = Some(self.node_id(task));
+            let message = format!("the run has used {observed} tokens, and its budget is {limit}");
+            let breach = CapBreached { kind: TOKENS_BREACH.to_owned(), limit, observed, node_id };
+            self.breach(breach, ErrorCode::BudgetExhausted, message);
+        }
+    }
+}
+
+/// Refuses options that the workflow's model calls, or its children's, would not keep to.
+pub(super) fn check_model_options(plan: &Plan, configurable: &Value) -> Result<(), ApiError> {
+    let asks = plan.nodes.iter().any(|node| node.step.has_policy(|policy| policy.uses_model));
+    match asks || plan.children().next().is_some() {
+        true => ai::options::check(configurable, asks),
+        false => Ok(()),
     }
 }

@@ -1,34 +1,23 @@
-//! The `workflow` step: the child that it asks for, and what it makes of the child's end.
+//! The parent's side of a `workflow` step: the run that it asks for, and what it makes of that run's end.
 
-use throughline_expr::Budget;
 use throughline_json::{self as json, Object, Value};
 use throughline_protocol::{ErrorCode, Failure, RunId, RunStatus};
 
 use super::decision::DecisionBuilder;
 use super::payloads::{ChildRunEnded, NodeDispatched, VariableChanged};
-use super::scope::{RunScope, expression_failure};
 use super::state::Phase;
 use super::{Attempt, ChildRunReport, ChildRunRequest, ChildRunStart, Run, TaskId};
 use crate::limits::MAX_CHILD_DEPTH;
-use crate::plan::{Child, Plan, Step};
-
-impl Plan {
-    /// The workflows that its steps can start.
-    pub fn children(&self) -> impl Iterator<Item = &str> {
-        self.nodes.iter().filter(|node| !node.disabled).filter_map(|node| match &node.step {
-            Step::Child(child) => Some(child.workflow_id.as_str()),
-            _ => None,
-        })
-    }
-}
+use crate::steps::Step;
+use crate::steps::api::StepContext;
+use crate::steps::workflow::Workflow;
 
 impl Run {
-    pub(crate) fn child_request(
+    pub(crate) fn child_run_request(
         &self,
         task: TaskId,
-        step: &Child,
-        scope: &RunScope,
-        budget: &mut Budget,
+        step: &Workflow,
+        context: &mut StepContext,
     ) -> Result<ChildRunRequest, Failure> {
         let depth = self.state.lineage.depth() + 1;
         let Some(started) = self.state.started.as_ref().filter(|_| depth <= MAX_CHILD_DEPTH) else {
@@ -38,26 +27,12 @@ impl Run {
                 Failure::permanent(code, "child-depth", message).with("limit", MAX_CHILD_DEPTH)
             );
         };
-        let mut inputs = scope.ports(budget)?;
-        for (name, variable) in &step.input_mapping {
-            if let Some(value) = scope.variables().get(variable) {
-                inputs.insert(
-                    name.clone(),
-                    budget.copy(value).map_err(expression_failure("inputMapping"))?,
-                );
-            }
-        }
-        for (name, template) in &step.inputs {
-            let value = template.render(scope, budget);
-            let value =
-                value.map_err(|error| expression_failure(&format!("inputs.{name}"))(error))?;
-            inputs.insert(name.clone(), value);
-        }
+        let inputs = step.inputs(context)?;
         // An inline step works for a run that is ending, whatever ended it.
         let is_inline = self.plan.is_inline(task.node);
         let is_tied = step.propagates_cancellation && !is_inline;
         let own_place = self.state.queue_entry.as_ref().map(|_| &self.id);
-        let revealed = self.mask().revealed_in(&budget.revealed);
+        let revealed = self.mask().revealed_in(&context.budget.revealed);
         Ok(ChildRunRequest {
             hidden: self.hidden_in(self.mask().view_with(&revealed), inputs.values()),
             vars: Object::new(),
@@ -87,8 +62,8 @@ impl Run {
 }
 
 impl DecisionBuilder<'_> {
-    pub(crate) fn take_child(&mut self, attempt: Attempt, start: &ChildRunStart) {
-        let Step::Child(step) = &self.plan.nodes[attempt.task.node].step else { return };
+    pub(crate) fn handle_child_run_start(&mut self, attempt: Attempt, start: &ChildRunStart) {
+        let Step::Workflow(step) = &self.plan.nodes[attempt.task.node].step else { return };
         let dispatched = |id: &RunId| NodeDispatched {
             child_run_id: id.clone(),
             child_workflow_id: step.workflow_id.clone(),
@@ -110,7 +85,7 @@ impl DecisionBuilder<'_> {
         let (plan, Some(task)) = (self.plan.clone(), self.run.unit_awaiting(&report.id)) else {
             return;
         };
-        let Step::Child(step) = &plan.nodes[task.node].step else { return };
+        let Step::Workflow(step) = &plan.nodes[task.node].step else { return };
         let was_recalled = self.task(task).is_cancel_requested;
         self.hide(report.hidden.clone());
         self.log_at(task, ChildRunEnded { side_effect: Some(report.side_effect) });
@@ -134,7 +109,7 @@ impl DecisionBuilder<'_> {
     fn map_outputs(
         &mut self,
         task: TaskId,
-        step: &Child,
+        step: &Workflow,
         report: &ChildRunReport,
     ) -> Result<(), Failure> {
         let mapped = step.output_mapping.iter().filter_map(|(name, theirs)| {
@@ -178,7 +153,7 @@ fn outputs(report: &ChildRunReport) -> Object {
 }
 
 /// It keeps the child's code, so that a parent can route on why its child failed.
-fn child_failure(step: &Child, report: &ChildRunReport) -> Failure {
+fn child_failure(step: &Workflow, report: &ChildRunReport) -> Failure {
     let workflow = &step.workflow_id;
     let failure = match &report.error {
         Some(error) => {

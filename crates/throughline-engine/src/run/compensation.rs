@@ -14,10 +14,7 @@ use super::payloads::{
 };
 use super::side_effect::{SideEffect, reason_of};
 use super::state::{Phase, Run};
-use crate::flow::Role;
-use crate::plan::NodeIndex;
-
-pub const ORDERING_MODEL: &str = "reverse-completion";
+use crate::plan::{NodeIndex, ORDERING_MODEL, Role};
 
 /// The failure reasons of a compensation that could not even be attempted.
 const OUTPUTS_MISSING: &str = "outputs-missing";
@@ -67,7 +64,7 @@ impl Run {
             PlannedUndo {
                 node_id: node.id.clone(),
                 order,
-                irreversible_effect: node.ties.is_irreversible.then_some(true),
+                irreversible_effect: node.is_irreversible.then_some(true),
             }
         });
         let view = self.state.mask.view().of_errors();
@@ -84,11 +81,11 @@ impl Run {
     }
 
     pub(super) fn can_undo(&self, node: NodeIndex) -> bool {
-        self.plan.nodes[node].ties.compensation.is_some() && self.has_had_effect(node)
+        self.plan.nodes[node].compensation.is_some() && self.has_had_effect(node)
     }
 
     pub(super) fn is_undone(&self, node: NodeIndex) -> bool {
-        self.plan.nodes[node].ties.compensation.is_some_and(|inverse| {
+        self.plan.nodes[node].compensation.is_some_and(|inverse| {
             matches!(self.state.nodes[inverse].task.phase, Phase::Completed(_) | Phase::Skipped)
         })
     }
@@ -103,7 +100,7 @@ impl Run {
     pub(super) fn has_had_effect(&self, node: NodeIndex) -> bool {
         let state = &self.state.nodes[node];
         match &state.children {
-            Some(children) if self.plan.nodes[node].ties.compensation.is_none() => {
+            Some(children) if self.plan.nodes[node].compensation.is_none() => {
                 children.completed > 0
                     || state
                         .side_effects
@@ -143,7 +140,7 @@ impl Run {
 
     /// The task that this one undoes, if it is a `compensate` or a child of one.
     pub(crate) fn undone_by(&self, task: TaskId) -> Option<TaskId> {
-        let Role::Compensation { owner } = self.plan.nodes[task.node].ties.role else {
+        let Role::Compensation { owner } = self.plan.nodes[task.node].role else {
             return None;
         };
         if !self.plan.nodes[owner].has_children() {
@@ -197,7 +194,7 @@ impl Run {
         compensation: &Compensation,
     ) -> impl Iterator<Item = (NodeIndex, NodeIndex)> {
         let plan = compensation.plan.iter();
-        plan.filter_map(|node| Some((*node, self.plan.nodes[*node].ties.compensation?)))
+        plan.filter_map(|node| Some((*node, self.plan.nodes[*node].compensation?)))
     }
 
     /// Folds the records that concern compensation. It must see the state from before the record.
@@ -210,7 +207,7 @@ impl Run {
         if let Payload::CompensationRequested(_) = payload {
             let mut plan = self.plan.order.clone();
             plan.retain(|node| {
-                let is_irreversible = self.plan.nodes[*node].ties.is_irreversible;
+                let is_irreversible = self.plan.nodes[*node].is_irreversible;
                 self.can_undo(*node) || (is_irreversible && self.has_had_effect(*node))
             });
             plan.sort_by_key(|node| Reverse(self.state.nodes[*node].settled_sequence));
@@ -229,7 +226,7 @@ impl Run {
             _ => return,
         };
         let Some(TaskId { node, child }) = task else { return };
-        let Role::Compensation { owner } = self.plan.nodes[node].ties.role else { return };
+        let Role::Compensation { owner } = self.plan.nodes[node].role else { return };
         match error.map(reason_of) {
             Some(OUTPUTS_MISSING | CHILD_UNSETTLED) => compensation.has_untried = true,
             _ => compensation.has_tried_some = true,

@@ -7,9 +7,8 @@ use super::TaskId;
 use super::decision::DecisionBuilder;
 use super::payloads::{Ending, NodeCancelled, RunCancelled, RunFailed};
 use super::state::{Phase, Run, TaskState};
-use crate::flow::UnwindTrigger;
 use crate::limits::LOG_TOO_LARGE;
-use crate::plan::{NodeIndex, Step};
+use crate::plan::{NodeIndex, UnwindTrigger};
 
 impl Run {
     /// Whether the run has failed or been cancelled, and has work to do before its terminal event.
@@ -24,12 +23,12 @@ impl Run {
         let (node, state) = (&self.plan.nodes[index], &self.state.nodes[index]);
         let is_in_flight = |task_state: &TaskState| match task_state.phase {
             Phase::AwaitingChildRun(_) => self.plan.awaits_cancelled_child_runs(index),
-            _ if !matches!(node.step, Step::Http(_)) => false,
+            _ if !node.is_command() => false,
             Phase::Deferred(_) => task_state.has_earlier_attempts(),
             Phase::Running | Phase::Suspended(_) => true,
             _ => self.must_repeat_call(index, task_state),
         };
-        node.ties.compensation.is_some()
+        node.compensation.is_some()
             && match &state.children {
                 Some(children) => children.active.values().any(is_in_flight),
                 None => is_in_flight(&state.task),
@@ -40,14 +39,14 @@ impl Run {
     /// to learn whether it had its effect.
     pub(super) fn must_repeat_call(&self, node: NodeIndex, task_state: &TaskState) -> bool {
         let node = &self.plan.nodes[node];
-        node.ties.compensation.is_some()
-            && matches!(node.step, Step::Http(_))
+        node.compensation.is_some()
+            && node.is_command()
             && (task_state.phase == Phase::Interrupted || task_state.waits_out_conflict())
     }
 
     /// Whether the run would wait for the step even after its own time limit.
     pub(crate) fn outlasts_time_limit(&self, node: NodeIndex) -> bool {
-        self.plan.flow.unwinds_on.contains(&UnwindTrigger::CapBreach) && self.awaits_outcome(node)
+        self.plan.unwinds_on.contains(&UnwindTrigger::CapBreach) && self.awaits_outcome(node)
     }
 
     /// Whether the step only waits for its calls in flight, and starts no new retry or child.
@@ -88,7 +87,7 @@ impl DecisionBuilder<'_> {
         if self.is_ending() {
             return;
         }
-        let may_unwind = self.plan.flow.unwinds_on.contains(&trigger);
+        let may_unwind = self.plan.unwinds_on.contains(&trigger);
         let mut ending = Ending { unwinds: false, failed, cancelled };
         for node in 0..self.plan.nodes.len() {
             let is_awaited = may_unwind && self.run.awaits_outcome(node);
@@ -97,7 +96,7 @@ impl DecisionBuilder<'_> {
             }
             ending.unwinds |= is_awaited || (may_unwind && self.run.can_undo(node));
         }
-        if ending.unwinds || (ending.failed.is_some() && self.plan.flow.on_failure.is_some()) {
+        if ending.unwinds || (ending.failed.is_some() && self.plan.on_failure.is_some()) {
             self.lift_pause();
             self.log(ending);
         } else {
@@ -111,7 +110,7 @@ impl DecisionBuilder<'_> {
             (0..self.plan.nodes.len()).for_each(|node| self.cancel_if_started(node, LOG_TOO_LARGE));
         } else if ending.unwinds && !(self.drain_calls(ending.reason()) && self.unwind()) {
             return self.has_yielded;
-        } else if let Some(node) = self.plan.flow.on_failure.filter(|_| ending.failed.is_some()) {
+        } else if let Some(node) = self.plan.on_failure.filter(|_| ending.failed.is_some()) {
             self.advance_step(node);
             if !self.task(TaskId::step(node)).phase.is_settled() {
                 return self.has_yielded;

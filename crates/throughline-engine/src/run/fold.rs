@@ -178,7 +178,7 @@ impl Run {
             other => return self.apply_to_task(TaskId::step(index), other, sequence, time),
         };
         node.settled_sequence = sequence;
-        let may_be_undone = planned.ties.compensation.is_some();
+        let may_be_undone = planned.compensation.is_some();
         node.children.iter_mut().for_each(|children| children.close(may_be_undone));
         node.looping.iter_mut().for_each(|looping| looping.close(may_be_undone));
         node.channels = None;

@@ -13,9 +13,10 @@ use super::payloads::{NodeFailed, NodeRetried, Payload, SecretsRead};
 use super::state::{Phase, Run};
 use super::withhold::redact_quotes;
 use super::{Decision, Secret, TaskId};
-use crate::flow::{Role, Sensitivity};
 use crate::mask::{LONG_BYTES, Mask, Origin, View};
-use crate::plan::Step;
+use crate::plan::{Node, Role, Sensitivity};
+use crate::steps::api::EffectClass;
+use crate::steps::{CallStep, Step};
 
 /// How many of the values that a run already shows are compared with a sensitive reply.
 const MOST_COMPARED: usize = 1_000;
@@ -135,9 +136,7 @@ impl Run {
         let Some(task) = task else { return };
         let node = &self.plan.nodes[task.node];
         // A notification's reply repeats its message, and no step can read it.
-        if node.sensitive != Sensitivity::None
-            && !matches!(node.ties.role, Role::Notification { .. })
-        {
+        if node.sensitive != Sensitivity::None && !matches!(node.role, Role::Notification { .. }) {
             let values = self.sensitive_values(task, payload);
             let shown = if values.is_empty() { HashSet::new() } else { self.shown_before(task) };
             let read = self.parts_read(task, payload);
@@ -160,7 +159,7 @@ impl Run {
     fn parts_read<'a>(&self, task: TaskId, payload: &'a Payload) -> Option<HashSet<&'a str>> {
         let Payload::NodeCompleted(completed) = payload else { return None };
         let mut read = HashSet::new();
-        for path in self.plan.flow.sensitive_reads.get(&task.node)? {
+        for path in self.plan.sensitive_reads.get(&task.node)? {
             let (output, within) = path.split_first()?;
             let part =
                 within.iter().fold(completed.outputs.get(output), |value, name| value?.get(name));
@@ -170,18 +169,23 @@ impl Run {
     }
 
     fn hide_callback_tokens(&mut self, run: &RunId) {
-        if !self.plan.flow.callbacks.is_empty() {
+        if !self.plan.callbacks.is_empty() {
             let urls = self.callback_urls(run);
             urls.values().filter_map(Value::as_str).for_each(|url| self.hide_token_of(url));
         }
     }
 
     fn hide_link(&mut self, task: TaskId) {
-        if self.plan.nodes[task.node].ties.notification.is_some()
+        if self.plan.nodes[task.node].notification.is_some()
             && let (Some(links), Phase::Suspended(open)) =
-                (&self.plan.flow.links, &self.task(task).phase)
+                (&self.plan.links, &self.task(task).phase)
         {
-            self.hide_token_of(&links.to_interrupt(&self.id, &open.node_id, open));
+            self.hide_token_of(&links.to_interrupt(
+                &self.id,
+                &open.node_id,
+                &open.id,
+                open.deadline(),
+            ));
         }
     }
 
@@ -194,14 +198,14 @@ impl Run {
         let of = |outputs: &Object| {
             let covered = outputs.iter().filter(|(name, _)| self.is_sensitive_output(task, name));
             let fetched = covered.flat_map(|(name, value)| match (&node.step, name.as_str()) {
-                _ if only_computes(&node.step) => vec![value.clone()],
+                _ if only_computes(node) => vec![value.clone()],
                 (Step::Approval(_), "votes") => {
                     let votes = value.as_array().into_iter().flatten();
                     votes
                         .flat_map(|vote| [vote["feedback"].clone(), vote["edit"].clone()])
                         .collect()
                 }
-                (Step::Http(_), "headers") => uncommon_headers(value),
+                (Step::Call(CallStep::Http(_)), "headers") => uncommon_headers(value),
                 (_, name) => Vec::from_iter((!BOOKKEEPING.contains(&name)).then(|| value.clone())),
             });
             Vec::from_iter(fetched)
@@ -228,7 +232,7 @@ impl Run {
     /// The values that readers have seen already. A sensitive reply often repeats an id that it was
     /// sent, which must stay readable.
     fn shown_before(&self, task: TaskId) -> HashSet<&str> {
-        if only_computes(&self.plan.nodes[task.node].step) {
+        if only_computes(&self.plan.nodes[task.node]) {
             return HashSet::new();
         }
         let item = self.pass(task).and_then(|pass| pass.item);
@@ -243,8 +247,8 @@ impl Run {
 
 /// Whether the step fetches nothing, so that none of its outputs is the host's bookkeeping or an
 /// echo.
-fn only_computes(step: &Step) -> bool {
-    matches!(step, Step::Identity(_) | Step::Script(_) | Step::Transform(_))
+fn only_computes(node: &Node) -> bool {
+    node.step_type.effect == EffectClass::Pure
 }
 
 fn uncommon_headers(headers: &Value) -> Vec<Value> {

@@ -12,8 +12,8 @@ use throughline_protocol::{RunId, Timestamp};
 use super::payloads::{PrivateOutputs, UnreadableRecord};
 use super::scope::RunScope;
 use super::{Run, TaskId};
-use crate::flow::Sensitivity;
-use crate::plan::{NodeIndex, Plan, Port, Step};
+use crate::plan::{NodeIndex, Plan, Port, Sensitivity};
+use crate::steps::api::RunView;
 
 /// An expression that reads anything else, such as a secret, a link or a loop's item, is shown as
 /// it was written.
@@ -58,12 +58,13 @@ impl Inspection {
         let (scope, budget) =
             (RunScope::of_task(&self.0, TaskId::step(index)), &mut Budget::for_step());
         for (name, setting) in config.iter_mut() {
-            let is_code = name == "code" && matches!(node.step, Step::Script(_));
-            if definition["settings"]["templates"] == true && !is_code {
+            let is_literal =
+                node.step_type.keys.iter().any(|key| key.is_literal && key.config == Some(name));
+            if definition["settings"]["templates"] == true && !is_literal {
                 fill_in(setting, &scope, budget);
             }
         }
-        let may_hold_a_callback_url = !plan.flow.callbacks.is_empty()
+        let may_hold_a_callback_url = !plan.callbacks.is_empty()
             && node.ports.iter().any(|(_, port)| matches!(port, Port::Expression(_)));
         if !may_hold_a_callback_url {
             config.extend(scope.ports(budget).unwrap_or_default());

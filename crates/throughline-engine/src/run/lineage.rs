@@ -10,6 +10,7 @@ use std::sync::Arc;
 use throughline_json::{self as json, Object, Value};
 use throughline_protocol::{ApiError, Failure, Owner, RunId, RunStatus, Spending, Timestamp};
 
+use super::budget::check_model_options;
 use super::control::PARENT_CANCELLED;
 use super::decision::DecisionBuilder;
 use super::hidden::Hidden;
@@ -19,8 +20,8 @@ use super::payloads::{
 use super::side_effect::SideEffect;
 use super::state::{Phase, Run};
 use super::{Decision, ForkMode, InheritedLimits, Input, RunOptions, TaskId};
-use crate::plan::{Plan, Step};
-use crate::steps::check_model_options;
+use crate::plan::Plan;
+use crate::steps::Step;
 use crate::trigger::Chain;
 
 #[derive(Debug, Default, PartialEq)]
@@ -189,6 +190,12 @@ impl ChildRunRequest {
 }
 
 impl Run {
+    /// The event triggers that led to this run.
+    pub(crate) fn chain(&self) -> Chain {
+        let metadata = self.state.started.as_ref().and_then(|started| started.metadata.as_ref());
+        metadata.map(Chain::of).unwrap_or_default()
+    }
+
     /// Begins a child run, which starts no step before its first [`Input::Tick`].
     pub fn start_child(
         id: RunId,
@@ -234,7 +241,7 @@ impl Run {
     /// The runs whose callback URLs lead to this one.
     pub fn callback_predecessors(&self) -> &[RunId] {
         let Lineage { sources, retries, .. } = &self.state.lineage;
-        if self.plan.flow.callbacks.is_empty() { &[] } else { &sources[sources.len() - retries..] }
+        if self.plan.callbacks.is_empty() { &[] } else { &sources[sources.len() - retries..] }
     }
 
     /// How the run ended, or `None` while it is live.
@@ -357,7 +364,7 @@ impl Run {
     /// Cancels the child runs that a task which has just ended, or its children, were waiting for.
     fn abandon_children(&mut self, ended: TaskId) {
         let step = &self.plan.nodes[ended.node].step;
-        if !matches!(step, Step::Child(child) if child.propagates_cancellation) {
+        if !matches!(step, Step::Workflow(child) if child.propagates_cancellation) {
             return;
         }
         let children =

@@ -7,36 +7,37 @@
 
 mod append;
 mod budget;
-pub(crate) mod calls;
-pub(crate) mod child_runs;
+mod calls;
+mod child_runs;
 mod children;
 mod compensation;
-pub(crate) mod conditions;
+mod conditions;
 mod control;
-pub(crate) mod decision;
+mod decision;
 mod ending;
 mod fold;
 mod fork;
 mod hidden;
 mod inspection;
-pub(crate) mod interrupts;
+mod interrupts;
 mod lineage;
 mod loops;
 mod options;
-pub(crate) mod publish;
+mod publish;
 
-pub(crate) mod payloads;
+mod payloads;
 mod queue;
 mod recall;
 mod refine;
 
 mod schedule;
-pub(crate) mod scope;
-pub(crate) mod sealing;
-pub(crate) mod side_effect;
+mod scope;
+mod sealing;
+mod side_effect;
 mod snapshot;
+mod start;
 mod starters;
-pub(crate) mod state;
+mod state;
 mod task;
 mod timers;
 mod withhold;
@@ -45,9 +46,9 @@ use throughline_json::Value;
 use throughline_protocol::{ApiError, Failure, Subject, Timestamp};
 
 pub use self::budget::InheritedLimits;
-pub use self::calls::effect::{Call, CallResult, Effect, Program, Publication, Reply, Request};
+pub use self::calls::{Call, CallResult, Effect, HostPattern, Publication, Secret};
 pub use self::children::ChildCounts;
-pub use self::compensation::{CompensationStatus, ORDERING_MODEL};
+pub use self::compensation::CompensationStatus;
 use self::decision::DecisionBuilder;
 pub use self::fork::{EffectAttempt, EffectState, Fork, ForkMode, History, LogRecord};
 pub use self::hidden::Hidden;
@@ -61,11 +62,9 @@ pub use self::payloads::{
     NodeCancelled, NodeCompleted, NodeDispatched, NodeFailed, NodeRetried, NodeSkipped,
     RunCancelled, RunCompleted, RunFailed, Scoped, UnreadableRecord,
 };
-pub use self::sealing::Cipher;
 pub use self::snapshot::{NodeSummary, Snapshot};
 pub use self::state::{OpenInterrupt, Run};
 pub use self::task::{Attempt, ChildIndex, TaskId};
-pub use crate::steps::{HostPattern, Secret};
 
 /// Something that happens to a run.
 #[derive(Clone, Debug)]
@@ -126,13 +125,7 @@ impl Input {
     /// About how much it can add to the log.
     pub fn size(&self) -> usize {
         match self {
-            Self::CallEnded { result: Ok(CallResult::Http(reply)), .. } => {
-                reply.body.as_ref().map_or(0, |body| body.len())
-            }
-            Self::CallEnded { result: Ok(CallResult::Script(outputs)), .. } => outputs.size(),
-            Self::CallEnded { result: Ok(CallResult::Ai(reply)), .. } => {
-                reply.result.as_ref().map_or(0, |answer| answer.content.len())
-            }
+            Self::CallEnded { result: Ok(CallResult::Executed(reply)), .. } => reply.size(),
             Self::ChildRunEnded(report) => report.size(),
             Self::Resolve(Resolution { value, .. }) | Self::Callback { payload: value, .. } => {
                 value.size()
@@ -208,7 +201,7 @@ impl Run {
                 Ok(())
             }
             Input::Streamed { attempt, offset, text } => {
-                builder.take_piece(*attempt, *offset, text);
+                builder.handle_chunk(*attempt, *offset, text);
                 Ok(())
             }
             Input::CallEnded { attempt, result } => {

@@ -8,12 +8,12 @@ use throughline_json::{self as json, Object, Value, excerpt};
 use throughline_protocol::suggest::{did_you_mean, nearest};
 use throughline_protocol::{ApiError, ErrorCode, Failure, Owner, RunId, Timestamp};
 
+use super::budget::check_model_options;
 use super::decision::DecisionBuilder;
 use super::payloads::{Configured, RunStarted, Scoped, Unstartable, Vars};
 use super::{Decision, Hidden, Run};
 use crate::limits::{MAX_REQUEST_BYTES, MAX_TAG_CHARS, MAX_TAGS};
 use crate::plan::Plan;
-use crate::steps::check_model_options;
 
 #[derive(Clone, Debug, Default)]
 pub struct RunOptions {
@@ -21,7 +21,7 @@ pub struct RunOptions {
     pub tags: Option<Vec<String>>,
     pub metadata: Option<Object>,
     pub configurable: Option<Object>,
-    /// The values of those of [`Flow::vars`](crate::flow::Flow::vars) that exist.
+    /// The values of those of [`Plan::vars`] that exist.
     pub vars: Object,
     /// The values in the inputs that another run has masked.
     pub hidden: Hidden,
@@ -43,7 +43,7 @@ impl RunOptions {
 
 impl DecisionBuilder<'_> {
     pub(super) fn log_vars(&mut self, vars: Object) {
-        if !self.plan.flow.vars.is_empty() {
+        if !self.plan.vars.is_empty() {
             self.log(Vars { vars: vars.into() });
         }
     }

@@ -11,9 +11,8 @@ use throughline_protocol::{
 
 use super::ForkMode;
 use super::side_effect::SideEffect;
-use crate::plan::Action;
-use crate::plan::channel::Reducer;
-use crate::steps::ai::chat::Provider;
+use crate::plan::Reducer;
+use crate::steps::approval::Action;
 
 /// A stored record that this version cannot fold.
 #[derive(Debug, thiserror::Error)]
@@ -170,7 +169,7 @@ payloads! {
     LogAppended { level: String, message: String, node_id: String, fields: Object, }
     OutputChunk { node_id: String, run_id: String, chunk: String, is_last: bool,; ?meta: Value, }
     ProviderUsage {
-        node_id: String, provider: Provider, model: String,
+        node_id: String, provider: String, model: String,
         input_tokens: u64, output_tokens: u64, total_tokens: u64,
     }
 

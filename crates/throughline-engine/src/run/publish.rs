@@ -1,63 +1,47 @@
-//! The `publish` step. Its output is its event's id, which holds a position that only the commit
+//! Commits a `publish` step's event. The step's output is its event's id, which holds a position that only the commit
 //! can give. So the step takes two commits: the event commits with a private record of its salt,
 //! and the step completes in the next one.
 
 use std::collections::BTreeMap;
 
-use throughline_expr::{Budget, ExprError};
-use throughline_json::{self as json, Object, Value, json};
+use throughline_json::{self as json, json};
 use throughline_protocol::{EventId, Failure, Position, Timestamp};
 
 use super::decision::DecisionBuilder;
 use super::payloads::EventPublished;
-use super::scope::{RunScope, expression_failure};
 use super::sealing::patch;
 use super::state::Phase;
 use super::{Attempt, Decision, Publication, Run, TaskId};
-use crate::plan::Publish;
-
-pub(crate) fn publication(
-    run: &Run,
-    step: &Publish,
-    scope: &RunScope,
-    budget: &mut Budget,
-) -> Result<Publication, Failure> {
-    let source = step.source.resolve(scope, budget).map_err(expression_failure("event.source"))?;
-    let kind = step.kind.resolve(scope, budget).map_err(expression_failure("event.type"))?;
-    let subject = step.subject.as_ref().map(|subject| subject.resolve_field(scope, budget));
-    let subject = subject.transpose().map_err(expression_failure("event.subject"))?;
-    let data = step.data.as_ref().map_or(Ok(Value::Null), |data| data.render(scope, budget));
-    let data = data.and_then(|data| match data {
-        Value::Null => Ok(None),
-        Value::Object(members) => Ok(Some(members)),
-        other => Err(ExprError::new(format!("expected an object, found {}", json::kind(&other)))),
-    });
-    let data = data.map_err(expression_failure("event.data"))?;
-    // Subscribers are readers too.
-    let revealed = run.mask().revealed_in(&budget.revealed);
-    let view = run.mask().view_with(&revealed);
-    let true_parts = (subject.flatten(), data);
-    let (subject, data) = (view.of(&true_parts.0), view.of(&true_parts.1));
-    let sealed = (!run.mask().is_empty()).then(|| {
-        let whole = json!({"subject": true_parts.0, "data": true_parts.1});
-        let patch = patch(&json!({"subject": subject, "data": data}), &whole)?;
-        run.plan.seal(run.hidden_in(view, [&whole]), Some(patch))
-    });
-    Ok(Publication {
-        source: source.0,
-        kind: kind.0,
-        subject,
-        data,
-        sealed: sealed.flatten(),
-        chain: run.chain(),
-    })
-}
-
-fn outputs(id: EventId) -> Object {
-    Object::from_iter([("id", id.to_string().into())])
-}
+use crate::steps::api::StepContext;
+use crate::steps::publish::{Event, Publish, outputs};
 
 impl Run {
+    pub(crate) fn publication(
+        &self,
+        step: &Publish,
+        context: &mut StepContext,
+    ) -> Result<Publication, Failure> {
+        let Event { source, kind, subject, data } = step.event(context)?;
+        // Subscribers get the event masked, as readers get the run.
+        let revealed = self.mask().revealed_in(&context.budget.revealed);
+        let view = self.mask().view_with(&revealed);
+        let true_parts = (subject, data);
+        let (subject, data) = (view.of(&true_parts.0), view.of(&true_parts.1));
+        let sealed = (!self.mask().is_empty()).then(|| {
+            let whole = json!({"subject": true_parts.0, "data": true_parts.1});
+            let patch = patch(&json!({"subject": subject, "data": data}), &whole)?;
+            self.plan.seal(self.hidden_in(view, [&whole]), Some(patch))
+        });
+        Ok(Publication {
+            source,
+            kind,
+            subject,
+            data,
+            sealed: sealed.flatten(),
+            chain: self.chain(),
+        })
+    }
+
     /// Accepts the events that the host has prepared for these calls, each given by its salt. Those
     /// in [`Decision::atomic_calls`] must commit with the decision, in that order.
     ///

@@ -6,14 +6,15 @@ use super::decision::DecisionBuilder;
 use super::payloads::{CancelRequested, ReportRequested};
 use super::side_effect::SideEffect;
 use super::state::{Phase, Run};
-use crate::param::Param;
-use crate::plan::{Node, NodeIndex, Plan, Step};
+use crate::plan::{Node, NodeIndex, Plan};
+use crate::steps::Step;
+use crate::steps::api::EffectClass;
 
 impl Plan {
     pub(crate) fn awaits_cancelled_child_runs(&self, node: NodeIndex) -> bool {
         let node = &self.nodes[node];
-        node.ties.compensation.is_some()
-            && matches!(&node.step, Step::Child(child) if child.propagates_cancellation)
+        node.compensation.is_some()
+            && matches!(&node.step, Step::Workflow(child) if child.propagates_cancellation)
     }
 }
 
@@ -21,19 +22,11 @@ impl Node {
     /// Whether the step can have a side effect. A request with a safe method, such as `GET`,
     /// cannot, unless the step has a compensation or is marked irreversible.
     fn may_have_side_effects(&self) -> bool {
-        let has_body_port = || {
-            let wired = self.ports.iter().map(|(name, _)| name);
-            let carried = self.incoming.iter().filter_map(|edge| Some(&edge.carries.as_ref()?.1));
-            wired.chain(carried).any(|port| port == "body")
-        };
-        match &self.step {
-            _ if self.ties.compensation.is_some() || self.ties.is_irreversible => true,
-            Step::Http(http) => match &http.method {
-                Some(Param::Fixed(method)) => !method.is_safe(),
-                Some(Param::Computed(_)) => true,
-                None => http.body.is_some() || has_body_port(),
-            },
-            step => matches!(step, Step::Publish(_) | Step::Child(_)),
+        match self.step_type.effect {
+            _ if self.compensation.is_some() || self.is_irreversible => true,
+            EffectClass::Command(_) => !self.step.has_policy(|policy| policy.is_read_only),
+            EffectClass::Transactional(_) => true,
+            EffectClass::Pure | EffectClass::Internal | EffectClass::Query(_) => false,
         }
     }
 }

@@ -11,9 +11,9 @@ use super::payloads::{
     CallbackRenewed, CapBreached, InterruptResolved, Rearmed, WorkflowLoopbackLimit,
 };
 use super::state::{NodeState, Phase, Run};
-use crate::flow::Refinement;
 use crate::limits::MAX_HISTORY_ENTRY_BYTES;
-use crate::plan::{Action, NodeIndex};
+use crate::plan::{NodeIndex, Refinement};
+use crate::steps::approval::Action;
 
 impl Run {
     /// The earlier rounds of the loop around a node, oldest first.
@@ -68,8 +68,7 @@ impl Run {
             }));
         }
         for &node in &refinement.region {
-            for node in [Some(node), self.plan.nodes[node].ties.notification].into_iter().flatten()
-            {
+            for node in [Some(node), self.plan.nodes[node].notification].into_iter().flatten() {
                 nodes[node] = NodeState { round, ..NodeState::default() };
             }
         }
@@ -92,7 +91,7 @@ impl DecisionBuilder<'_> {
         }
         for &node in &refinement.region {
             let own = Some(node).filter(|node| *node != gate.node);
-            for node in [own, plan.nodes[node].ties.notification].into_iter().flatten() {
+            for node in [own, plan.nodes[node].notification].into_iter().flatten() {
                 self.cancel_if_started(node, "sent-back");
             }
         }

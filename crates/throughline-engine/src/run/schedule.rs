@@ -8,9 +8,10 @@ use super::TaskId;
 use super::conditions::{Arrival, arrival};
 use super::decision::DecisionBuilder;
 use super::payloads::{CapBreached, ConditionFailed, NodeSkipped, NodeStarted, RunCompleted};
-use super::scope::{RunScope, expression_failure};
+use super::scope::RunScope;
 use super::state::{Phase, Run};
 use crate::plan::{Node, NodeIndex, TriggerRule};
+use crate::steps::api::expression_failure;
 
 enum Readiness {
     Wait,
@@ -69,7 +70,7 @@ impl DecisionBuilder<'_> {
     /// Advances a step's `notify` while the step is suspended, and cancels it afterwards. Returns
     /// whether it advanced.
     fn advance_notification(&mut self, owner: NodeIndex) -> bool {
-        let Some(node) = self.plan.nodes[owner].ties.notification else { return false };
+        let Some(node) = self.plan.nodes[owner].notification else { return false };
         if matches!(self.task(TaskId::step(owner)).phase, Phase::Suspended(_)) {
             return self.advance_step(node);
         }
@@ -133,7 +134,7 @@ impl DecisionBuilder<'_> {
             let message = format!("the run may start at most {limit} steps");
             return self.breach(breach, ErrorCode::RecursionLimitExceeded, message);
         }
-        let type_id = plan.nodes[node].type_id.clone();
+        let type_id = plan.nodes[node].step_type.type_id.to_owned();
         self.log_at(task, NodeStarted { node_id: self.node_id(task), type_id, attempt });
         let begun = match (condition_error, &plan.nodes[node].looping) {
             (Some(failure), _) => {

@@ -2,7 +2,7 @@
 
 use std::cell::OnceCell;
 
-use throughline_expr::{Budget, CALLBACK_URL, ExprError, ExprErrorKind, Scope, StepView};
+use throughline_expr::{Budget, CALLBACK_URL, ExprError, SECRETS, Scope, StepView, VARS};
 use throughline_json::{self as json, Object, Value, json};
 use throughline_protocol::{ErrorCode, Failure};
 
@@ -10,10 +10,9 @@ use super::TaskId;
 use super::conditions::{Arrival, arrival};
 use super::payloads::Identity;
 use super::state::{Phase, Run};
-use crate::flow::Role;
 use crate::limits::MAX_OUTPUT_BYTES;
-use crate::plan::{NodeIndex, Port};
-use crate::steps::{SECRETS, VARS};
+use crate::plan::{Edge, NodeIndex, Port, Role};
+use crate::steps::api::{RunView, expression_failure};
 
 pub(crate) struct RunScope<'a> {
     pub(super) run: &'a Run,
@@ -29,29 +28,6 @@ pub(crate) struct RunScope<'a> {
     secrets: Option<&'a Value>,
     /// The outputs of a pass that is being collected.
     result: Option<&'a Value>,
-}
-
-/// Turns an error in one of a step's settings into the step's failure.
-pub(crate) fn expression_failure(setting: &str) -> impl FnOnce(ExprError) -> Failure {
-    move |error| match &error.kind {
-        ExprErrorKind::UndefinedMember { root, member } if root == SECRETS => {
-            missing_secret(member)
-        }
-        _ => Failure::permanent(
-            ErrorCode::NodeConfigInvalid,
-            "expression",
-            format!("`{setting}`: {error}"),
-        ),
-    }
-}
-
-pub(crate) fn missing_secret(name: &str) -> Failure {
-    let message = format!(
-        "there is no secret `{name}`; set it with `PUT /api/secrets/{name}`, \
-         or for `throughline run` in THROUGHLINE_SECRET_{}",
-        name.to_ascii_uppercase()
-    );
-    Failure::permanent(ErrorCode::NodeConfigInvalid, "secret-missing", message)
 }
 
 impl<'a> RunScope<'a> {
@@ -88,11 +64,6 @@ impl<'a> RunScope<'a> {
         Self { result: Some(result), ..self }
     }
 
-    pub fn variables(&self) -> &Value {
-        let earlier = self.earlier_variables.get_or_init(|| self.run.variables_at(self.horizon));
-        earlier.as_ref().unwrap_or(self.run.variables())
-    }
-
     pub fn view(&self, node: NodeIndex) -> StepView<'a> {
         let state = &self.run.state.nodes[node];
         match &state.task.phase {
@@ -111,74 +82,21 @@ impl<'a> RunScope<'a> {
         }
     }
 
-    /// The values on the task's input ports: what its edges carry, and then what its definition
-    /// wires.
-    pub fn ports(&self, budget: &mut Budget) -> Result<Object, Failure> {
-        let Some(task) = self.task else { return Ok(Object::new()) };
-        let node = &self.run.plan.nodes[task.node];
-        let mut ports = Ports::default();
-        for edge in &node.incoming {
-            if let (Some((from, to)), Some(outputs)) = (&edge.carries, self.outputs(edge.source))
-                && arrival(self, edge, budget)? == Arrival::Completed
-            {
-                let carried = match outputs.get(from) {
-                    Some(output) => budget.copy(output),
-                    None => budget.copy(&outputs.clone().into()),
-                };
-                ports.put(to, carried.map_err(expression_failure(&format!("inputs.{to}")))?)?;
-            }
-        }
-        for (name, port) in &node.ports {
-            let value = self
-                .read(port, budget)
-                .map_err(|error| expression_failure(&format!("inputs.{name}"))(error))?;
-            if let Some(value) = value {
-                ports.put(name, value)?;
-            }
-        }
-        let refinement = self.run.plan.refinement_around(task.node);
-        let port = refinement.filter(|refinement| refinement.target == task.node);
-        if let Some(name) = port.and_then(|refinement| refinement.history_port.as_ref())
-            && let Some(history) = self.run.history_for_port(task.node)
-        {
-            ports.put(name, budget.copy(&history).map_err(expression_failure("history"))?)?;
-        }
-        Ok(ports.values)
-    }
-
-    /// The value on the main port of a node type from one of OpenWOP's packs. Chains seldom wire
-    /// that port, and expect the node to read its sources' outputs, or with no source the run's
-    /// inputs.
-    pub fn arriving(&self, port: &str, budget: &mut Budget) -> Result<Value, Failure> {
-        let mut ports = self.ports(budget)?;
-        if let Some(wired) = ports.remove(port).or_else(|| ports.remove("input")) {
-            return Ok(wired);
-        }
-        let incoming = self.task.map_or(&[][..], |task| &self.run.plan.nodes[task.node].incoming);
-        let mut sources =
-            Vec::from_iter(self.variables().as_object().filter(|_| incoming.is_empty()));
-        for edge in incoming {
-            if arrival(self, edge, budget)? == Arrival::Completed {
-                sources.extend(self.outputs(edge.source));
-            }
-        }
-        let mut merged = Object::new();
-        for outputs in sources {
-            budget.spend_on_members(outputs).map_err(expression_failure("inputs"))?;
-            merged.extend(outputs.clone());
-        }
-        Ok(merged.remove(port).unwrap_or_else(|| merged.into()))
+    fn incoming(&self) -> &'a [Edge] {
+        self.task.map_or(&[], |task| &self.run.plan.nodes[task.node].incoming)
     }
 
     /// In a `notify` step, the link at which its owner's interrupt can be answered.
     fn link(&self) -> Option<&Value> {
         let Run { id, plan, state, .. } = self.run;
-        let Role::Notification { owner } = plan.nodes[self.task?.node].ties.role else {
+        let Role::Notification { owner } = plan.nodes[self.task?.node].role else {
             return None;
         };
         let Phase::Suspended(open) = &state.nodes[owner].task.phase else { return None };
-        let links = plan.flow.links.as_ref()?;
-        Some(self.link.get_or_init(|| links.to_interrupt(id, &open.node_id, open).into()))
+        let links = plan.links.as_ref()?;
+        Some(self.link.get_or_init(|| {
+            links.to_interrupt(id, &open.node_id, &open.id, open.deadline()).into()
+        }))
     }
 
     /// The names that a pass adds. A compensation reads those of the pass that it undoes.
@@ -210,6 +128,78 @@ impl<'a> RunScope<'a> {
             )));
         }
         found.map(|value| budget.copy(value)).transpose()
+    }
+}
+
+impl RunView for RunScope<'_> {
+    fn ports(&self, budget: &mut Budget) -> Result<Object, Failure> {
+        let Some(task) = self.task else { return Ok(Object::new()) };
+        let node = &self.run.plan.nodes[task.node];
+        let mut ports = Ports::default();
+        for edge in &node.incoming {
+            if let (Some((from, to)), Some(outputs)) = (&edge.carries, self.outputs(edge.source))
+                && arrival(self, edge, budget)? == Arrival::Completed
+            {
+                let carried = match outputs.get(from) {
+                    Some(output) => budget.copy(output),
+                    None => budget.copy(&outputs.clone().into()),
+                };
+                ports.put(to, carried.map_err(expression_failure(&format!("inputs.{to}")))?)?;
+            }
+        }
+        for (name, port) in &node.ports {
+            let value = self
+                .read(port, budget)
+                .map_err(|error| expression_failure(&format!("inputs.{name}"))(error))?;
+            if let Some(value) = value {
+                ports.put(name, value)?;
+            }
+        }
+        let refinement = self.run.plan.refinement_around(task.node);
+        let port = refinement.filter(|refinement| refinement.target == task.node);
+        if let Some(name) = port.and_then(|refinement| refinement.history_port.as_ref())
+            && let Some(history) = self.run.history_for_port(task.node)
+        {
+            ports.put(name, budget.copy(&history).map_err(expression_failure("history"))?)?;
+        }
+        Ok(ports.values)
+    }
+    fn main_input(&self, port: &str, budget: &mut Budget) -> Result<Value, Failure> {
+        let mut ports = self.ports(budget)?;
+        if let Some(wired) = ports.remove(port).or_else(|| ports.remove("input")) {
+            return Ok(wired);
+        }
+        let incoming = self.incoming();
+        let mut sources =
+            Vec::from_iter(self.variables().as_object().filter(|_| incoming.is_empty()));
+        for edge in incoming {
+            if arrival(self, edge, budget)? == Arrival::Completed {
+                sources.extend(self.outputs(edge.source));
+            }
+        }
+        let mut merged = Object::new();
+        for outputs in sources {
+            budget.spend_on_members(outputs).map_err(expression_failure("inputs"))?;
+            merged.extend(outputs.clone());
+        }
+        Ok(merged.remove(port).unwrap_or_else(|| merged.into()))
+    }
+
+    fn source_outputs(&self) -> Vec<&Object> {
+        self.incoming().iter().filter_map(|edge| self.outputs(edge.source)).collect()
+    }
+
+    fn variables(&self) -> &Value {
+        let earlier = self.earlier_variables.get_or_init(|| self.run.variables_at(self.horizon));
+        earlier.as_ref().unwrap_or(self.run.variables())
+    }
+
+    fn options(&self) -> &Value {
+        self.run.options()
+    }
+
+    fn idempotency_key(&self) -> String {
+        self.task.map(|task| self.run.effect_key(self.run.latest_attempt(task))).unwrap_or_default()
     }
 }
 

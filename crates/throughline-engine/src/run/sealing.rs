@@ -1,21 +1,12 @@
 //! The sealed part of a record: the true values that its payload masks, encrypted and stored beside
 //! it.
 
-use std::fmt::Debug;
-
 use serde::{Deserialize, Serialize};
 use throughline_json::{self as json, Object, Str, Value, json};
 
 use super::hidden::Hidden;
 use super::payloads::{NodeCompleted, Payload, RunCompleted, UnreadableRecord};
 use crate::plan::Plan;
-
-/// Encrypts under a key of the host's. The same text must give the same result, since the engine
-/// draws no randomness, and the result must hold no tab or line break.
-pub trait Cipher: Debug + Send + Sync {
-    fn seal(&self, text: &str) -> String;
-    fn open(&self, sealed: &str) -> Option<String>;
-}
 
 /// The plaintext of a sealed part. This is a stored format.
 #[derive(Default, Serialize, Deserialize)]
@@ -42,7 +33,7 @@ pub(super) struct Opened {
 impl Plan {
     /// Encrypts a sealed part, or gives `None` if it would be empty.
     pub(crate) fn seal(&self, hidden: Hidden, patch: Option<Value>) -> Option<String> {
-        let cipher = self.flow.cipher.as_ref().filter(|_| patch.is_some() || !hidden.is_empty())?;
+        let cipher = self.cipher.as_ref().filter(|_| patch.is_some() || !hidden.is_empty())?;
         Some(cipher.seal(&json::to_text(&Sealed { hidden, patch })))
     }
 
@@ -55,7 +46,7 @@ impl Plan {
     }
 
     fn unseal(&self, sealed: &str) -> Option<Sealed> {
-        let text = self.flow.cipher.as_ref()?.open(sealed)?;
+        let text = self.cipher.as_ref()?.open(sealed)?;
         json::from_value(&json::parse_stored(text).ok()?).ok()
     }
 

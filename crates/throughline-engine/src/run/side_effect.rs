@@ -12,8 +12,8 @@ use super::TaskId;
 use super::loops::COLLECT_FAILED;
 use super::payloads::{DrainPolicy, NodeFailed, NodeRetried, Payload};
 use super::state::{Phase, Run};
-use crate::flow::UnwindTrigger;
-use crate::plan::{Node, NodeIndex, Step};
+use crate::plan::{Node, NodeIndex, UnwindTrigger};
+use crate::steps::Step;
 
 wire_enum! {
     pub enum SideEffect {
@@ -78,14 +78,16 @@ impl Run {
         });
         let in_flight = self.calls_in_flight().map(|call| call.task);
         let tasks = in_doubt.chain(in_flight).chain(self.state.shared_keys.iter().copied());
-        let sets_own_key = |task: &TaskId| matches!(&self.plan.nodes[task.node].step, Step::Http(http) if http.sets_own_key);
+        let sets_own_key = |task: &TaskId| {
+            self.plan.nodes[task.node].step.has_policy(|policy| policy.sets_own_key)
+        };
         tasks.filter(sets_own_key).collect()
     }
 
-    /// Whether the task itself sends HTTP requests. A step with children leaves that to them.
+    /// Whether the task itself sends requests that can change another system. A step with children leaves that to them.
     fn sends_requests(&self, task: TaskId) -> bool {
         let node = &self.plan.nodes[task.node];
-        matches!(node.step, Step::Http(_)) && self.plan.is_leaf(task)
+        node.is_command() && self.plan.is_leaf(task)
     }
 
     /// Whether the task is in doubt after this error. Most refusals say nothing of earlier
@@ -103,7 +105,7 @@ impl Run {
     /// it is safe to do the work another way.
     pub(super) fn mark_doubt(&self, task: TaskId, error: Failure) -> Failure {
         let is_in_doubt = match self.plan.nodes[task.node].step {
-            Step::Child(_) => {
+            Step::Workflow(_) => {
                 self.side_effect(task).is_some_and(|side_effect| side_effect != SideEffect::Nothing)
                     || matches!(self.task(task).phase, Phase::AwaitingChildRun(_))
             }
@@ -131,9 +133,9 @@ impl Run {
         };
         let targets = node.targets.iter().map(|target| &self.plan.nodes[*target]);
         let mut handlers = targets.filter(|target| target.handles_failures());
-        node.ties.compensation.is_some()
-            && self.plan.flow.unwinds_on.contains(&UnwindTrigger::NodeFailure)
-            && matches!(node.step, Step::Http(_))
+        node.compensation.is_some()
+            && self.plan.unwinds_on.contains(&UnwindTrigger::NodeFailure)
+            && node.is_command()
             && self.state.nodes[failed]
                 .side_effects
                 .values()
@@ -190,7 +192,7 @@ impl Run {
     /// Notes the requests and child runs that were still in flight when a task, or its parent,
     /// ended.
     fn follow_abort(&mut self, ended: TaskId) {
-        if !matches!(self.plan.nodes[ended.node].step, Step::Http(_) | Step::Child(_)) {
+        if !self.plan.nodes[ended.node].step.makes_a_call() {
             return;
         }
         let within =

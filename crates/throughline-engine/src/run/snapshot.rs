@@ -8,15 +8,14 @@ pub use throughline_protocol::api::runs::{NodeSummary, Snapshot};
 use throughline_protocol::{Failure, RunEvent, RunStatus};
 
 use super::state::{Phase, Run, State};
-use crate::flow::Role;
-use crate::plan::NodeIndex;
+use crate::plan::{NodeIndex, Role};
 
 impl Run {
     /// `None` for an inline step, such as a compensation, that has not started.
     pub fn node_summary(&self, index: NodeIndex) -> Option<NodeSummary> {
         let (node, state) = (self.plan.nodes.get(index)?, &self.state.nodes[index]);
         let status = match state.task.phase {
-            Phase::Pending if node.ties.role != Role::Step => return None,
+            Phase::Pending if node.role != Role::Step => return None,
             Phase::Pending => NodeStatus::Pending,
             Phase::Running
             | Phase::Deferred(_)

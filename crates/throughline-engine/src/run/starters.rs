@@ -5,7 +5,8 @@ use throughline_protocol::Subject;
 use super::decision::DecisionBuilder;
 use super::payloads::AlsoStartedBy;
 use super::state::Run;
-use crate::plan::{NodeIndex, Step};
+use crate::plan::NodeIndex;
+use crate::steps::Step;
 
 impl Run {
     /// A child, a retry and a branch all have the owner of the run that they come from.

@@ -8,9 +8,9 @@ use throughline_protocol::text::REDACTED;
 use super::TaskId;
 use super::payloads::{NodeFailed, NodeRetried, Payload, RunFailed};
 use super::state::{Phase, Run};
-use crate::flow::Sensitivity;
 use crate::mask::{Revealed, View};
-use crate::plan::Step;
+use crate::plan::Sensitivity;
+use crate::steps::Step;
 
 /// The members of an interrupt's `data` that are needed to answer it. The workflow's author wrote
 /// them, so they are not masked.

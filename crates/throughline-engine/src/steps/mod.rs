@@ -1,98 +1,79 @@
-//! What each type of step does when it starts, and what it makes of a result.
+//! The step types. Each is one module with one descriptor, a [`StepType`], which says what keys the
+//! type takes, what it outputs, what it can affect and how its config compiles to a [`Step`].
+//!
+//! A step type never touches a run's state. It reads its run through a [`StepContext`](api::StepContext) and returns
+//! data: outputs, a request, a deadline or a question. [`run`](crate::run) logs that, and supplies the
+//! retries, loops, masking and recovery that all types share.
+
+// A module whose descriptor is not registered below does not compile.
+#![deny(dead_code)]
 
 pub mod ai;
-pub mod dialect;
+pub mod api;
+pub mod approval;
+pub mod fail;
 pub mod http;
+pub mod input;
+pub mod noop;
+pub mod publish;
 pub mod script;
+pub mod set;
 pub mod sleep;
-pub mod transform;
+pub mod wait_for_event;
+pub mod workflow;
 pub mod write;
 
-use throughline_expr::{Budget, Template};
-use throughline_json::{Object, excerpt};
-use throughline_protocol::{ErrorCode, Failure};
+use std::any::Any;
 
-pub(crate) use self::ai::check_model_options;
-use crate::plan::Step;
-use crate::run::TaskId;
-pub use crate::run::calls::hosts::HostPattern;
-pub(crate) use crate::run::calls::secrets::SECRETS;
-pub use crate::run::calls::secrets::Secret;
-use crate::run::decision::DecisionBuilder;
-use crate::run::scope::{RunScope, expression_failure};
+use self::api::{CallPolicy, Compute, Interrupt, StepType, step_types};
 
-/// The name under which expressions see the tenant's vars.
-pub(crate) use throughline_expr::VARS;
+step_types! {
+    calls: [http::Http, script::Script, ai::Ai],
+    others: [publish, workflow, approval, input, wait_for_event, sleep, set, write, fail, noop],
+}
 
-impl DecisionBuilder<'_> {
-    /// Does the work of a unit whose start was just logged. An error fails the unit.
-    pub(crate) fn begin_task(&mut self, task: TaskId) -> Result<(), Failure> {
-        self.run.check_undoable(task)?;
-        let plan = self.plan.clone();
-        match &plan.nodes[task.node].step {
-            Step::Noop => self.complete_step(task, Object::new()),
-            Step::Identity(values) => {
-                let outputs =
-                    self.in_step(task, |scope, budget| identity(values, scope, budget))?;
-                self.complete_step(task, outputs);
-            }
-            Step::Transform(step) => {
-                let outputs =
-                    self.in_step(task, |scope, budget| transform::outputs(step, scope, budget))?;
-                self.complete_step(task, outputs);
-            }
-            Step::Fail(message) => {
-                let message = self.in_step(task, |scope, budget| {
-                    message.resolve(scope, budget).map_err(expression_failure("message"))
-                })?;
-                return Err(deliberate_failure(&message.0));
-            }
-            Step::Write(write) => self.write(task, write)?,
-            Step::Sleep(sleep) => self.begin_sleep(task, sleep)?,
-            Step::Http(_) | Step::Script(_) | Step::Publish(_) | Step::Child(_) => {
-                self.begin_call(task)?
-            }
-            Step::Ai(_) => self.begin_ai(task)?,
-            Step::Approval(approval) => self.begin_approval(task, approval)?,
-            Step::Interrupt(interrupt) => self.begin_interrupt(task, interrupt)?,
+/// A compiled step, by what the run must do for it. A new step type is a [`Compute`] or a
+/// [`Call`](api::Call); each of the other variants has a mechanism of its own in the run.
+#[derive(Debug)]
+pub enum Step {
+    /// Ends in the decision that starts it.
+    Compute(Box<dyn Compute>),
+    /// Sends a request to an executor, and ends with the reply.
+    Call(CallStep),
+    Publish(Box<publish::Publish>),
+    Workflow(Box<workflow::Workflow>),
+    Approval(Box<approval::Approval>),
+    /// Any wait for an answer that is not an approval.
+    Interrupt(Box<Interrupt>),
+    Sleep(sleep::Sleep),
+    Write(Box<write::Write>),
+}
+
+impl Step {
+    /// Whether the host does its work, after the decision that starts it has been committed.
+    pub fn makes_a_call(&self) -> bool {
+        match self {
+            Self::Call(_) | Self::Publish(_) | Self::Workflow(_) => true,
+            Self::Compute(_)
+            | Self::Approval(_)
+            | Self::Interrupt(_)
+            | Self::Sleep(_)
+            | Self::Write(_) => false,
         }
-        Ok(())
     }
 
-    /// Evaluates a step's settings.
-    pub(crate) fn in_step<T>(
-        &mut self,
-        task: TaskId,
-        work: impl FnOnce(&RunScope, &mut Budget) -> T,
-    ) -> T {
-        self.evaluate(|run, budget| work(&RunScope::of_task(run, task), budget))
+    pub fn waits_for_an_answer(&self) -> bool {
+        matches!(self, Self::Approval(_) | Self::Interrupt(_))
     }
-}
 
-fn identity(
-    values: &[(String, Template)],
-    scope: &RunScope,
-    budget: &mut Budget,
-) -> Result<Object, Failure> {
-    let mut outputs = scope.ports(budget)?;
-    for (name, template) in values {
-        let value = template
-            .render(scope, budget)
-            .map_err(|error| expression_failure(&format!("values.{name}"))(error))?;
-        outputs.insert(name.clone(), value);
+    /// Whether the step is a call whose policy passes `test`.
+    pub fn has_policy(&self, test: impl FnOnce(CallPolicy) -> bool) -> bool {
+        matches!(self, Self::Call(call) if test(call.policy()))
     }
-    Ok(outputs)
-}
 
-/// The registry has no code for a workflow that fails on purpose. The nearest says that the run
-/// was not acceptable and that a retry will not help.
-fn deliberate_failure(message: &str) -> Failure {
-    /// A message is copied into the run's own failure and every snapshot of it.
-    const LONGEST: usize = 4096;
-    let message = match message {
-        "" => "the workflow reached a `fail` step".to_owned(),
-        long if long.len() > LONGEST => excerpt(long),
-        short => short.to_owned(),
-    };
-    Failure::permanent(ErrorCode::ValidationError, "fail-step", message)
+    /// The step as the computing type `T`, if it is one.
+    pub fn computation<T: Compute>(&self) -> Option<&T> {
+        let Self::Compute(step) = self else { return None };
+        (&**step as &dyn Any).downcast_ref()
+    }
 }

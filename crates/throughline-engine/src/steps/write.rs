@@ -1,62 +1,69 @@
-//! The `write` step, and a run's channels.
+//! The `write` step adds a value to one of its run's channels.
 
-use throughline_json::{self as json, Object, Value};
-use throughline_protocol::{ErrorCode, Failure, Timestamp};
+use std::time::Duration;
 
-use crate::plan::channel::Write;
-use crate::plan::{Plan, Step};
-use crate::run::decision::DecisionBuilder;
-use crate::run::payloads::ChannelWritten;
-use crate::run::scope::expression_failure;
-use crate::run::{Run, TaskId};
+use throughline_expr::Template;
+use throughline_json::{Value, excerpt};
+use throughline_protocol::Failure;
 
-impl Plan {
-    /// Each channel before any write; nothing if there are none.
-    pub(crate) fn initial_channels(&self) -> Option<Value> {
-        let channels = &self.flow.channels;
-        let initial =
-            channels.iter().map(|(name, channel)| (name.as_str(), channel.initial.clone()));
-        (!channels.is_empty()).then(|| initial.collect())
-    }
+use super::Step;
+use super::api::{EffectClass, Key, Outputs, Retries, Shown, StepContext, StepType};
+use crate::config::{NodeConfig, time_limit};
+use crate::syntax::fields::optional;
+use crate::syntax::tree::Tree;
+
+pub(crate) const TYPE: StepType = StepType {
+    type_id: "core.channelWrite",
+    short_name: Some("write"),
+    description: "Adds a value to a channel",
+    keys: &[
+        Key::renamed("channel", "channelName", Key::STRING).required(),
+        Key::config_only("reducer"),
+        Key::new("value", Key::ANY).required(),
+        Key::config_only("ttlMs"),
+    ],
+    outputs: Outputs::Fixed(&[]),
+    effect: EffectClass::Internal,
+    retries: Retries::Ignored,
+    has_timeout: false,
+    settings_shown: Shown::Always,
+    expand: |step| {
+        step.require("channel", "channelName");
+        step.require("value", "value");
+    },
+    compile,
+};
+
+#[derive(Debug)]
+pub struct Write {
+    pub channel: String,
+    /// Without one, the step writes the value of its first port.
+    pub value: Option<Template>,
+    /// Overrides the channel's own.
+    pub ttl: Option<Duration>,
 }
 
-impl Run {
-    pub(crate) fn reduce(&mut self, task: TaskId, value: Value, time: Timestamp) {
-        if let Step::Write(write) = &self.plan.nodes[task.node].step
-            && let Some(channel) = self.plan.flow.channels.get(&write.channel)
-            && let Some(channels) = &mut self.state.channels
-            && let Some(held) = channels.get_mut(&write.channel)
-        {
-            channel.reduce(held, value, write, time);
-        }
+fn compile(node: &NodeConfig) -> Option<Step> {
+    let NodeConfig { exprs, fields, report, .. } = node;
+    let value = optional(fields.get("value"), |value| exprs.template(value));
+    let ttl = time_limit(fields.get("ttlMs"), report);
+    let name = fields.required("channelName")?;
+    let channel = name.label(report)?;
+    let declared = exprs.find_channel(name, channel)?.get("reducer").and_then(Tree::as_str);
+    if let Some((own, declared)) = fields.get("reducer").zip(declared)
+        && !own.is(declared)
+    {
+        let message = format!("the channel's reducer is `{}`", excerpt(declared));
+        report.error(&own.location, message, "remove `reducer` from the step");
     }
+    Some(Step::Write(Box::new(Write { channel: channel.to_owned(), value: value?, ttl })))
 }
 
-impl DecisionBuilder<'_> {
-    pub(crate) fn write(&mut self, task: TaskId, write: &Write) -> Result<(), Failure> {
-        let value = self.in_step(task, |scope, budget| match &write.value {
-            Some(value) => value.render(scope, budget).map_err(expression_failure("value")),
-            None => Ok(scope.ports(budget)?.into_values().next().unwrap_or_default()),
-        })?;
-        self.admit("the value", json::storable_size(&value))?;
-        let name = &write.channel;
-        if let Some((channel, held)) =
-            self.plan.flow.channels.get(name).zip(self.run.state.channels.as_ref())
-        {
-            channel.check(&held[name], &value).map_err(|fault| {
-                let message = format!("the value for the channel `{name}` {fault}");
-                Failure::permanent(ErrorCode::ValidationError, "channel-write", message)
-            })?;
-            let written = ChannelWritten {
-                channel: name.clone(),
-                value,
-                reducer: channel.reducer,
-                node_id: self.node_id(task),
-                written_at: self.now,
-            };
-            self.log_at(task, written);
+impl Write {
+    pub(crate) fn value(&self, context: &mut StepContext) -> Result<Value, Failure> {
+        match &self.value {
+            Some(value) => context.render("value", value),
+            None => Ok(context.ports()?.into_values().next().unwrap_or_default()),
         }
-        self.complete_step(task, Object::new());
-        Ok(())
     }
 }

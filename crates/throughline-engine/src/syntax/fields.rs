@@ -7,6 +7,7 @@ use throughline_json::{Value, excerpt};
 use super::report::Report;
 use super::tree::{Shape, Tree};
 use super::unsupported::Feature;
+use crate::duration;
 
 /// What other workflow formats call our keys.
 const SYNONYMS: &[(&str, &str)] = &[
@@ -104,6 +105,12 @@ impl Tree {
             Shape::Scalar(value) => value.as_f64(),
             _ => None,
         }
+    }
+
+    /// A duration such as `30s`, in whole milliseconds.
+    pub fn as_millis(&self) -> Option<u64> {
+        let span = duration::parse(self.as_str()?).ok()?;
+        Some(u64::try_from(span.as_nanos().div_ceil(1_000_000)).unwrap_or(u64::MAX))
     }
 
     pub fn list(&self, report: &Report) -> Option<&[Self]> {

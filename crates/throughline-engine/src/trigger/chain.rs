@@ -4,8 +4,6 @@ use serde::{Deserialize, Serialize};
 use throughline_json::{Object, json};
 use throughline_protocol::{ErrorCode, Failure};
 
-use crate::run::Run;
-
 const MAX_LINKS: usize = 16;
 
 /// A workflow's id, a slash and a trigger's name.
@@ -60,13 +58,6 @@ impl Chain {
             links.join(" -> ")
         );
         Verdict::Fail(Failure::permanent(ErrorCode::LoopLimitExceeded, "trigger-loop", message))
-    }
-}
-
-impl Run {
-    pub(crate) fn chain(&self) -> Chain {
-        let metadata = self.state.started.as_ref().and_then(|started| started.metadata.as_ref());
-        metadata.map(Chain::of).unwrap_or_default()
     }
 }
 

@@ -1,6 +1,7 @@
 //! Files at and past each limit.
 
-use throughline_engine::definition::{MAX_EDGES, MAX_NODES, MAX_PROBLEMS, MAX_SOURCE_BYTES};
+use throughline_engine::definition::{MAX_PROBLEMS, MAX_SOURCE_BYTES};
+use throughline_engine::limits::{MAX_EDGES, MAX_NODES};
 
 use crate::{assert_reads, loaded, only_problem, refused, summary};
 

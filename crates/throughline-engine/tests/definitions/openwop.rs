@@ -2,8 +2,13 @@
 
 use std::time::Duration;
 
-use throughline_engine::param::{Param, Quorum};
-use throughline_engine::plan::{Condition, Port, Sleep, Step, TriggerRule};
+use throughline_engine::param::Param;
+use throughline_engine::plan::{Condition, Port, TriggerRule};
+use throughline_engine::steps::Step;
+use throughline_engine::steps::approval::Quorum;
+use throughline_engine::steps::fail::Fail;
+use throughline_engine::steps::set::Set;
+use throughline_engine::steps::sleep::Sleep;
 use throughline_json::{Value, json};
 
 use crate::{assert_reads, definition, loaded, node, only_problem, summary};
@@ -52,9 +57,12 @@ fn strings_are_templates_only_under_the_marker() {
         loaded(&source).plan.nodes.remove(1).step
     };
     assert!(
-        matches!(message(false), Step::Fail(Param::Fixed(text)) if text.0 == "{{ inputs.undeclared }}")
+        matches!(&message(false).computation::<Fail>().unwrap().message, Some(Param::Fixed(text)) if text.0 == "{{ inputs.undeclared }}")
     );
-    assert!(matches!(message(true), Step::Fail(Param::Computed(_))));
+    assert!(matches!(
+        message(true).computation::<Fail>().unwrap().message,
+        Some(Param::Computed(_))
+    ));
 }
 
 #[test]
@@ -142,7 +150,7 @@ fn each_types_own_config_is_read() {
     assert!(
         matches!(delay, Step::Sleep(Sleep::For(Param::Fixed(span))) if span.as_millis() == 250)
     );
-    assert!(matches!(b("core.flow.noop", json!({})).step, Step::Identity(_)));
+    assert!(b("core.flow.noop", json!({})).step.computation::<Set>().is_some());
 }
 
 #[test]

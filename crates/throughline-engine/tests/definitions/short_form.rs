@@ -2,8 +2,11 @@
 
 use std::time::Duration;
 
-use throughline_engine::param::{Param, Quorum};
-use throughline_engine::plan::{Action, RejectionPolicy, Retry, Sleep, Step, TriggerRule};
+use throughline_engine::param::Param;
+use throughline_engine::plan::{Retry, TriggerRule};
+use throughline_engine::steps::approval::{Action, Quorum, RejectionPolicy};
+use throughline_engine::steps::sleep::Sleep;
+use throughline_engine::steps::{CallStep, Step};
 use throughline_json::json;
 
 use crate::loaded;
@@ -121,7 +124,7 @@ fn each_key_reaches_the_plan() {
     let (delay, max_delay) = (Duration::from_millis(200), Duration::from_secs(60));
     assert_eq!(node("pay").retry, Retry { attempts: 5, delay, factor: 1.5, max_delay });
     assert_eq!(node("pay").timeout, Some(Duration::from_secs(10)));
-    let Step::Http(pay) = &node("pay").step else { panic!() };
+    let Step::Call(CallStep::Http(pay)) = &node("pay").step else { panic!() };
     assert!(matches!(pay.method, Some(Param::Fixed(http::Method::PUT))));
     assert!(matches!((&pay.headers, &pay.query), (Param::Computed(_), Param::Fixed(_))));
     assert_eq!(pay.accept_status, [409]);

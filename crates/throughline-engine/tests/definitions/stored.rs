@@ -13,7 +13,7 @@ use crate::{assert_reads, definition, node, only_problem};
 #[test]
 fn a_stored_definition_with_every_step_type_still_loads() {
     let plan = plan_of_stored(include_str!("stored.json")).unwrap();
-    let types: BTreeSet<_> = plan.nodes.iter().map(|node| node.type_id.as_str()).collect();
+    let types: BTreeSet<_> = plan.nodes.iter().map(|node| node.step_type.type_id).collect();
     let expected = "core.approvalGate core.clarificationGate core.conformance.hold core.delay \
         core.fail core.flow.noop core.identity core.interrupt core.noop core.openwop.http.fetch";
     assert_eq!(types, expected.split(' ').collect());

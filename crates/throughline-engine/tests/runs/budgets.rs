@@ -4,7 +4,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use throughline_engine::run::{CallResult, ChildRunRequest, Effect, Fork, Input, Run, RunOptions};
-use throughline_engine::steps::ai::chat::{Completion, Finish, ModelReply, Provider, Usage};
+use throughline_engine::steps::ai::{ChatReply, Completion, Finish, Provider, Usage};
+use throughline_engine::steps::{Reply, Request};
 use throughline_json::{Value, json};
 use throughline_protocol::{ErrorCode, RunStatus, Spending};
 
@@ -32,14 +33,14 @@ impl Harness {
     }
 
     fn use_tokens(&mut self, step: &str, output_tokens: u64) {
-        let reply = ModelReply {
+        let reply = ChatReply {
             provider: Provider::OpenAi,
             model: "small".to_owned(),
             usage: Some(Usage { input_tokens: 0, output_tokens }),
             headers: http::HeaderMap::new(),
             result: Ok(Completion { content: "Hello".to_owned(), finish: Finish::Stop }),
         };
-        self.end_call(step, Ok(CallResult::Ai(reply.into())));
+        self.end_call(step, Ok(CallResult::Executed(Reply::Ai(reply.into()))));
     }
 
     fn take_report_of(&mut self, child: &Self) {
@@ -69,7 +70,9 @@ fn an_ancestors_limit_on_an_answer_lowers_a_steps_and_never_raises_it() {
     let by_default = ASKING.replace("max_tokens: 9", "provider: anthropic");
     for (text, given, sent) in [(ASKING, 5, 5), (ASKING, 50, 9), (&by_default, 9_000, 4_096)] {
         let leaf = grandchild("ai", json!({"maxTokens": given, "model": "big"}), text);
-        let Effect::Ai(question) = &leaf.calls[0].effect else { panic!("no question") };
+        let Effect::Execute(Request::Ai(question)) = &leaf.calls[0].effect else {
+            panic!("no question")
+        };
         assert_eq!((question.max_tokens, &*question.model), (Some(sent), "small"));
     }
 }

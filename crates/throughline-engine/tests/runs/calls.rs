@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use throughline_engine::run::{CallResult, DrainPolicy, Input, Run, RunOptions};
+use throughline_engine::steps::Reply;
 use throughline_json::json;
 use throughline_protocol::{ErrorCode, Failure, RunId, RunStatus, Subject};
 
@@ -125,7 +126,7 @@ fn a_result_counts_once_and_only_for_its_own_attempt() {
         host.new_events();
         host.decide(Input::CallEnded {
             attempt: first,
-            result: Ok(CallResult::Http(reply(200, ""))),
+            result: Ok(CallResult::Executed(Reply::Http(reply(200, "")))),
         })
         .unwrap();
         assert_eq!(host.new_events(), "");

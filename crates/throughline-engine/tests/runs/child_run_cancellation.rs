@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use throughline_engine::run::{Attempt, CallResult, ChildRunStart, Effect, Input, Run};
+use throughline_engine::steps::Reply;
 use throughline_json::json;
 use throughline_protocol::{RunId, RunStatus};
 
@@ -29,7 +30,7 @@ impl Child {
     fn answered_with(mut self, statuses: &[u16]) -> Self {
         for status in statuses {
             let attempt: Attempt = self.0.calls_in_flight().next().unwrap();
-            let result = Ok(CallResult::Http(reply(*status, "{}")));
+            let result = Ok(CallResult::Executed(Reply::Http(reply(*status, "{}"))));
             self.0.decide(&Input::CallEnded { attempt, result }, START.parse().unwrap());
         }
         self

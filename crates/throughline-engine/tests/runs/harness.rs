@@ -5,11 +5,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use throughline_engine::definition::{self, Workflow};
-use throughline_engine::flow::Links;
+use throughline_engine::plan::{Cipher, Links};
 use throughline_engine::run::{
-    Attempt, Call, CallResult, Cipher, Decision, Deferred, DrainPolicy, Effect, Fork, Input,
-    OpenInterrupt, Reply, Request, Resolution, Run, RunOptions,
+    Attempt, Call, CallResult, Decision, Deferred, DrainPolicy, Effect, Fork, Input, Resolution,
+    Run, RunOptions,
 };
+use throughline_engine::steps::http::{HttpReply, HttpRequest};
+use throughline_engine::steps::{Reply, Request};
 use throughline_json::{Value, json};
 use throughline_protocol::{ApiError, ErrorCode, Failure, RunId, RunStatus, Subject, Timestamp};
 
@@ -42,13 +44,15 @@ pub fn configured(section: &str, options: Value) -> RunOptions {
     RunOptions { configurable, ..RunOptions::default() }
 }
 
-pub fn reply(status: u16, body: &str) -> Reply {
+pub fn reply(status: u16, body: &str) -> HttpReply {
     let (status, body) = (status.try_into().unwrap(), Some(body.as_bytes().into()));
-    Reply { status, headers: http::HeaderMap::new(), body }
+    HttpReply { status, headers: http::HeaderMap::new(), body }
 }
 
-pub fn request(call: &Call) -> &Request {
-    let Effect::Http(request) = &call.effect else { panic!("{call:?} is no request") };
+pub fn request(call: &Call) -> &HttpRequest {
+    let Effect::Execute(Request::Http(request)) = &call.effect else {
+        panic!("{call:?} is no request")
+    };
     request
 }
 
@@ -56,8 +60,17 @@ pub fn request(call: &Call) -> &Request {
 struct PlainLinks;
 
 impl Links for PlainLinks {
-    fn to_interrupt(&self, _: &RunId, node_id: &str, open: &OpenInterrupt) -> String {
-        format!("https://host.test/{node_id}-at{}", &open.id[open.id.rfind('-').unwrap()..])
+    fn to_interrupt(
+        &self,
+        _: &RunId,
+        node_id: &str,
+        interrupt_id: &str,
+        _: Option<Timestamp>,
+    ) -> String {
+        format!(
+            "https://host.test/{node_id}-at{}",
+            &interrupt_id[interrupt_id.rfind('-').unwrap()..]
+        )
     }
 
     fn to_callback(&self, _: &RunId, node_id: &str) -> String {
@@ -258,8 +271,8 @@ impl Harness {
         self.calls_of(step).last().expect("the step has made no call").attempt
     }
 
-    pub fn answer_with(&mut self, step: &str, reply: Reply) {
-        self.end_call(step, Ok(CallResult::Http(reply)));
+    pub fn answer_with(&mut self, step: &str, reply: HttpReply) {
+        self.end_call(step, Ok(CallResult::Executed(Reply::Http(reply))));
     }
 
     pub fn answer(&mut self, step: &str, status: u16) {

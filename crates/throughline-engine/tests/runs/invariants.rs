@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use throughline_engine::run::{Attempt, Call, Decision, Effect, Run, TaskId};
+use throughline_engine::steps::Request;
 use throughline_json::{self as json, Value};
 use throughline_protocol::{EventType, RunId, RunStatus, Timestamp};
 
@@ -144,7 +145,7 @@ impl InvariantChecker {
     fn calls_are_announced_once_and_never_vary(&mut self, run: &Run, calls: &[Call]) {
         for call in calls {
             assert!(run.awaits(call.attempt), "nobody awaits {call:?}");
-            if let Effect::Http(request) = &call.effect {
+            if let Effect::Execute(Request::Http(request)) = &call.effect {
                 assert!(request.headers.contains_key("idempotency-key"));
             }
             if let Some(earlier) = self.latest_calls.insert(call.attempt.task, call.clone()) {

@@ -90,13 +90,8 @@ fn begin(workflow: Workflow) -> bool {
         }
     }
     let required = workflow.plan.variables.iter().filter(|variable| variable.required);
-    let vars = workflow
-        .plan
-        .flow
-        .vars
-        .iter()
-        .map(|name| (name.as_str(), "https://shop.test".into()))
-        .collect();
+    let vars =
+        workflow.plan.vars.iter().map(|name| (name.as_str(), "https://shop.test".into())).collect();
     let options =
         RunOptions { inputs: required.map(input).collect(), vars, ..RunOptions::default() };
     let Ok(mut host) = Harness::numbered(1, workflow, options) else { return false };

@@ -10,6 +10,7 @@ use proptest::sample::{Index, select};
 use throughline_engine::definition::Workflow;
 use throughline_engine::plan::TriggerRule;
 use throughline_engine::run::{CallResult, DrainPolicy, Input, RunOptions};
+use throughline_engine::steps::Reply;
 use throughline_json::{Value, json};
 use throughline_protocol::{ErrorCode, EventType, Failure, RunStatus};
 
@@ -186,7 +187,7 @@ fn perform(host: &mut Harness, stimulus: &Stimulus) {
             let result = if status == 0 {
                 Err(fault)
             } else {
-                Ok(CallResult::Http(reply(status, "[1e400]")))
+                Ok(CallResult::Executed(Reply::Http(reply(status, "[1e400]"))))
             };
             if !attempts.is_empty() {
                 host.decide(Input::CallEnded { attempt: *pick.get(&attempts), result }).unwrap();
@@ -288,7 +289,7 @@ proptest! {
         let has = |kinds: &[&str], id: &str| {
             host.log.iter().any(|record| record.step == id && kinds.contains(&record.kind))
         };
-        for node in host.run.plan().nodes.iter().filter(|node| node.ties.compensation.is_some()) {
+        for node in host.run.plan().nodes.iter().filter(|node| node.compensation.is_some()) {
             let passes = (0..3).map(|pass| format!("{}:{pass}", node.id));
             let tasks = Vec::from_iter(passes.chain([node.id.clone()]));
             let had_effect =

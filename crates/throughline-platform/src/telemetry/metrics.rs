@@ -27,11 +27,7 @@ const RUN_OUTCOMES: [RunStatus; 3] =
 wire_enum! {
     enum CommitOutcome { Committed = "committed", Conflict = "conflict", Failed = "failed", }
 }
-wire_enum! {
-    pub enum CallKind {
-        Http = "http", Ai = "ai", Script = "script", Publish = "publish", Workflow = "workflow",
-    }
-}
+
 wire_enum! {
     pub enum CallOutcome { Succeeded = "succeeded", BadStatus = "bad_status", Failed = "failed", }
 }
@@ -102,7 +98,6 @@ impl<A: Copy + Display, B: Copy + Display> Counters<(A, B)> {
 }
 
 pub struct Metrics {
-    pub calls: Counters<(CallKind, CallOutcome)>,
     pub calls_deferred: Counter,
     pub calls_dispatched: Counter,
     pub log_bytes_loaded: Counter,
@@ -110,6 +105,7 @@ pub struct Metrics {
     pub requests: Counters<(Surface, StatusClass)>,
     pub requests_shed: Counter,
     pub spans_dropped: Counter,
+    calls: Family<Labels, Counter>,
     commit_seconds: Histogram,
     commits: Counters<CommitOutcome>,
     runs_started: Counter,
@@ -142,11 +138,7 @@ impl Default for Metrics {
             ),
             runs_started: new(r, "runs_started", "Runs created"),
             runs_ended: Counters::by_outcome(new(r, "runs_ended", "Runs ended"), &RUN_OUTCOMES),
-            calls: Counters::by_pair(
-                new(r, "calls", "Attempts at steps' calls"),
-                ("kind", CallKind::ALL),
-                ("outcome", CallOutcome::ALL),
-            ),
+            calls: new(r, "calls", "Attempts at steps' calls"),
             calls_deferred: new(r, "calls_deferred", "Calls that had to wait for a slot"),
             calls_dispatched: new(r, "calls_dispatched", "Those of them that have got one"),
             log_bytes_loaded: new(r, "log_bytes_loaded", "What was read to load runs"),
@@ -190,6 +182,11 @@ impl RunCounts {
 }
 
 impl Metrics {
+    /// The counters of calls, for these kinds of step.
+    pub fn calls(&self, kinds: &[&'static str]) -> Counters<(&'static str, CallOutcome)> {
+        Counters::by_pair(self.calls.clone(), ("kind", kinds), ("outcome", CallOutcome::ALL))
+    }
+
     pub(crate) fn count_commit(
         &self,
         result: &Result<Committed, CommitError>,

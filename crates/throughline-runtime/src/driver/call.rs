@@ -10,14 +10,15 @@ use parking_lot::Mutex;
 use throughline_engine::mask::Mask;
 use throughline_engine::run::{Attempt, Call, CallResult, Effect, Input};
 use throughline_platform::budget::Reservation;
-use throughline_platform::telemetry::metrics::{CallKind, CallOutcome};
-use throughline_protocol::{Failure, TraceContext};
+use throughline_platform::telemetry::Traced;
+use throughline_platform::telemetry::metrics::CallOutcome;
+use throughline_protocol::{ErrorCode, Failure, TraceContext};
 use tokio::sync::{Notify, oneshot};
 
 use super::pending::ReadyCall;
 use super::staged::Staged;
 use super::{Driver, Results};
-use crate::calls::crashed;
+use crate::executors::{self, CallContext};
 
 /// Streamed text is committed at most this often, which bounds what one answer writes.
 const CHUNK_INTERVAL: Duration = Duration::from_millis(50);
@@ -66,7 +67,7 @@ impl Driver {
         let busy = (!repeatable || !tasks.is_draining()).then(|| tasks.drain_guard());
         tasks.spawn(async move {
             let ReadyCall { call, mask, slot } = ready;
-            let (attempt, kind) = (call.attempt, kind_of(&call.effect));
+            let (attempt, kind) = (call.attempt, call.effect.kind());
             let mut permits = slot.map(|slot| {
                 let reply = Reservation::new(
                     &driver.runtime.world.budget.replies,
@@ -99,18 +100,13 @@ impl Driver {
         keep
     }
 
-    fn count_call(&self, kind: CallKind, result: &Result<CallEnd, Failure>) {
+    fn count_call(&self, kind: &'static str, result: &Result<CallEnd, Failure>) {
         let outcome = match result {
-            Ok(CallEnd::Made(CallResult::Http(reply))) if !reply.status.is_success() => {
-                CallOutcome::BadStatus
-            }
-            Ok(CallEnd::Made(CallResult::Ai(reply))) if reply.result.is_err() => {
-                CallOutcome::Failed
-            }
+            Ok(CallEnd::Made(CallResult::Executed(reply))) => executors::outcome(reply),
             Ok(_) => CallOutcome::Succeeded,
             Err(_) => CallOutcome::Failed,
         };
-        self.runtime.world.telemetry.metrics.calls.inc((kind, outcome));
+        self.runtime.call_counts.inc((kind, outcome));
         tracing::debug!(run = %self.id, %kind, %outcome, "a call ended");
     }
 
@@ -123,17 +119,21 @@ impl Driver {
         reservation: &mut Reservation,
     ) -> Result<CallEnd, Failure> {
         let attempt = call.attempt;
-        match &call.effect {
-            Effect::Publish(event) => {
+        let request = match call.effect {
+            Effect::Execute(request) => request,
+            Effect::Publish(ref event) => {
                 let write = self.prepare_event(event)?;
                 return Ok(CallEnd::Staged(Box::new(Staged { call, write, child: None })));
             }
-            Effect::Child(request) => {
+            Effect::Child(ref request) => {
                 let (start, write) = Box::pin(self.prepare_child(request, reservation)).await?;
                 return Ok(CallEnd::Staged(Box::new(Staged { call, write, child: Some(start) })));
             }
-            _ => {}
-        }
+            Effect::Sealed(_) => {
+                let message = "the call's secrets have not been read";
+                return Err(Failure::permanent(ErrorCode::InternalError, "no-executor", message));
+            }
+        };
         let streamed = StreamedText::default();
         let sink = |text: &str| {
             if !text.is_empty() {
@@ -141,13 +141,22 @@ impl Driver {
                 streamed.arrived.notify_one();
             }
         };
+        let context = CallContext {
+            run: &self.id,
+            timeout: call.timeout,
+            egress: &Traced(&*self.runtime.world.egress, trace.as_ref()),
+            scripts: &self.runtime.scripts,
+            reservation,
+            mask: mask.as_deref(),
+            sink: &sink,
+        };
         let result = tokio::select! {
             biased;
-            result = self.runtime.make_call(&self.id, call, trace.as_ref(), mask, reservation, sink) => result,
+            result = executors::execute(request, context) => result,
             never = self.commit_streamed(attempt, &streamed) => match never {},
         };
         self.flush_streamed(attempt, &streamed);
-        result.map(CallEnd::Made)
+        result.map(|reply| CallEnd::Made(CallResult::Executed(reply)))
     }
 
     /// Commits streamed text as it arrives. Each commit is a task of its own, since this future is
@@ -179,13 +188,8 @@ impl Driver {
     }
 }
 
-fn kind_of(effect: &Effect) -> Option<CallKind> {
-    match effect {
-        Effect::Http(_) => Some(CallKind::Http),
-        Effect::Ai(_) => Some(CallKind::Ai),
-        Effect::Script(_) => Some(CallKind::Script),
-        Effect::Publish(_) => Some(CallKind::Publish),
-        Effect::Child(_) => Some(CallKind::Workflow),
-        Effect::Sealed(_) => None,
-    }
+/// The result of a call that panicked. Without one, the run would wait for it until the next restart.
+fn crashed() -> Failure {
+    let message = "the call met a fault in the host; see the host's log";
+    Failure::transient(ErrorCode::InternalError, "call-crashed", message)
 }

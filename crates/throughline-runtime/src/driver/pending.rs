@@ -110,13 +110,11 @@ impl PendingCommit {
     fn find_slot(&mut self, call: Call) -> Option<(Attempt, Deferred)> {
         let (tenant, bytes) =
             (self.loaded.tenant(), call.effect.size().saturating_add(CONNECTION_BYTES));
-        let share = match &call.effect {
-            Effect::Http(request) => Share::of_origin(tenant, &request.url),
-            Effect::Ai(request) => match &request.base_url {
-                Some(url) => Share::of_origin(tenant, url),
-                None => Share::named(tenant, request.provider.as_str()),
-            },
-            _ => Share::named(tenant, (&self.loaded.run.plan().id, call.attempt.task.node)),
+        let request =
+            if let Effect::Execute(request) = &call.effect { Some(request) } else { None };
+        let share = match request.and_then(|request| request.url()) {
+            Some(url) => Share::of_origin(tenant, &url),
+            None => Share::named(tenant, (&self.loaded.run.plan().id, call.attempt.task.node)),
         };
         // A small call does not wait behind large ones to the same origin.
         let share =
@@ -128,7 +126,7 @@ impl PendingCommit {
                 (self.runtime.deferred.queue_for(share), bytes.try_into().unwrap_or(u32::MAX));
             return Some((call.attempt, Deferred { queue, bytes }));
         };
-        let streams = matches!(&call.effect, Effect::Ai(request) if request.streams);
+        let streams = request.is_some_and(|request| request.streams());
         let mask = streams.then(|| Arc::clone(self.loaded.run.mask()));
         self.calls.push(ReadyCall { call, mask, slot: Ok(slot) });
         None

@@ -1,7 +1,7 @@
 //! Encrypts the true values that are masked in a run's log.
 
 use data_encoding::BASE64_NOPAD;
-use throughline_engine::run::Cipher;
+use throughline_engine::plan::Cipher;
 use throughline_platform::Vault;
 
 #[derive(Debug)]

@@ -60,9 +60,9 @@ pub(crate) async fn named_by(
     tenant: &Tenant,
     plan: &Plan,
 ) -> Result<Object, StoreError> {
-    if plan.flow.vars.is_empty() {
+    if plan.vars.is_empty() {
         return Ok(Object::new());
     }
-    let vars = world.store.vars_named(tenant.key, &plan.flow.vars).await?;
+    let vars = world.store.vars_named(tenant.key, &plan.vars).await?;
     vars.iter().map(|var| Ok((var.name.as_str(), Vars::value_of(var)?))).collect()
 }

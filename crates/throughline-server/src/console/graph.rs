@@ -5,7 +5,6 @@
 
 use std::fmt::Write as _;
 
-use throughline_engine::definition::short_type_name;
 use throughline_engine::plan::{NodeIndex, Plan};
 use throughline_protocol::text::shortened;
 
@@ -102,7 +101,7 @@ impl Graph {
             let route = route.iter().chain([&vertex_of[ends[1]]]).map(|vertex| &vertices[*vertex]);
             edges.push(Edge { path: path_along(route), ends, is_dashed, is_taken: false });
         }
-        for refinement in &plan.flow.refinements {
+        for refinement in &plan.refinements {
             let ends = [refinement.gate, refinement.target];
             bottom += LOOP_DROP;
             let path = path_back(ends.map(|node| &vertices[vertex_of[node]]), bottom);
@@ -117,7 +116,7 @@ impl Graph {
                 y: vertex.y - STEP_HEIGHT / 2,
                 id: node.id.clone(),
                 label: shortened(&node.id, 15),
-                caption: format!("{}{repeats}", shortened(short_type_name(&node.type_id), 14)),
+                caption: format!("{}{repeats}", shortened(node.step_type.label(), 14)),
                 state: None,
                 link: None,
                 is_selected: false,

@@ -1,8 +1,7 @@
 //! Everything about one run that a page for people shows, and the actions that are possible on it.
 
 use serde::de::DeserializeOwned;
-use throughline_engine::flow::Role;
-use throughline_engine::plan::NodeIndex;
+use throughline_engine::plan::{NodeIndex, Role};
 use throughline_engine::run::{Inspection, Run};
 use throughline_json::{self as json, Object, Value};
 use throughline_protocol::api::Route;
@@ -155,7 +154,7 @@ impl RunDetails {
     pub fn step_inputs(&self, index: NodeIndex) -> StepInputs {
         let Some(workflow) = &self.definition else { return StepInputs::Forbidden };
         let nodes = &workflow["nodes"];
-        let node = match self.run().plan().nodes[index].ties.role {
+        let node = match self.run().plan().nodes[index].role {
             Role::Step => &nodes[index],
             Role::Compensation { owner } => &nodes[owner]["settings"]["compensate"],
             Role::Notification { owner } => &nodes[owner]["settings"]["notify"],

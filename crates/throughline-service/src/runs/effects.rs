@@ -5,6 +5,8 @@ use std::io::{self, Read};
 
 use data_encoding::HEXLOWER;
 use ring::digest::{Context, SHA256};
+use throughline_engine::steps::TYPES;
+use throughline_engine::steps::api::Seam;
 use throughline_protocol::api::capabilities::*;
 use throughline_protocol::api::forks::{EffectLedger, EffectRecord, GetRunEffects};
 use throughline_protocol::{ApiError, ErrorCode};
@@ -16,18 +18,9 @@ use crate::{Caller, Service};
 const NEVER_LIVE: &str =
     "a replay is decided whole from its source's log, and is never given to an executor";
 
-/// Each seam's name and kind, and what keeps a replay from passing it.
-const SEAMS: &[(&str, &str, &str)] = &[
-    ("node.http", "http", NEVER_LIVE),
-    ("node.ai", "provider-sdk", NEVER_LIVE),
-    ("node.publish", "queue", NEVER_LIVE),
-    ("node.sub-workflow", "queue", NEVER_LIVE),
-    (
-        "run.events",
-        "webhook-fanout",
-        "a replay's events are stored outside the feed that webhooks, streams and triggers read",
-    ),
-];
+const FAN_OUT: Seam = Seam { name: "run.events", kind: "webhook-fanout" };
+const OUTSIDE_THE_FEED: &str =
+    "a replay's events are stored outside the feed that webhooks, streams and triggers read";
 
 impl Service {
     pub async fn get_effects(&self, caller: &Caller, run: &str) -> Result<EffectLedger, ApiError> {
@@ -47,13 +40,16 @@ impl Service {
 
     pub async fn get_effect_seams(&self, caller: &Caller) -> Result<EffectSeamManifest, ApiError> {
         caller.authorize::<GetEffectSeams>()?;
-        let seams = SEAMS.iter().map(|&(seam, kind, guarded_by)| EffectSeam {
-            seam,
-            kind,
-            guarded: true,
-            guarded_by,
-            branch_re_fires: true,
-        });
+        let of_steps =
+            TYPES.iter().filter_map(|step_type| Some((step_type.effect.seam()?, NEVER_LIVE)));
+        let seams =
+            of_steps.chain([(FAN_OUT, OUTSIDE_THE_FEED)]).map(|(seam, guarded_by)| EffectSeam {
+                seam: seam.name,
+                kind: seam.kind,
+                guarded: true,
+                guarded_by,
+                branch_re_fires: true,
+            });
         let build = BuildId { kind: "artifact-sha256", id: build_id().await?.clone() };
         let host = HostBuild { name: "throughline", build };
         Ok(EffectSeamManifest { manifest_version: "1", host, seams: seams.collect() })

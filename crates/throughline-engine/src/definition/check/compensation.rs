@@ -1,11 +1,10 @@
 //! OpenWOP's own way to declare compensation: a workflow's policy, and a node's inverse action.
 
-use super::Checker;
-use super::inline::setting;
+use crate::config::Checker;
 use crate::config::graph::Vertex;
-use crate::definition::kinds::{Kind, StepType};
-use crate::flow::UnwindTrigger;
-use crate::run::ORDERING_MODEL;
+use crate::definition::step_types;
+use crate::plan::{ORDERING_MODEL, UnwindTrigger};
+use crate::steps::api::EffectClass;
 use crate::syntax::fields::{Layout, every};
 use crate::syntax::report::Report;
 use crate::syntax::tree::{Shape, Tree};
@@ -38,55 +37,53 @@ pub fn triggers(policy: &Tree, report: &Report) -> Option<Vec<UnwindTrigger>> {
     every(listed.map(|name| name.choice(UnwindTrigger::NAMES, UnwindTrigger::parse, report)))
 }
 
-impl Checker<'_> {
-    /// The inline step that undoes a node, however it is declared.
-    pub fn inverse_of(&self, node: &Vertex, policy: Option<&Tree>) -> Option<Tree> {
-        let (inline, declared) = (setting(node.tree, "compensate"), node.tree.get("compensation"));
-        let location = declared.or(inline).filter(|step| !step.is_broken())?.key_location();
-        if policy.is_none() && !self.report.is_stored_revision() {
-            let message = "this would never run, since the workflow has no `settings.compensation`";
-            let hint = r#"add {"triggers": ["node-failure", "run-cancel", "cap-breach"]} there"#;
-            self.report.error(&location, message, hint);
-        }
-        match (inline, declared) {
-            (Some(_), Some(_)) => {
-                let message = "`compensation` cannot go with `settings.compensate`";
-                self.report.refuse(&location, message, "keep one of them")
-            }
-            (_, Some(declared)) => self.inverse_action(declared, policy),
-            _ => inline.cloned(),
-        }
+/// The inline step that undoes a node, however it is declared.
+pub fn inverse_of(checker: &Checker, node: &Vertex, policy: Option<&Tree>) -> Option<Tree> {
+    let (inline, declared) = (node.setting("compensate"), node.tree.get("compensation"));
+    let location = declared.or(inline).filter(|step| !step.is_broken())?.key_location();
+    if policy.is_none() && !checker.report.is_stored_revision() {
+        let message = "this would never run, since the workflow has no `settings.compensation`";
+        let hint = r#"add {"triggers": ["node-failure", "run-cancel", "cap-breach"]} there"#;
+        checker.report.error(&location, message, hint);
     }
+    match (inline, declared) {
+        (Some(_), Some(_)) => {
+            let message = "`compensation` cannot go with `settings.compensate`";
+            checker.report.refuse(&location, message, "keep one of them")
+        }
+        (_, Some(declared)) => inverse_action(checker, declared, policy),
+        _ => inline.cloned(),
+    }
+}
 
-    /// `inputMapping` is the inverse node's config.
-    fn inverse_action(&self, tree: &Tree, policy: Option<&Tree>) -> Option<Tree> {
-        let fields = INVERSE.read(tree, self.report)?;
-        let type_id = fields.required("nodeTypeId")?;
-        let mut config = match fields.get("inputMapping") {
-            Some(mapping) => with_expressions(mapping).members(self.report)?.to_vec(),
-            None => Vec::new(),
-        };
-        let step_type = type_id.as_str().and_then(StepType::with_type_id);
-        if step_type.is_some_and(|known| known.kind == Kind::Http) {
-            let by_policy = |key| policy.and_then(|policy| policy.get(key));
-            let retry = fields.get("retry").or(by_policy("retry"));
-            let retry = retry.and_then(|retry| RETRY.read(retry, self.report)).map(|retry| {
-                retry.tree.with_map([
-                    ("maxAttempts", retry.get("maxAttempts").cloned()),
-                    ("initialDelayMs", retry.get("backoffMs").cloned()),
-                ])
-            });
-            for (key, value) in [("retry", retry), ("timeoutMs", by_policy("timeoutMs").cloned())] {
-                let value = value.filter(|_| config.iter().all(|(own, _)| own != key));
-                config.extend(value.map(|value| (key.to_owned(), value)));
-            }
+/// `inputMapping` is the inverse node's config.
+fn inverse_action(checker: &Checker, tree: &Tree, policy: Option<&Tree>) -> Option<Tree> {
+    let fields = INVERSE.read(tree, checker.report)?;
+    let type_id = fields.required("nodeTypeId")?;
+    let mut config = match fields.get("inputMapping") {
+        Some(mapping) => with_expressions(mapping).members(checker.report)?.to_vec(),
+        None => Vec::new(),
+    };
+    let step_type = type_id.as_str().and_then(step_types::with_id);
+    if step_type.is_some_and(|known| matches!(known.effect, EffectClass::Command(_))) {
+        let by_policy = |key| policy.and_then(|policy| policy.get(key));
+        let retry = fields.get("retry").or(by_policy("retry"));
+        let retry = retry.and_then(|retry| RETRY.read(retry, checker.report)).map(|retry| {
+            retry.tree.with_map([
+                ("maxAttempts", retry.get("maxAttempts").cloned()),
+                ("initialDelayMs", retry.get("backoffMs").cloned()),
+            ])
+        });
+        for (key, value) in [("retry", retry), ("timeoutMs", by_policy("timeoutMs").cloned())] {
+            let value = value.filter(|_| config.iter().all(|(own, _)| own != key));
+            config.extend(value.map(|value| (key.to_owned(), value)));
         }
-        Some(tree.with_map([
-            ("typeId", Some(type_id.clone())),
-            ("config", Some(tree.with(Shape::Map(config)))),
-            ("settings", Some(tree.with_map([("templates", Some(tree.with_scalar(true)))]))),
-        ]))
     }
+    Some(tree.with_map([
+        ("typeId", Some(type_id.clone())),
+        ("config", Some(tree.with(Shape::Map(config)))),
+        ("settings", Some(tree.with_map([("templates", Some(tree.with_scalar(true)))]))),
+    ]))
 }
 
 /// Rewrites `${nodes.ID.output.PATH}` and `${inputs.NAME}` as expressions.

@@ -1,6 +1,6 @@
 //! What an edge says beside its ends: its condition, its ports and its trigger rule.
 
-use super::Checker;
+use crate::config::Checker;
 use crate::config::expressions::VisibleSteps;
 use crate::config::graph::Link;
 use crate::config::pattern::states;
@@ -13,67 +13,65 @@ const CONDITION: Layout = Layout::closed("a condition", &["type", "left", "right
 const CONDITION_TYPES: &[&str] =
     &["equals", "notEquals", "contains", "regex", "truthy", "falsy", "expression"];
 
-impl Checker<'_> {
-    pub fn edge(&self, Link { source, fields }: &Link) -> Option<Edge> {
-        let [from, to] = ["sourceOutput", "targetInput"]
-            .map(|key| fields.get(key).and_then(|port| port.label(self.report)));
-        if let Some((port, name)) =
-            fields.get("sourceOutput").zip(from.filter(|name| *name != "output"))
-        {
-            self.check_output(port, *source, name);
-        }
-        let carries = from
-            .or(to)
-            .map(|_| (from.unwrap_or("output").to_owned(), to.unwrap_or("input").to_owned()));
-        // The schema requires nothing of a condition, and an empty one says nothing.
-        let is_empty = |tree: &&Tree| tree.members(self.report).is_none_or(<[_]>::is_empty);
-        let condition = fields.get("condition").filter(|tree| !is_empty(tree));
-        let condition = optional(condition, |tree| self.condition(tree, *source))?;
-        Some(Edge { source: *source, condition, carries, needs_acceptance: false })
+pub fn edge(checker: &Checker, Link { source, fields }: &Link) -> Option<Edge> {
+    let [from, to] = ["sourceOutput", "targetInput"]
+        .map(|key| fields.get(key).and_then(|port| port.label(checker.report)));
+    if let Some((port, name)) =
+        fields.get("sourceOutput").zip(from.filter(|name| *name != "output"))
+    {
+        checker.check_output(port, *source, name);
     }
+    let carries = from
+        .or(to)
+        .map(|_| (from.unwrap_or("output").to_owned(), to.unwrap_or("input").to_owned()));
+    // The schema requires nothing of a condition, and an empty one says nothing.
+    let is_empty = |tree: &&Tree| tree.members(checker.report).is_none_or(<[_]>::is_empty);
+    let written = fields.get("condition").filter(|tree| !is_empty(tree));
+    let condition = optional(written, |tree| condition(checker, tree, *source))?;
+    Some(Edge { source: *source, condition, carries, needs_acceptance: false })
+}
 
-    /// The rule is written on edges and decides their target. The first edge to name one wins.
-    pub fn trigger_rule(&self, incoming: &[Link]) -> TriggerRule {
-        let mut rules = incoming.iter().filter_map(|link| {
-            let tree = link.fields.get("triggerRule")?;
-            Some((tree.choice(TriggerRule::NAMES, TriggerRule::parse, self.report)?, tree))
-        });
-        let Some((first, _)) = rules.next() else { return TriggerRule::default() };
-        for (rule, tree) in rules.filter(|(rule, _)| *rule != first) {
-            let message =
-                format!("`{rule}` has no effect: an earlier edge to this node says `{first}`");
-            self.report.warn(&tree.location, message, "give every edge to a node the same rule");
-        }
-        first
+/// The rule is written on edges and decides their target. The first edge to name one wins.
+pub fn trigger_rule(checker: &Checker, incoming: &[Link]) -> TriggerRule {
+    let mut rules = incoming.iter().filter_map(|link| {
+        let tree = link.fields.get("triggerRule")?;
+        Some((tree.choice(TriggerRule::NAMES, TriggerRule::parse, checker.report)?, tree))
+    });
+    let Some((first, _)) = rules.next() else { return TriggerRule::default() };
+    for (rule, tree) in rules.filter(|(rule, _)| *rule != first) {
+        let message =
+            format!("`{rule}` has no effect: an earlier edge to this node says `{first}`");
+        checker.report.warn(&tree.location, message, "give every edge to a node the same rule");
     }
+    first
+}
 
-    fn condition(&self, tree: &Tree, source: NodeIndex) -> Option<Condition> {
-        let fields = CONDITION.read(tree, self.report)?;
-        let kind = match (fields.get("type"), fields.get("expression")) {
-            (None, Some(_)) => "expression",
-            _ => fields.required("type")?.one_of(CONDITION_TYPES, self.report)?,
-        };
-        if kind == "expression" {
-            let exprs = self.exprs(VisibleSteps::Through(source), false);
-            return exprs.expression(fields.required("expression")?).map(Condition::Expression);
-        }
-        let path = fields.required("left").and_then(|left| left.label(self.report));
-        let output = path.and_then(|path| path.split('.').next()).filter(|name| *name != "error");
-        if let Some((left, output)) = fields.get("left").zip(output) {
-            self.check_output(left, source, output);
-        }
-        let path = path.map(str::to_owned);
-        let right = || fields.required("right");
-        Some(match kind {
-            "truthy" => Condition::Truthy { path: path? },
-            "falsy" => Condition::Falsy { path: path? },
-            "equals" => Condition::Equals { value: right()?.to_value(), path: path? },
-            "notEquals" => Condition::NotEquals { value: right()?.to_value(), path: path? },
-            "contains" => Condition::Contains { value: right()?.to_value(), path: path? },
-            _ => {
-                let pattern = self.patterns.compile(right()?, self.report)?;
-                Condition::Regex { states: states(pattern.as_str()).max(1), pattern, path: path? }
-            }
-        })
+fn condition(checker: &Checker, tree: &Tree, source: NodeIndex) -> Option<Condition> {
+    let fields = CONDITION.read(tree, checker.report)?;
+    let kind = match (fields.get("type"), fields.get("expression")) {
+        (None, Some(_)) => "expression",
+        _ => fields.required("type")?.one_of(CONDITION_TYPES, checker.report)?,
+    };
+    if kind == "expression" {
+        let exprs = checker.exprs(VisibleSteps::Through(source), false);
+        return exprs.expression(fields.required("expression")?).map(Condition::Expression);
     }
+    let path = fields.required("left").and_then(|left| left.label(checker.report));
+    let output = path.and_then(|path| path.split('.').next()).filter(|name| *name != "error");
+    if let Some((left, output)) = fields.get("left").zip(output) {
+        checker.check_output(left, source, output);
+    }
+    let path = path.map(str::to_owned);
+    let right = || fields.required("right");
+    Some(match kind {
+        "truthy" => Condition::Truthy { path: path? },
+        "falsy" => Condition::Falsy { path: path? },
+        "equals" => Condition::Equals { value: right()?.to_value(), path: path? },
+        "notEquals" => Condition::NotEquals { value: right()?.to_value(), path: path? },
+        "contains" => Condition::Contains { value: right()?.to_value(), path: path? },
+        _ => {
+            let pattern = checker.patterns.compile(right()?, checker.report)?;
+            Condition::Regex { states: states(pattern.as_str()).max(1), pattern, path: path? }
+        }
+    })
 }

@@ -1,19 +1,23 @@
-//! A node: its common keys, its ports, and the step types that need little checking.
+//! Checks what every node has: its labels, its ports, its retry policy and its settings.
 
 use std::ops::Bound;
 
-use super::steps::{ai, approval, http, interrupt, joint, script};
-use super::{Checker, looping, millis, time_limit};
+use super::{edge, looping, sensitive};
 use crate::config::expressions::{ExprContext, VisibleSteps};
 use crate::config::graph::Vertex;
-use crate::definition::kinds::{Kind, StepType};
-use crate::flow::{NodeLinks, Sensitivity};
-use crate::packs::{flow, trigger_nodes, waits};
-use crate::param::{Param, Text};
-use crate::plan::{Node, NodeIndex, Port, Retry, Sleep, Step};
+use crate::config::{Checker, NodeConfig, millis, time_limit};
+use crate::definition::step_types;
+use crate::packs::waits::{self, Dialect};
+use crate::plan::{Node, NodeIndex, Port, Retry, Role, Sensitivity};
+use crate::steps::Step;
+use crate::steps::api::Shown;
 use crate::syntax::fields::{Fields, Layout, every, optional};
+use crate::syntax::report::Report;
 use crate::syntax::tree::Tree;
 use crate::syntax::{Form, unsupported};
+
+/// Each attempt adds to the run's log.
+const MAX_ATTEMPTS: u32 = 1_000;
 
 const NODE: Layout = Layout::closed(
     "a node",
@@ -42,265 +46,196 @@ const SETTINGS: Layout = Layout::open(
     "`settings`",
     &["templates", "when", "forEach", "repeat", "sensitive", "compensate", "notify"],
 );
-const SLEEP_KEYS: &[&str] = &["ms", "delayMs", "for", "until"];
-
-/// A node whose `config` is being read.
-pub struct NodeContext<'a> {
-    pub exprs: ExprContext<'a>,
-    pub vertex: &'a Vertex<'a>,
-    pub config: Fields<'a>,
+pub fn in_graph(checker: &Checker, index: NodeIndex) -> Option<Node> {
+    let refinement = checker.nodes[index].refinement;
+    let names: &[_] = if refinement.is_some() { &["history"] } else { &[] };
+    let exprs = checker.exprs(VisibleSteps::Before(index), false);
+    Some(Node { refinement, ..node(&checker.graph.nodes[index], exprs, names)? })
 }
 
-impl NodeContext<'_> {
-    /// Whether the node or an edge to it wires this input port.
-    pub fn has_port(&self, name: &str) -> bool {
-        let mut targets =
-            self.vertex.incoming.iter().filter_map(|link| link.fields.get("targetInput"));
-        self.vertex.tree.get("inputs").and_then(|ports| ports.get(name)).is_some()
-            || targets.any(|port| port.as_str() == Some(name))
+/// All of the node but its `when` also sees `names`.
+pub fn node(vertex: &Vertex, exprs: ExprContext, names: &[&'static str]) -> Option<Node> {
+    let (checker, report) = (exprs.checker, exprs.checker.report);
+    let incoming = every(vertex.incoming.iter().map(|link| edge::edge(checker, link)));
+    let rule = edge::trigger_rule(checker, &vertex.incoming);
+    let fields = NODE.read(vertex.tree, report)?;
+    check_labels(checker, &fields);
+    let disabled = fields.flag("disabled");
+    let settings = fields.get("settings").and_then(|settings| SETTINGS.read(settings, report));
+    let templates = settings.as_ref().is_some_and(|settings| settings.flag("templates"));
+    let exprs = ExprContext { templates, node_id: Some(vertex.id.into()), ..exprs };
+    let when = settings.as_ref().and_then(|settings| settings.get("when"));
+    let when = optional(when, |when| exprs.expression(when));
+    let exprs = exprs.seeing(names);
+    let looping =
+        settings.as_ref().map_or(Some(None), |settings| looping::looping(&exprs, settings));
+    if matches!(looping, Some(Some(_))) {
+        reserve_child_ids(checker, vertex);
+    }
+    let exprs = exprs.seeing(vertex.loop_names());
+    let ports = fields.required("inputs").and_then(|tree| ports(&exprs, tree));
+
+    let sensitive = sensitive::sensitivity(vertex, report);
+    let config = fields.required("config");
+    let step_type = step_types::read(fields.required("typeId")?, Form::OpenWop, report)?;
+    let dialect = Dialect::of(vertex.tree);
+    let (own_type, config) = match dialect {
+        Some(dialect) => waits::translate(dialect, vertex.tree, config?, report)?,
+        None => (step_type, config?.clone()),
+    };
+    let keys = own_type.config_keys();
+    let config = Layout::open("this step", &keys)
+        .unsupported(unsupported::APPROVER_SETS)
+        .read(&config, report)?;
+    let setting = |key| config.get(key).filter(|_| keys.contains(&key));
+    let timeout = time_limit(setting("timeoutMs"), report);
+    let retry = match (setting("retry"), setting("retryOnInvalidJson")) {
+        (Some(policy), _) => retry_policy(policy, report),
+        // OpenWOP counts the attempts after the first.
+        (None, Some(count)) => count
+            .count(0..=100, report)
+            .map(|more| Retry { attempts: more + 1, ..Retry::default() }),
+        (None, None) => Some(Retry::default()),
+    };
+    let shows_outputs = sensitive == Sensitivity::None;
+    let collecting = ExprContext { is_shown: shows_outputs, ..exprs.clone() };
+    let collect =
+        optional(looping::collect_of(vertex), |tree| looping::collect(&collecting, tree, own_type));
+    let is_shown = match own_type.settings_shown {
+        Shown::Never => false,
+        Shown::AsOutputs => shows_outputs,
+        Shown::Always => true,
+    };
+    let exprs = ExprContext { is_shown, ..exprs };
+    let step = (own_type.compile)(&NodeConfig { fields: config, exprs, vertex, report });
+    let secrets = std::mem::take(&mut checker.reads.borrow_mut().secrets);
+    let sensitive = match (sensitive, &step) {
+        // The votes repeat a gate's other outputs.
+        (Sensitivity::Outputs(names), Some(Step::Approval(_))) => {
+            Sensitivity::Outputs([names, vec!["votes".to_owned()]].concat())
+        }
+        (sensitive, _) => sensitive,
+    };
+    Some(Node {
+        id: vertex.id.to_owned(),
+        step_type,
+        step: step?,
+        dialect,
+        secrets: secrets.into_iter().collect(),
+        ports: ports?,
+        incoming: incoming?,
+        targets: vertex.targets.clone(),
+        rule,
+        disabled,
+        when: when?,
+        retry: retry?,
+        timeout,
+        looping: looping?,
+        collect: collect?,
+        sensitive,
+        role: Role::Step,
+        compensation: None,
+        notification: None,
+        is_irreversible: fields.flag("irreversibleEffect"),
+        must_be_accepted: false,
+        refinement: None,
+    })
+}
+
+/// A node's passes and inline steps are named by its id, a colon and more.
+pub fn reserve_child_ids(checker: &Checker, vertex: &Vertex) {
+    const LONGEST: usize = 100;
+    let Some(id) = vertex.tree.get("id") else { return };
+    let prefix = format!("{}:", vertex.id);
+    let from = (Bound::Included(prefix.as_str()), Bound::Unbounded);
+    let next = checker.graph.index_by_id.range::<str, _>(from).next();
+    if let Some((other, _)) = next.filter(|(other, _)| other.starts_with(&prefix)) {
+        let message = format!("the id `{other}` could be taken for a part of this step");
+        checker.report.error(&id.location, message, "rename one of the two");
+    } else if vertex.id.len() > LONGEST {
+        let message = format!("the id of this step can have at most {LONGEST} characters");
+        checker.report.error(&id.location, message, "shorten it");
     }
 }
 
-fn config_keys(kind: Kind) -> Vec<&'static str> {
-    match kind {
-        Kind::Http => [http::KEYS, &["timeoutMs"]].concat(),
-        Kind::Script => [script::KEYS, &["timeoutMs"]].concat(),
-        Kind::Ai => [ai::KEYS, &["timeoutMs"]].concat(),
-        Kind::Approval => {
-            [approval::KEYS, &["requiredIf", "selfApproval", "resumeSchema", "timeoutMs"]].concat()
-        }
-        Kind::Clarification => {
-            [interrupt::CLARIFICATION_KEYS, &["resumeSchema", "timeoutMs"]].concat()
-        }
-        Kind::Interrupt => vec!["kind", "data", "selfApproval", "resumeSchema", "timeoutMs"],
-        Kind::Sleep => [SLEEP_KEYS, &["timeoutMs"]].concat(),
-        Kind::Identity => vec!["values"],
-        Kind::Write => super::channels::WRITE_KEYS.to_vec(),
-        Kind::Publish => vec!["event"],
-        Kind::Child => joint::CHILD_KEYS.to_vec(),
-        Kind::Fail => vec!["message"],
-        Kind::Noop => Vec::new(),
-        Kind::Trigger(kind) => trigger_nodes::config_keys(kind).to_vec(),
-        Kind::Transform(kind) => flow::keys(kind).to_vec(),
+fn retry_policy(tree: &Tree, report: &Report) -> Option<Retry> {
+    const RETRY: Layout =
+        Layout::open("`retry`", &["maxAttempts", "initialDelayMs", "maxDelayMs", "factor"]);
+    let fields = RETRY.read(tree, report)?;
+    let attempts =
+        fields.get("maxAttempts").and_then(|count| count.count(1..=MAX_ATTEMPTS, report));
+    let factor = fields.get("factor").and_then(|factor| factor.number(1.0..=100.0, report));
+    let [delay, max_delay] = ["initialDelayMs", "maxDelayMs"]
+        .map(|key| fields.get(key).and_then(|tree| Some((millis(tree, report)?, tree))));
+    if let (Some((first, first_tree)), Some((longest, tree))) = (delay, max_delay)
+        && longest < first
+    {
+        let message = format!("{} is shorter than {}", tree.subject(), first_tree.subject());
+        report.error(&tree.location, message, "the longest wait must be at least the first one");
     }
+    let default = Retry::default();
+    let max_delay = max_delay.map_or(default.max_delay, |(span, _)| span);
+    Some(Retry {
+        attempts: attempts.unwrap_or(default.attempts),
+        delay: delay.map_or(default.delay.min(max_delay), |(span, _)| span),
+        factor: factor.unwrap_or(default.factor),
+        max_delay,
+    })
 }
 
-impl Checker<'_> {
-    pub fn node(&self, index: NodeIndex) -> Option<Node> {
-        let refinement = self.refinement_around(index);
-        let names: &[_] = if refinement.is_some() { &["history"] } else { &[] };
-        let exprs = self.exprs(VisibleSteps::Before(index), false);
-        let mut node = self.node_at(&self.graph.nodes[index], exprs, names)?;
-        node.ties.refinement = refinement;
-        Some(node)
+/// Checks what describes a node and has no bearing on a run.
+fn check_labels(checker: &Checker, node: &Fields) {
+    const POSITION: Layout = Layout::closed("a position", &["x", "y"]);
+    node.required("id");
+    node.required("name");
+    node.expect_text(&["name", "artifactType", "cardType", "notes", "groupId"]);
+    if let Some(role) = node.get("outputRole") {
+        role.one_of(&["primary", "secondary"], checker.report);
     }
-
-    /// All of the node but its `when` also sees `names`.
-    pub fn node_at(
-        &self,
-        vertex: &Vertex,
-        exprs: ExprContext,
-        names: &[&'static str],
-    ) -> Option<Node> {
-        let report = self.report;
-        let incoming = every(vertex.incoming.iter().map(|link| self.edge(link)));
-        let rule = self.trigger_rule(&vertex.incoming);
-        let fields = NODE.read(vertex.tree, report)?;
-        self.check_labels(&fields);
-        let disabled = fields.flag("disabled");
-        let settings = fields.get("settings").and_then(|settings| SETTINGS.read(settings, report));
-        let templates = settings.as_ref().is_some_and(|settings| settings.flag("templates"));
-        let exprs = ExprContext { templates, node_id: Some(vertex.id.into()), ..exprs };
-        let when = settings.as_ref().and_then(|settings| settings.get("when"));
-        let when = optional(when, |when| exprs.expression(when));
-        let exprs = exprs.seeing(names);
-        let looping = settings.as_ref().map_or(Some(None), |settings| exprs.looping(settings));
-        if matches!(looping, Some(Some(_))) {
-            self.reserve_child_ids(vertex);
-        }
-        let exprs = exprs.seeing(looping::names(vertex.tree));
-        let ports = fields.required("inputs").and_then(|ports| exprs.ports(ports));
-
-        let sensitive = self.sensitivity(vertex);
-        let config = fields.required("config");
-        let step_type = StepType::read(fields.required("typeId")?, Form::OpenWop, report)?;
-        let dialect = waits::of(vertex.tree);
-        let (kind, translated) = match dialect {
-            Some(dialect) => waits::translate(dialect, vertex.tree, config?, report)?,
-            None => (step_type.kind, config?.clone()),
-        };
-        let keys = config_keys(kind);
-        let config = Layout::open("this step", &keys).unsupported(unsupported::APPROVER_SETS);
-        let config = config.read(&translated, report)?;
-        let setting = |key| config.get(key).filter(|_| keys.contains(&key));
-        let timeout = time_limit(setting("timeoutMs"), report);
-        let retry = match (setting("retry"), setting("retryOnInvalidJson")) {
-            (Some(retry), _) => http::retry(retry, report),
-            (None, Some(count)) => ai::retries(count, report),
-            (None, None) => Some(Retry::default()),
-        };
-        let is_shown = match kind {
-            Kind::Identity | Kind::Transform(_) => sensitive == Sensitivity::None,
-            Kind::Approval | Kind::Clarification | Kind::Interrupt => true,
-            kind => matches!(kind, Kind::Write | Kind::Fail | Kind::Publish),
-        };
-        let collecting = ExprContext { is_shown: sensitive == Sensitivity::None, ..exprs.clone() };
-        let collect =
-            optional(looping::collect_of(vertex.tree), |tree| collecting.collect(tree, kind));
-        let step =
-            NodeContext { exprs: ExprContext { is_shown, ..exprs }, vertex, config }.step(kind);
-        let sensitive = match (sensitive, &step) {
-            // The votes repeat a gate's other outputs.
-            (Sensitivity::Outputs(names), Some(Step::Approval(_))) => {
-                Sensitivity::Outputs([names, vec!["votes".to_owned()]].concat())
-            }
-            (sensitive, _) => sensitive,
-        };
-        Some(Node {
-            id: vertex.id.to_owned(),
-            type_id: step_type.type_id.to_owned(),
-            step: step?,
-            dialect,
-            ports: ports?,
-            incoming: incoming?,
-            targets: vertex.targets.clone(),
-            rule,
-            disabled,
-            when: when?,
-            retry: retry?,
-            timeout,
-            looping: looping?,
-            collect: collect?,
-            sensitive,
-            ties: NodeLinks {
-                is_irreversible: fields.flag("irreversibleEffect"),
-                ..NodeLinks::default()
-            },
-        })
-    }
-
-    /// A node's passes and inline steps are named by its id, a colon and more.
-    pub fn reserve_child_ids(&self, vertex: &Vertex) {
-        const LONGEST: usize = 100;
-        let Some(id) = vertex.tree.get("id") else { return };
-        let prefix = format!("{}:", vertex.id);
-        let from = (Bound::Included(prefix.as_str()), Bound::Unbounded);
-        let next = self.graph.index_by_id.range::<str, _>(from).next();
-        if let Some((other, _)) = next.filter(|(other, _)| other.starts_with(&prefix)) {
-            let message = format!("the id `{other}` could be taken for a part of this step");
-            self.report.error(&id.location, message, "rename one of the two");
-        } else if vertex.id.len() > LONGEST {
-            let message = format!("the id of this step can have at most {LONGEST} characters");
-            self.report.error(&id.location, message, "shorten it");
-        }
-    }
-
-    /// Checks what describes a node and has no bearing on a run.
-    fn check_labels(&self, node: &Fields) {
-        const POSITION: Layout = Layout::closed("a position", &["x", "y"]);
-        node.required("id");
-        node.required("name");
-        node.expect_text(&["name", "artifactType", "cardType", "notes", "groupId"]);
-        if let Some(role) = node.get("outputRole") {
-            role.one_of(&["primary", "secondary"], self.report);
-        }
-        if let Some(position) =
-            node.required("position").and_then(|at| POSITION.read(at, self.report))
-        {
-            let axes = ["x", "y"].into_iter().filter_map(|axis| position.required(axis));
-            for axis in axes.filter(|axis| axis.as_number().is_none()) {
-                axis.mistyped::<()>("a number", "write it with no quotes", self.report);
-            }
+    if let Some(position) =
+        node.required("position").and_then(|at| POSITION.read(at, checker.report))
+    {
+        let axes = ["x", "y"].into_iter().filter_map(|axis| position.required(axis));
+        for axis in axes.filter(|axis| axis.as_number().is_none()) {
+            axis.mistyped::<()>("a number", "write it with no quotes", checker.report);
         }
     }
 }
 
-impl ExprContext<'_> {
-    fn ports(&self, ports: &Tree) -> Option<Vec<(String, Port)>> {
-        let ports = ports.members(self.checker.report)?.iter();
-        every(ports.map(|(name, port)| Some((name.clone(), self.port(port)?))))
-    }
-
-    fn port(&self, tree: &Tree) -> Option<Port> {
-        let report = self.checker.report;
-        let Some(kind) = tree.get("type") else {
-            let hint = r#"wrap a constant as {"type": "static", "value": …}"#;
-            return tree.mistyped("a port with a `type`", hint, report);
-        };
-        let read = |keys| Layout::closed("this port", keys).read(tree, report);
-        match kind.one_of(&["static", "variable", "connection", "expression"], report)? {
-            "static" => Some(Port::Static(read(&["type", "value"])?.required("value")?.to_value())),
-            "variable" => {
-                let port = read(&["type", "variableName", "optional"])?;
-                let optional = port.flag("optional");
-                let name = port.required("variableName")?.label(report)?.to_owned();
-                Some(Port::Variable { name, optional })
-            }
-            "connection" => {
-                let port = read(&["type", "nodeId", "outputKey", "optional"])?;
-                let optional = port.flag("optional");
-                let output = port.required("outputKey").and_then(|key| key.label(report));
-                let id = port.required("nodeId")?;
-                let node = self.checker.graph.find(id, report)?;
-                if self.check_visible(id, node) {
-                    self.checker.check_output(port.get("outputKey")?, node, output?);
-                }
-                Some(Port::Connection { node, output: output?.to_owned(), optional })
-            }
-            _ => {
-                let port = read(&["type", "expression"])?;
-                self.expression(port.required("expression")?).map(Port::Expression)
-            }
-        }
-    }
+fn ports(exprs: &ExprContext, ports: &Tree) -> Option<Vec<(String, Port)>> {
+    let ports = ports.members(exprs.checker.report)?.iter();
+    every(ports.map(|(name, tree)| Some((name.clone(), port(exprs, tree)?))))
 }
 
-impl NodeContext<'_> {
-    fn step(&self, kind: Kind) -> Option<Step> {
-        let Self { exprs, config, .. } = self;
-        match kind {
-            Kind::Http => self.http(),
-            Kind::Script => self.script(),
-            Kind::Ai => self.ai(),
-            Kind::Approval => self.approval(config),
-            Kind::Clarification => self.clarification(config),
-            Kind::Interrupt => self.interrupt(),
-            Kind::Sleep => self.sleep().map(Step::Sleep),
-            Kind::Identity => {
-                let values = optional(config.get("values"), |values| exprs.named_templates(values));
-                Some(Step::Identity(values?.unwrap_or_default()))
-            }
-            Kind::Fail => {
-                let message = optional(config.get("message"), |message| exprs.text(message))?;
-                Some(Step::Fail(message.unwrap_or(Param::Fixed(Text(String::new())))))
-            }
-            Kind::Write => self.write(),
-            Kind::Publish => self.publish(),
-            Kind::Child => self.child(),
-            Kind::Noop => Some(Step::Noop),
-            Kind::Trigger(kind) => trigger_nodes::step(kind),
-            Kind::Transform(kind) => self.transform(kind),
+fn port(exprs: &ExprContext, tree: &Tree) -> Option<Port> {
+    let report = exprs.checker.report;
+    let Some(kind) = tree.get("type") else {
+        let hint = r#"wrap a constant as {"type": "static", "value": …}"#;
+        return tree.mistyped("a port with a `type`", hint, report);
+    };
+    let read = |keys| Layout::closed("this port", keys).read(tree, report);
+    match kind.one_of(&["static", "variable", "connection", "expression"], report)? {
+        "static" => Some(Port::Static(read(&["type", "value"])?.required("value")?.to_value())),
+        "variable" => {
+            let port = read(&["type", "variableName", "optional"])?;
+            let optional = port.flag("optional");
+            let name = port.required("variableName")?.label(report)?.to_owned();
+            Some(Port::Variable { name, optional })
         }
-    }
-
-    fn sleep(&self) -> Option<Sleep> {
-        let report = self.exprs.checker.report;
-        let configured = self.config.at_most_one(SLEEP_KEYS);
-        if self.has_port("delayMs") {
-            if let Some((key, unused)) = configured {
-                let message = format!("`{key}` has no effect, since the `delayMs` port is wired");
-                report.warn(&unused.key_location(), message, "keep one of them");
+        "connection" => {
+            let port = read(&["type", "nodeId", "outputKey", "optional"])?;
+            let optional = port.flag("optional");
+            let output = port.required("outputKey").and_then(|key| key.label(report));
+            let id = port.required("nodeId")?;
+            let node = exprs.checker.graph.find(id, report)?;
+            if exprs.check_visible(id, node) {
+                exprs.checker.check_output(port.get("outputKey")?, node, output?);
             }
-            return Some(Sleep::ForPort);
+            Some(Port::Connection { node, output: output?.to_owned(), optional })
         }
-        match configured {
-            Some(("for", span)) => self.exprs.param(span).map(Sleep::For),
-            Some(("until", instant)) => self.exprs.param(instant).map(Sleep::Until),
-            Some((_, span)) => millis(span, report).map(Param::Fixed).map(Sleep::For),
-            None => {
-                let hint = "set `ms` in its config, or wire its `delayMs` port";
-                report.refuse(&self.config.tree.key_location(), "this delay has no length", hint)
-            }
+        _ => {
+            let port = read(&["type", "expression"])?;
+            exprs.expression(port.required("expression")?).map(Port::Expression)
         }
     }
 }

@@ -1,12 +1,13 @@
-//! `loopback` edges, and the regions that they send back.
+//! Checks `loopback` edges, and finds the regions of the graph that they send back.
 
 use throughline_json::excerpt;
 
-use super::Checker;
 use crate::config::graph::{Graph, Link};
-use crate::flow::Refinement;
+use crate::config::{Checker, Reads};
 use crate::limits::MAX_ROUNDS;
-use crate::plan::{Action, Node, NodeIndex, Step};
+use crate::plan::{Node, NodeIndex, Refinement};
+use crate::steps::Step;
+use crate::steps::approval::Action;
 use crate::syntax::fields::Layout;
 use crate::syntax::report::Report;
 
@@ -89,30 +90,34 @@ fn fault_in_region(
     None
 }
 
-impl Checker<'_> {
-    pub fn refinement_around(&self, node: NodeIndex) -> Option<usize> {
-        self.refinements.iter().position(|loop_| loop_.region.binary_search(&node).is_ok())
-    }
-
-    /// Checks that each loopback starts at a gate that can take it.
-    pub fn check_gates(&mut self, nodes: &[Node]) {
-        for (refinement, (_, link)) in self.refinements.iter_mut().zip(&self.graph.loopbacks) {
-            let (gate, location) = (&nodes[refinement.gate], &link.fields.tree.location);
-            match &gate.step {
-                _ if gate.looping.is_some() => {
-                    let message = "a loop cannot send work back";
-                    self.report.error(location, message, "loop over a child workflow that does");
-                }
-                Step::Approval(gate) if gate.actions.contains(&Action::Refine) => {
-                    // To withdraw the only action that decides would leave the gate open for ever.
-                    refinement.fails_when_exhausted |=
-                        gate.actions.iter().all(|own| matches!(own, Action::Refine | Action::Ask));
-                }
-                _ => {
-                    let message = "only an approval that offers `refine` can send work back";
-                    self.report.error(location, message, "add `refine` to its `actions`");
-                }
+/// Checks that each loopback starts at a gate that can take it.
+pub fn check_gates(checker: &Checker, refinements: &mut [Refinement], nodes: &[Node]) {
+    for (refinement, (_, link)) in refinements.iter_mut().zip(&checker.graph.loopbacks) {
+        let (gate, location) = (&nodes[refinement.gate], &link.fields.tree.location);
+        match &gate.step {
+            _ if gate.looping.is_some() => {
+                let message = "a loop cannot send work back";
+                checker.report.error(location, message, "loop over a child workflow that does");
+            }
+            Step::Approval(gate) if gate.actions.contains(&Action::Refine) => {
+                // To withdraw the only action that decides would leave the gate open for ever.
+                refinement.fails_when_exhausted |=
+                    gate.actions.iter().all(|own| matches!(own, Action::Refine | Action::Ask));
+            }
+            _ => {
+                let message = "only an approval that offers `refine` can send work back";
+                checker.report.error(location, message, "add `refine` to its `actions`");
             }
         }
+    }
+}
+
+/// Gives a wait in a refine loop a new callback URL in each round, where it can. With one URL for all
+/// rounds, a sender's repeat of the first callback would end the second wait.
+pub fn renew_callbacks(refinements: &mut [Refinement], reads: &Reads) {
+    let renewed = &reads.callbacks - &reads.lasting_callbacks;
+    for refinement in refinements {
+        let waits = refinement.region.iter().filter(|node| renewed.contains(node));
+        refinement.renewed_callbacks = waits.copied().collect();
     }
 }

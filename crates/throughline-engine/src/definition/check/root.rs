@@ -6,8 +6,8 @@ use std::time::Duration;
 use throughline_json::excerpt;
 use throughline_protocol::pattern::check_source_name;
 
-use super::{OWN_PROPERTIES, time_limit};
-use crate::definition::revision_flags::{FAIL_UNHANDLED, KEEP_APART};
+use crate::config::time_limit;
+use crate::definition::revision_flags::{FAIL_UNHANDLED, KEEP_APART, OWN_PROPERTIES};
 use crate::plan::{Variable, VariableType};
 use crate::syntax::fields::{Fields, Layout, every, optional};
 use crate::syntax::report::Report;
@@ -123,10 +123,6 @@ pub fn outputs<'a>(metadata: &'a Tree, report: &Report) -> Option<&'a Tree> {
     )
     .read(own, report);
     own.get("outputs")
-}
-
-pub fn own_property<'a>(definition: &'a Tree, key: &str) -> Option<&'a Tree> {
-    definition.get("metadata")?.get("customProperties")?.get(OWN_PROPERTIES)?.get(key)
 }
 
 pub fn variables(declared: &[Tree], report: &Report) -> Option<Vec<Variable>> {

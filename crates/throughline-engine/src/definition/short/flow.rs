@@ -1,7 +1,7 @@
 //! Rewrites inline steps, `refine`, `sensitive` and `channels`.
 
 use super::{step, time_limit};
-use crate::flow::UnwindTrigger;
+use crate::plan::UnwindTrigger;
 use crate::syntax::fields::Layout;
 use crate::syntax::report::Report;
 use crate::syntax::tree::{Shape, Tree};

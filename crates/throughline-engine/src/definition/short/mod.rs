@@ -3,7 +3,6 @@
 //! This checks only what the rewriting loses: the short form's own keys and spellings. Values
 //! move over as they are, with their places, and are judged by the checker.
 
-mod ai;
 mod flow;
 mod looping;
 pub mod schema;
@@ -12,7 +11,7 @@ mod triggers;
 
 use throughline_json::MAX_DEPTH;
 
-use super::check::OWN_PROPERTIES;
+use super::revision_flags::OWN_PROPERTIES;
 use crate::duration::{self, DurationError};
 use crate::syntax::fields::Layout;
 use crate::syntax::report::Report;
@@ -124,13 +123,8 @@ fn millis(duration: &Tree, report: &Report) -> Tree {
         }
         _ => "write it with its unit, such as 500ms, 30s or 7d",
     };
-    let millis = whole_millis(duration).or_else(|| duration.mistyped("a duration", hint, report));
+    let millis = duration.as_millis().or_else(|| duration.mistyped("a duration", hint, report));
     millis.map_or_else(|| duration.broken(), |millis| duration.with_scalar(millis))
-}
-
-fn whole_millis(duration: &Tree) -> Option<u64> {
-    let span = duration::parse(duration.as_str()?).ok()?;
-    Some(u64::try_from(span.as_nanos().div_ceil(1_000_000)).unwrap_or(u64::MAX))
 }
 
 /// To OpenWOP a limit of 0 is no limit, which is the opposite of what `0s` says.

@@ -1,37 +1,66 @@
-//! The short form's JSON Schema.
+//! The short form's JSON Schema: `schema.yaml`, with a case for each step type from its descriptor.
 
-use throughline_json::Value;
+use throughline_json::{Object, Value, json};
 
+use crate::steps::TYPES;
+use crate::steps::api::{Key, StepType};
 use crate::syntax::report::Report;
 use crate::syntax::source;
 
 /// For editors. It knows keys and types, and leaves all else to [`load`](crate::definition::load).
 pub fn editor_schema() -> Value {
-    let tree = source::parse(include_str!("schema.yaml"), &Report::default());
-    tree.map(|tree| tree.to_value()).unwrap_or_default()
+    let mut schema = parse(include_str!("schema.yaml"));
+    let step = &mut schema["definitions"]["step"];
+    let common = step["allOf"].as_object().cloned().unwrap_or_default();
+    step["allOf"] = TYPES.iter().map(|step_type| case(step_type, &common)).collect();
+    step["properties"]["type"]["anyOf"][0]["enum"] = TYPES.iter().map(StepType::name).collect();
+    schema
+}
+
+fn case(step_type: &StepType, common: &Object) -> Value {
+    let own = || step_type.keys.iter().filter_map(|key| Some((key.short?, key)));
+    let mut properties = common.clone();
+    properties.extend(own().map(|(name, key)| (name, property(key))));
+    let mut then = json!({"description": step_type.description, "additionalProperties": false, "properties": properties});
+    let required = Vec::from_iter(own().filter(|(_, key)| key.is_required).map(|(name, _)| name));
+    if !required.is_empty() {
+        then["required"] = required.into();
+    }
+    json!({"if": {"required": ["type"], "properties": {"type": {"const": step_type.name()}}}, "then": then})
+}
+
+fn property(key: &Key) -> Value {
+    let mut schema = parse(&format!("{{{}}}", key.schema));
+    if let Some(description) = key.description {
+        schema["description"] = description.into();
+    }
+    schema
+}
+
+fn parse(yaml: &str) -> Value {
+    source::parse(yaml, &Report::default()).map(|tree| tree.to_value()).unwrap_or_default()
 }
 
 #[cfg(test)]
 mod tests {
-    use std::collections::BTreeSet;
-
-    use super::super::step::keys;
+    use super::super::step::COMMON_KEYS;
     use super::*;
-    use crate::definition::kinds::StepType;
 
     #[test]
-    fn it_has_every_step_type_with_exactly_its_keys() {
-        let schema = editor_schema();
-        let step = &schema["definitions"]["step"];
-        let offered = step["properties"]["type"]["anyOf"][0]["enum"].as_array().unwrap();
-        let cases = step["allOf"].as_array().unwrap();
-        for (name, kind) in StepType::short_names() {
-            assert!(offered.contains(&name.into()), "{name}");
-            let case = cases.iter().find(|case| case["if"]["properties"]["type"]["const"] == name);
-            let described = case.unwrap()["then"]["properties"].as_object().unwrap();
-            let described: BTreeSet<_> = described.keys().map(|key| key.as_str()).collect();
-            assert_eq!(described, BTreeSet::from_iter(keys(kind)), "{name}");
+    fn the_schema_of_every_key_parses() {
+        for key in TYPES.iter().flat_map(|step_type| step_type.keys) {
+            assert!(parse(&format!("{{{}}}", key.schema)).is_object(), "{}", key.schema);
         }
-        assert_eq!([offered.len(), cases.len()], [StepType::short_names().count(); 2]);
+    }
+
+    #[test]
+    fn it_describes_exactly_the_keys_that_every_step_has() {
+        let schema = parse(include_str!("schema.yaml"));
+        let common = schema["definitions"]["step"]["allOf"].as_object().unwrap();
+        let mut described = Vec::from_iter(common.keys().map(|key| key.as_str()));
+        let mut keys = COMMON_KEYS.to_vec();
+        described.sort_unstable();
+        keys.sort_unstable();
+        assert_eq!(described, keys);
     }
 }

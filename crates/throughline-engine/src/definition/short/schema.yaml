@@ -118,196 +118,35 @@ definitions:
     properties:
       type:
         anyOf:
-          - enum: [http, script, ai, approval, input, wait_for_event, sleep, set, write, publish, workflow, fail, noop]
+          - enum: []  # schema.rs lists the step types here.
           - {type: string, pattern: "^(core|private)\\.", description: An OpenWOP typeId}
+    # The keys that every step has. schema.rs turns them into a case for each step type.
     allOf:
-      - if: {required: [type], properties: {type: {const: noop}}}
-        then:
-          description: Does nothing
-          additionalProperties: false
-          properties: &any_step
-            type: {}
-            name: {type: string}
-            after: {<<: *names, description: The steps to wait for}
-            trigger_rule: {enum: [all_success, any_success, all_complete, none_failed, any_failed], description: Which outcomes of those steps start this one}
-            when: *condition
-            timeout: *duration
-            retry:
-              type: [integer, object]
-              minimum: 1
-              additionalProperties: false
-              properties:
-                attempts: {type: integer, minimum: 1, description: The first included}
-                delay: *duration
-                factor: {type: number, minimum: 1}
-                max_delay: *duration
-            for_each: {type: [string, array], description: "A list; each pass sees `item` and `index`"}
-            concurrency: &count {type: [integer, string], minimum: 1}
-            continue_on_error: {type: boolean, description: "Goes on past a failed pass, and lists it in `errors`"}
-            repeat:
-              type: object
-              additionalProperties: false
-              properties:
-                while: {<<: *condition, description: "Tested after each pass; sees `previous`"}
-                max: *count
-                delay: *duration
-            collect: {type: [string, object, array], description: "What `results` keeps of each pass; sees `result`"}
-            sensitive: {type: [boolean, array], items: {type: string}, description: Keeps outputs out of events}
-            compensate: *step
-      - if: {required: [type], properties: {type: {const: http}}}
-        then:
-          description: Calls a URL
-          required: [url]
-          additionalProperties: false
-          properties:
-            <<: *any_step
-            url: {type: string}
-            method: {type: string, examples: [GET, POST, PUT, PATCH, DELETE, HEAD, OPTIONS]}
-            headers: &pairs {type: [object, string, "null"]}
-            query: *pairs
-            json: {description: The body as JSON}
-            form: *pairs
-            body: {description: The body as text}
-            accept_status: {type: [integer, array], items: {type: integer}, description: Statuses outside 2xx that complete the step}
-            at_most_once: {type: boolean, description: Asks a person before sending a call again}
-      - if: {required: [type], properties: {type: {const: script}}}
-        then:
-          description: Runs JavaScript
-          required: [code]
-          additionalProperties: false
-          properties:
-            <<: *any_step
-            code: {type: string, description: The body of a function that returns an object}
-            with: {type: [object, "null"], description: The variables that the code sees}
-      - if: {required: [type], properties: {type: {const: ai}}}
-        then:
-          description: Asks a language model
-          required: [model]
-          additionalProperties: false
-          properties:
-            <<: *any_step
-            provider: {type: string, examples: [openai, anthropic]}
-            model: &text {type: [string, number, boolean]}
-            base_url: {type: string}
-            api_key: {<<: *text, examples: ["{{ secrets.NAME }}"]}
-            system: *text
-            prompt: *text
-            messages: {type: [array, string], description: "A list of {role, content}"}
-            schema: *schema
-            max_tokens: *count
-            temperature: {type: [number, string], minimum: 0, maximum: 2}
-            stop: *names
-            accept_truncated: {type: boolean}
-            stream: {type: boolean}
-      - if: {required: [type], properties: {type: {const: approval}}}
-        then:
-          description: Waits for a person's decision
-          additionalProperties: false
-          properties:
-            <<: *any_step
-            title: *text
-            description: *text
-            value: {description: What is being decided on}
-            actions:
-              anyOf:
-                - &action {enum: [accept, reject, refine, edit-accept, ask]}
-                - {type: array, items: *action}
-            approvers: {<<: *names, description: The names of the API keys that may decide}
-            quorum: *count
-            rejection_policy: {enum: [single-veto, majority]}
-            required_if: *condition
-            self_approval: {type: boolean, description: Whether whoever started the run may decide}
-            notify: *step
-            refine:
-              description: Lets the approver send the work back to an earlier step
-              type: object
-              required: [to]
-              additionalProperties: false
-              properties:
-                to: {type: string}
-                max_rounds: {type: integer, minimum: 1}
-                on_exhausted: {enum: [withdraw, fail]}
-      - if: {required: [type], properties: {type: {const: input}}}
-        then:
-          description: Waits for a person's answers
-          additionalProperties: false
-          properties:
-            <<: *any_step
-            question: {type: string}
-            schema: *schema
-            questions:
-              type: array
-              items:
-                type: object
-                required: [id, question]
-                additionalProperties: false
-                properties: {id: {type: string}, question: {type: string}, schema: *schema}
-            notify: *step
-      - if: {required: [type], properties: {type: {const: wait_for_event}}}
-        then:
-          description: Waits for a callback
-          additionalProperties: false
-          properties:
-            <<: *any_step
-            event: {type: string}
-            correlation: {type: [object, string], description: Members that the event must hold}
-            schema: *schema
-            notify: *step
-      - if: {required: [type], properties: {type: {const: sleep}}}
-        then:
-          description: Waits for a time
-          additionalProperties: false
-          properties:
-            <<: *any_step
-            for: {type: string, description: "A duration, such as 30s"}
-            until: {type: string, description: "A time, such as 2030-01-31T09:00:00Z"}
-      - if: {required: [type], properties: {type: {const: set}}}
-        then:
-          description: Gives names to values
-          additionalProperties: false
-          properties:
-            <<: *any_step
-            values: {type: object}
-      - if: {required: [type], properties: {type: {const: write}}}
-        then:
-          description: Adds a value to a channel
-          required: [channel, value]
-          additionalProperties: false
-          properties:
-            <<: *any_step
-            channel: {type: string}
-            value: {}
-      - if: {required: [type], properties: {type: {const: publish}}}
-        then:
-          description: Adds an event to the feed
-          required: [event]
-          additionalProperties: false
-          properties:
-            <<: *any_step
-            event:
-              type: object
-              required: [source, type]
-              additionalProperties: false
-              properties:
-                source: {type: string}
-                type: {type: string}
-                subject: {type: [string, number, boolean, "null"]}
-                data: *pairs
-      - if: {required: [type], properties: {type: {const: workflow}}}
-        then:
-          description: Runs another workflow and waits for its end
-          required: [workflow]
-          additionalProperties: false
-          properties:
-            <<: *any_step
-            workflow: {type: string}
-            inputs: {type: [object, "null"]}
-            on_child_failure: {enum: [fail-parent, absorb]}
-            propagate_cancellation: {type: boolean}
-      - if: {required: [type], properties: {type: {const: fail}}}
-        then:
-          description: Fails on purpose
-          additionalProperties: false
-          properties:
-            <<: *any_step
-            message: *text
+      type: {}
+      name: {type: string}
+      after: {<<: *names, description: The steps to wait for}
+      trigger_rule: {enum: [all_success, any_success, all_complete, none_failed, any_failed], description: Which outcomes of those steps start this one}
+      when: *condition
+      timeout: *duration
+      retry:
+        type: [integer, object]
+        minimum: 1
+        additionalProperties: false
+        properties:
+          attempts: {type: integer, minimum: 1, description: The first included}
+          delay: *duration
+          factor: {type: number, minimum: 1}
+          max_delay: *duration
+      for_each: {type: [string, array], description: "A list; each pass sees `item` and `index`"}
+      concurrency: &count {type: [integer, string], minimum: 1}
+      continue_on_error: {type: boolean, description: "Goes on past a failed pass, and lists it in `errors`"}
+      repeat:
+        type: object
+        additionalProperties: false
+        properties:
+          while: {<<: *condition, description: "Tested after each pass; sees `previous`"}
+          max: *count
+          delay: *duration
+      collect: {type: [string, object, array], description: "What `results` keeps of each pass; sees `result`"}
+      sensitive: {type: [boolean, array], items: {type: string}, description: Keeps outputs out of events}
+      compensate: *step

@@ -3,19 +3,20 @@
 use std::collections::HashSet;
 
 use throughline_json::{Value, excerpt};
-use throughline_protocol::InterruptKind;
 
-use super::{ai, flow, looping, millis, time_limit, whole_millis};
-use crate::definition::MAX_EDGES;
-use crate::definition::kinds::{Kind, StepType};
-use crate::packs::trigger_nodes;
+use super::{flow, looping, millis, time_limit};
+use crate::definition::step_types;
+use crate::limits::MAX_EDGES;
 use crate::plan::TriggerRule;
+use crate::steps::TYPES;
+use crate::steps::api::{Key, Retries, ShortStep, StepType};
 use crate::syntax::Form;
 use crate::syntax::fields::{Fields, Layout};
 use crate::syntax::report::Report;
 use crate::syntax::tree::{Shape, Tree};
 
-const COMMON_KEYS: &[&str] = &[
+/// The keys that every step has, beside those of its type.
+pub const COMMON_KEYS: &[&str] = &[
     "type",
     "name",
     "after",
@@ -31,75 +32,6 @@ const COMMON_KEYS: &[&str] = &[
     "sensitive",
     "compensate",
 ];
-
-/// The keys of each type, beside the common ones.
-fn own_keys(kind: Kind) -> &'static [&'static str] {
-    match kind {
-        Kind::Http => &[
-            "url",
-            "method",
-            "headers",
-            "query",
-            "json",
-            "form",
-            "body",
-            "accept_status",
-            "at_most_once",
-        ],
-        Kind::Script => &["code", "with"],
-        Kind::Ai => ai::KEYS,
-        Kind::Approval => &[
-            "title",
-            "description",
-            "value",
-            "actions",
-            "approvers",
-            "quorum",
-            "rejection_policy",
-            "required_if",
-            "self_approval",
-        ],
-        Kind::Clarification => &["question", "schema", "questions"],
-        Kind::Interrupt => &["event", "correlation", "schema"],
-        Kind::Sleep => &["for", "until"],
-        Kind::Identity => &["values"],
-        Kind::Write => &["channel", "value"],
-        Kind::Publish => &["event"],
-        Kind::Child => &["workflow", "inputs", "on_child_failure", "propagate_cancellation"],
-        Kind::Fail => &["message"],
-        Kind::Trigger(kind) => trigger_nodes::config_keys(kind),
-        Kind::Noop | Kind::Transform(_) => &[],
-    }
-}
-
-/// The keys that only some types have, and that are no part of a node's `config`.
-fn flow_keys(kind: Kind) -> &'static [&'static str] {
-    match kind {
-        Kind::Approval => &["notify", "refine"],
-        Kind::Clarification | Kind::Interrupt => &["notify"],
-        _ => &[],
-    }
-}
-
-/// A key's name in a node's `config`.
-fn config_key(key: &'static str) -> &'static str {
-    match key {
-        "accept_status" => "acceptStatus",
-        "at_most_once" => "atMostOnce",
-        "value" => "artifactData",
-        "approvers" => "approversList",
-        "quorum" => "requiredApprovals",
-        "rejection_policy" => "rejectionPolicy",
-        "required_if" => "requiredIf",
-        "self_approval" => "selfApproval",
-        "workflow" => "workflowId",
-        "on_child_failure" => "onChildFailure",
-        "propagate_cancellation" => "propagateCancellation",
-        same => same,
-    }
-}
-
-type Config = Vec<(&'static str, Option<Tree>)>;
 
 pub fn nodes_and_edges(steps: &Tree, report: &Report) -> Option<(Tree, Tree)> {
     let Shape::Map(members) = &steps.shape else {
@@ -118,18 +50,18 @@ pub fn nodes_and_edges(steps: &Tree, report: &Report) -> Option<(Tree, Tree)> {
 pub fn node(id: &Tree, index: usize, step: &Tree, edges: &mut Vec<Tree>, report: &Report) -> Tree {
     /// The distance between nodes on an editor's canvas.
     const SPACING: usize = 120;
-    let step_type = step.get("type").and_then(|name| StepType::read(name, Form::Short, report));
+    let step_type = step.get("type").and_then(|name| step_types::read(name, Form::Short, report));
     let fields = read_keys(step, step_type, report);
     let field = |key| fields.as_ref().and_then(|fields| fields.get(key)).cloned();
     let name = field("name").unwrap_or_else(|| id.clone());
     let own_field =
-        |key| step_type.filter(|known| flow_keys(known.kind).contains(&key)).and(field(key));
+        |key| step_type.filter(|known| known.short_keys().any(|own| own == key)).and(field(key));
     let mut config = step.with_map([]);
     if let Some(fields) = &fields {
         fields.required("type");
         add_edges(id, fields, edges, report);
         if let Some(step_type) = step_type {
-            config = step.with_map(self::config(step_type.kind, fields, &name, report));
+            config = step.with_map(self::config(step_type, fields, &name, report));
         }
     }
     edges.extend(own_field("refine").and_then(|settings| flow::loopback(id, &settings, report)));
@@ -172,11 +104,8 @@ fn read_keys<'t>(
         return Layout::partial("a step", COMMON_KEYS).read(step, report);
     };
     let what = format!("a step of type `{}`", step.get("type")?.as_str()?);
-    Layout::closed(&what, &keys(step_type.kind)).read(step, report)
-}
-
-pub fn keys(kind: Kind) -> Vec<&'static str> {
-    [own_keys(kind), flow_keys(kind), COMMON_KEYS].concat()
+    let keys = Vec::from_iter(step_type.short_keys().chain(COMMON_KEYS.iter().copied()));
+    Layout::closed(&what, &keys).read(step, report)
 }
 
 fn add_edges(target: &Tree, step: &Fields, edges: &mut Vec<Tree>, report: &Report) {
@@ -215,60 +144,48 @@ fn add_edges(target: &Tree, step: &Fields, edges: &mut Vec<Tree>, report: &Repor
     }
 }
 
-/// A wait that does not say what it is for goes by the step's `name`.
-fn config(kind: Kind, step: &Fields, name: &Tree, report: &Report) -> Config {
-    let mut config = match kind {
-        Kind::Clarification => vec![("questions", Some(questions(step, name, report)))],
-        Kind::Interrupt => external_event(step, name),
-        Kind::Sleep => sleep(step, report),
-        Kind::Write => {
-            let required = |key| Some(step.required(key).cloned().unwrap_or(step.tree.broken()));
-            vec![("channelName", required("channel")), ("value", required("value"))]
-        }
-        Kind::Ai => ai::config(step, report),
-        _ => own_keys(kind).iter().map(|key| (config_key(key), step.get(key).cloned())).collect(),
+fn config(
+    step_type: &StepType,
+    fields: &Fields,
+    name: &Tree,
+    report: &Report,
+) -> Vec<(&'static str, Option<Tree>)> {
+    let value =
+        |key: &Key| Some((key.config?, key.short.and_then(|short| fields.get(short)).cloned()));
+    let mut step = ShortStep {
+        fields,
+        name,
+        report,
+        config: step_type.keys.iter().filter_map(value).collect(),
     };
-    if kind == Kind::Child && step.required("workflow").is_none() {
-        config.push(("workflowId", Some(step.tree.broken())));
-    }
-    if kind == Kind::Approval && step.get("actions").is_none() {
-        let actions = ["accept", "reject"].into_iter().chain(step.get("refine").map(|_| "refine"));
-        let actions = actions.map(|action| step.tree.with_scalar(action));
-        config.push(("actions", Some(step.tree.with_list(actions))));
-    }
-    // Any step takes these two, so that they can be shared, but only some have a use for them.
-    let idle = |value: &Tree, why: &str| {
+    (step_type.expand)(&mut step);
+    let mut config = step.config;
+
+    // Any step takes these two keys, so that they can be shared, but only some have a use for them.
+    let warn_unused = |value: &Tree, why: &str| {
         if !value.is_broken() {
-            let message = format!("{} has no effect: {why}", value.subject());
-            report.warn(&value.key_location(), message, "remove it");
-        }
-    };
-    match (step.get("retry").map(|policy| retry(policy, report)), kind) {
-        (policy, Kind::Http | Kind::Ai) => config.push(("retry", policy)),
-        (Some(policy), Kind::Script) if !policy.is_broken() => {
-            let message = "a script that throws is not tried again, so it takes no `retry`";
-            report.error(
-                &policy.key_location(),
-                message,
-                "remove it, or catch the error in the code",
+            report.warn(
+                &value.key_location(),
+                format!("{} has no effect: {why}", value.subject()),
+                "remove it",
             );
         }
-        (Some(policy), _) => idle(&policy, "only `http` and `ai` steps take it"),
+    };
+    match (fields.get("retry").map(|policy| retry(policy, report)), step_type.retries) {
+        (policy, Retries::Allowed) => config.push(("retry", policy)),
+        (Some(policy), Retries::Refused { message, hint }) if !policy.is_broken() => {
+            report.error(&policy.key_location(), message, hint);
+        }
+        (Some(policy), _) => {
+            let retried = TYPES.iter().filter(|known| known.retries == Retries::Allowed);
+            let names = Vec::from_iter(retried.map(|known| format!("`{}`", known.name())));
+            warn_unused(&policy, &format!("only {} steps take it", names.join(" and ")));
+        }
         (None, _) => {}
     }
-    match (step.get("timeout").map(|limit| time_limit(limit, report)), kind) {
-        (
-            Some(limit),
-            Kind::Identity
-            | Kind::Write
-            | Kind::Publish
-            | Kind::Fail
-            | Kind::Noop
-            | Kind::Trigger(_),
-        ) => {
-            idle(&limit, "this step never waits");
-        }
-        (limit, _) => config.push(("timeoutMs", limit)),
+    match fields.get("timeout").map(|limit| time_limit(limit, report)) {
+        Some(limit) if !step_type.has_timeout => warn_unused(&limit, "this step never waits"),
+        limit => config.push(("timeoutMs", limit)),
     }
     config
 }
@@ -292,53 +209,4 @@ fn retry(policy: &Tree, report: &Report) -> Tree {
         ("maxDelayMs", fields.get("max_delay").map(|delay| millis(delay, report))),
         ("factor", fields.get("factor").cloned()),
     ])
-}
-
-/// A single `question` gets the id `q1`.
-fn questions(step: &Fields, name: &Tree, report: &Report) -> Tree {
-    match step.at_most_one(&["question", "questions"]) {
-        Some(("questions", questions)) => {
-            if let Some(schema) = step.get("schema").filter(|schema| !schema.is_broken()) {
-                let hint = "give each of the `questions` its own `schema`";
-                report.error(
-                    &schema.key_location(),
-                    "`schema` goes with a single `question`",
-                    hint,
-                );
-            }
-            questions.clone()
-        }
-        _ => {
-            let question = step.get("question").unwrap_or(name);
-            question.with_list([question.with_map([
-                ("id", Some(question.with_scalar("q1"))),
-                ("question", Some(question.clone())),
-                ("schema", step.get("schema").cloned()),
-            ])])
-        }
-    }
-}
-
-fn external_event(step: &Fields, name: &Tree) -> Config {
-    let event = step.get("event").unwrap_or(name).clone();
-    let correlation = step.get("correlation").map_or_else(|| step.tree.with_map([]), Tree::clone);
-    let data = step.tree.with_map([("eventType", Some(event)), ("correlation", Some(correlation))]);
-    vec![
-        ("kind", Some(step.tree.with_scalar(InterruptKind::ExternalEvent.as_str()))),
-        ("data", Some(data)),
-        ("resumeSchema", step.get("schema").cloned()),
-    ]
-}
-
-/// A fixed duration takes OpenWOP's own key, `ms`.
-fn sleep(step: &Fields, report: &Report) -> Config {
-    let Some((key, value)) = step.at_most_one(&["for", "until"]) else {
-        let hint = "add `for: 30s`, or `until` with a time";
-        report.error(&step.tree.key_location(), "a `sleep` step needs `for` or `until`", hint);
-        return vec![("for", Some(step.tree.broken()))];
-    };
-    match whole_millis(value).filter(|_| key == "for") {
-        Some(millis) => vec![("ms", Some(value.with_scalar(millis)))],
-        None => vec![(key, Some(value.clone()))],
-    }
 }

@@ -1,22 +1,16 @@
 //! `at_most_once`: a call that may have had its effect is sent again only if a person says so.
 
-use throughline_json::{self as json, Object, Value, json};
+use throughline_json::{Value, json};
 use throughline_protocol::{ApiError, ErrorCode, Failure, InterruptKind};
 
-use crate::plan::{NodeIndex, Plan, Step};
 use crate::run::decision::DecisionBuilder;
-use crate::run::interrupts::invalid_value;
 use crate::run::payloads::NodeRetried;
 use crate::run::side_effect::{had_no_effect, status_of};
 use crate::run::{OpenInterrupt, Resolution, TaskId};
+use crate::steps::api::invalid_answer;
+use crate::steps::http;
 
 const OUTCOMES: [&str; 3] = ["succeeded", "failed", "resend"];
-
-impl Plan {
-    pub fn is_at_most_once(&self, node: NodeIndex) -> bool {
-        matches!(&self.nodes[node].step, Step::Http(http) if http.at_most_once)
-    }
-}
 
 /// Whether a call that ended in this way would be retried, though the server may have acted on it.
 /// HTTP lets any request be repeated after a 408.
@@ -50,13 +44,13 @@ impl DecisionBuilder<'_> {
         let outcome = answer("outcome").and_then(Value::as_str);
         let Some(outcome) = outcome.filter(|outcome| OUTCOMES.contains(outcome)) else {
             let choices = OUTCOMES.join(", ");
-            return Err(invalid_value(format!(
+            return Err(invalid_answer(format!(
                 "the answer to `outcome` must be one of: {choices}"
             )));
         };
         let resolved = self.resolved_by(task, open, resolution);
         if outcome == "succeeded" {
-            self.resume_step(task, resolved, outputs(answer("body")));
+            self.resume_step(task, resolved, http::declared_outputs(answer("body")));
             return Ok(());
         }
         self.log_resumption(task, resolved);
@@ -70,16 +64,4 @@ impl DecisionBuilder<'_> {
         }
         Ok(())
     }
-}
-
-/// A body that is typed into a form comes as text, and is read as a reply's would be.
-fn outputs(body: Option<&Value>) -> Object {
-    let body = match body {
-        None => Value::Null,
-        Some(Value::String(text)) if text.is_empty() => Value::Null,
-        Some(Value::String(text)) => json::parse(text.as_bytes()).unwrap_or(text.as_str().into()),
-        Some(other) => other.clone(),
-    };
-    let members = [("status", Value::Null), ("headers", json!({})), ("body", body)];
-    members.into_iter().map(|(name, value)| (name.to_owned(), value)).collect()
 }

@@ -1,14 +1,11 @@
-//! A `409` to a request that repeats one of unknown outcome. Stripe and the IETF's draft on
-//! `Idempotency-Key` answer so while the first request is under way, so it means "wait". So
-//! does a `404` or a `409` to the `compensate` of such a request.
+//! Refusals that only mean "wait": the server is still at work on an earlier attempt whose outcome is
+//! unknown. The step then asks again, which uses none of its attempts.
 
 use std::time::Duration;
 
-use http::StatusCode;
 use throughline_protocol::Failure;
 
 use crate::limits::{CONFLICT_PATIENCE, MAX_RETRY_AFTER, UNDO_PATIENCE};
-use crate::plan::Step;
 use crate::run::TaskId;
 use crate::run::decision::DecisionBuilder;
 use crate::run::payloads::NodeRetried;
@@ -53,14 +50,12 @@ impl DecisionBuilder<'_> {
         self.ask_again(task, error, waited, asked);
     }
 
-    /// Whether the unit undoes a request that may still be under way, and has found nothing to undo.
-    pub(crate) fn has_overtaken_effect(&self, task: TaskId, status: StatusCode) -> bool {
+    /// Whether the task compensates a request that may still be under way, and has time left to wait for it.
+    pub(super) fn undoes_pending_request(&self, task: TaskId) -> bool {
         let is_in_doubt = |undone: TaskId| {
-            matches!(self.plan.nodes[undone.node].step, Step::Http(_))
-                && self.run.is_in_doubt(undone)
+            self.plan.nodes[undone.node].is_command() && self.run.is_in_doubt(undone)
         };
-        matches!(status, StatusCode::NOT_FOUND | StatusCode::CONFLICT)
-            && self.run.undone_by(task).is_some_and(is_in_doubt)
+        self.run.undone_by(task).is_some_and(is_in_doubt)
             && self.time_spent_on(task) < UNDO_PATIENCE
     }
 
@@ -71,7 +66,7 @@ impl DecisionBuilder<'_> {
         self.ask_again(task, error, self.time_spent_on(task), None);
     }
 
-    /// A loop's passes share it.
+    /// Counted from the start of the whole step, so that a loop's children share one allowance.
     fn time_spent_on(&self, task: TaskId) -> Duration {
         self.now.since(self.task(TaskId::step(task.node)).first_started_at)
     }

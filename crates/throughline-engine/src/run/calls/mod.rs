@@ -1,27 +1,34 @@
-//! What all the steps that make a call have in common.
+//! Calls: the work that a decision asks of the host, to be done once that decision is committed.
+//!
+//! A call can be lost to a crash, or get no reply. It is then made again under the same idempotency
+//! key, unless its step is `at_most_once`.
 
-pub(crate) mod at_most_once;
-pub(crate) mod conflict;
-pub(crate) mod deferral;
-pub(crate) mod effect;
-pub(crate) mod hosts;
-pub(crate) mod retry;
-pub(crate) mod secrets;
+mod at_most_once;
+mod conflict;
+mod deferral;
+mod effect;
+mod hosts;
+mod retry;
+mod secrets;
+mod streaming;
 
 use data_encoding::HEXLOWER;
 use sha2::{Digest, Sha256};
-use throughline_expr::Budget;
 use throughline_protocol::{ErrorCode, Failure};
 
+pub use self::effect::{Call, CallResult, Effect, Publication};
+pub use self::hosts::HostPattern;
+pub use self::secrets::Secret;
 use super::decision::DecisionBuilder;
+use super::payloads::ProviderUsage;
 use super::scope::RunScope;
-use super::{Attempt, Call, CallResult, Effect, Run, TaskId, publish};
-use crate::limits::{DEFAULT_CALL_TIMEOUT, DEFAULT_MODEL_TIMEOUT, DEFAULT_SCRIPT_TIMEOUT};
-use crate::plan::Step;
-use crate::steps::{ai, http, script};
+use super::{Attempt, Run, TaskId};
+use crate::limits::DEFAULT_CALL_TIMEOUT;
+use crate::steps::api::{Disposition, ModelUsage, ReplyContext, StepContext};
+use crate::steps::{Reply, Step};
 
 impl Run {
-    /// The identity of an effect. It leaves out the attempt's number, so no retry or restart
+    /// The idempotency key of an attempt. It leaves out the attempt's number, so no retry or restart
     /// changes it.
     pub fn effect_key(&self, Attempt { task, round, .. }: Attempt) -> String {
         let mut identity =
@@ -32,65 +39,103 @@ impl Run {
         HEXLOWER.encode(&Sha256::digest(identity)[..16])
     }
 
-    pub(crate) fn effect(
-        &self,
-        attempt: Attempt,
-        scope: &RunScope,
-        budget: &mut Budget,
-    ) -> Result<Effect, Failure> {
-        let node = &self.plan.nodes[attempt.task.node];
-        Ok(match &node.step {
-            Step::Http(step) => {
-                Effect::Http(http::render(step, self.effect_key(attempt), scope, budget)?)
+    fn effect(&self, task: TaskId, context: &mut StepContext) -> Result<Effect, Failure> {
+        Ok(match &self.plan.nodes[task.node].step {
+            Step::Call(step) => Effect::Execute(step.request(context)?),
+            Step::Publish(step) => Effect::Publish(self.publication(step, context)?.into()),
+            Step::Workflow(step) => {
+                Effect::Child(self.child_run_request(task, step, context)?.into())
             }
-            Step::Script(step) => Effect::Script(script::program(step, scope, budget)?),
-            Step::Ai(step) => Effect::Ai(ai::question(self, node, step, scope, budget)?.into()),
-            Step::Publish(step) => {
-                Effect::Publish(publish::publication(self, step, scope, budget)?.into())
-            }
-            Step::Child(step) => {
-                Effect::Child(self.child_request(attempt.task, step, scope, budget)?.into())
-            }
-            _ => {
-                let message = "the step makes no call";
-                return Err(Failure::permanent(ErrorCode::InternalError, "no-call", message));
-            }
+            _ => return Err(internal_error("the step makes no call")),
         })
     }
 }
 
 impl DecisionBuilder<'_> {
+    /// A call that reads secrets is only named here, since the engine cannot fetch them.
     pub(crate) fn begin_call(&mut self, task: TaskId) -> Result<(), Failure> {
         let (attempt, plan) = (self.run.latest_attempt(task), self.plan.clone());
         let node = &plan.nodes[task.node];
-        let effect = match node.step.secrets() {
+        self.abandon_stream(task);
+        if node.step.has_policy(|policy| policy.uses_model) {
+            self.run.check_tokens_left()?;
+        }
+        let effect = match node.secrets.as_slice() {
             [] => self.evaluate(|run, budget| {
                 let scope = RunScope::of_task(run, task);
-                let effect = run.effect(attempt, &scope, budget)?;
+                let effect = run.effect(task, &mut StepContext { run: &scope, budget })?;
                 run.check_plain_call(&node.step, &effect, &scope).map(|()| effect)
             })?,
             names => Effect::Sealed(names.to_vec()),
         };
-        let timeout = node.timeout.unwrap_or(match node.step {
-            Step::Script(_) => DEFAULT_SCRIPT_TIMEOUT,
-            Step::Ai(_) => DEFAULT_MODEL_TIMEOUT,
+        let timeout = node.timeout.unwrap_or(match &node.step {
+            Step::Call(step) => step.policy().default_timeout,
             _ => DEFAULT_CALL_TIMEOUT,
         });
         self.calls.push(Call { attempt, timeout, effect });
         Ok(())
     }
 
+    /// The result of an attempt that has been cancelled or replaced is dropped.
     pub(crate) fn end_call(&mut self, attempt: Attempt, result: &Result<CallResult, Failure>) {
         if !self.run.awaits(attempt) {
             return;
         }
         match result {
-            Ok(CallResult::Http(reply)) => self.take_reply(attempt.task, reply),
-            Ok(CallResult::Script(outputs)) => self.complete_step(attempt.task, outputs.clone()),
-            Ok(CallResult::Ai(reply)) => self.take_model_reply(attempt.task, reply),
-
-            Ok(CallResult::Child(start)) => self.take_child(attempt, start),
+            Ok(CallResult::Executed(reply)) => self.handle_reply(attempt.task, reply),
+            Ok(CallResult::Child(start)) => self.handle_child_run_start(attempt, start),
             Err(failure) => self.retry_or_fail(attempt.task, failure.clone(), None),
         }
     }
+
+    fn handle_reply(&mut self, task: TaskId, reply: &Reply) {
+        let plan = self.plan.clone();
+        let node = &plan.nodes[task.node];
+        let context = ReplyContext {
+            now: self.now,
+            options: self.run.options(),
+            key_may_be_in_use: self.run.may_find_key_in_use(task),
+            undoes_pending_request: self.undoes_pending_request(task),
+            is_collected: node.collect.is_some(),
+        };
+        let outcome = match &node.step {
+            Step::Call(step) => step.outcome(reply, &context),
+            _ => None,
+        };
+        let Some(outcome) = outcome else {
+            return self.fail_step(task, internal_error("the reply is not to this step's request"));
+        };
+        self.hide_fetched(outcome.credentials.into_iter());
+        self.end_stream(task, outcome.stream_meta);
+        if let Some(ModelUsage { provider, model, input_tokens, output_tokens }) = outcome.usage {
+            let (node_id, provider) = (self.node_id(task), provider.to_owned());
+            let total_tokens = input_tokens.saturating_add(output_tokens);
+            self.log_at(
+                task,
+                ProviderUsage {
+                    node_id,
+                    provider,
+                    model,
+                    input_tokens,
+                    output_tokens,
+                    total_tokens,
+                },
+            );
+        }
+        match outcome.disposition {
+            Disposition::Completed(outputs) => self.complete_step(task, outputs),
+            Disposition::Failed(failure) => self.retry_or_fail(task, failure, outcome.retry_after),
+            Disposition::KeyInUse(refusal) => {
+                self.wait_out_conflict(task, refusal, outcome.retry_after)
+            }
+            Disposition::NothingToUndoYet(refusal) => self.wait_for_effect(task, refusal),
+        }
+        if node.step.has_policy(|policy| policy.uses_model) {
+            self.end_if_overspent(task);
+        }
+    }
+}
+
+fn internal_error(message: &str) -> Failure {
+    Failure::permanent(ErrorCode::InternalError, "no-call", message)
 }

@@ -9,12 +9,11 @@ use url::Url;
 
 use super::hosts::HostPattern;
 use crate::mask::{LONG_BYTES, Mask, Origin, credentials};
-use crate::plan::Step;
+use crate::plan::Node;
 use crate::run::scope::RunScope;
 use crate::run::{Attempt, Effect, Run};
-
-/// The name under which expressions see them.
-pub(crate) use throughline_expr::SECRETS;
+use crate::steps::Step;
+use crate::steps::api::StepContext;
 
 /// This is a stored format, within a sealed record.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -47,7 +46,7 @@ impl Secret {
     }
 
     /// A short secret can be in a reply by chance, and an address is in every link of its service.
-    fn is_known_by_sight(&self) -> bool {
+    fn is_recognizable(&self) -> bool {
         let value = self.value.trim();
         value.len() >= LONG_BYTES && !value.starts_with("http://") && !value.starts_with("https://")
     }
@@ -71,21 +70,23 @@ impl Secret {
 
 impl Run {
     /// What an [`Effect::Sealed`] stands for, given those of its secrets that exist. They must have
-    /// been [noted](Run::note_secrets), since the call's answer or its failure can hold them.
+    /// been [masked](Run::mask_secrets), since the call's answer or its failure can hold them.
     pub fn unseal(&self, attempt: Attempt, secrets: &[Secret]) -> Result<Effect, Failure> {
-        let step = &self.plan.nodes[attempt.task.node].step;
+        let Node { step, secrets: names, .. } = &self.plan.nodes[attempt.task.node];
         let render = |secrets: &[&Secret]| {
             let values = secrets
                 .iter()
                 .map(|secret| (secret.name.as_str(), Value::from(secret.value.as_str())));
             let values = Value::Object(Object::from_iter(values));
             let scope = RunScope::of_task(self, attempt.task).with_secrets(&values);
-            let effect = self.effect(attempt, &scope, &mut Budget::for_step())?;
-            let to = step.destination(&effect, &scope);
+            let effect = self.effect(
+                attempt.task,
+                &mut StepContext { run: &scope, budget: &mut Budget::for_step() },
+            )?;
+            let to = destination(step, &effect, &scope);
             Ok::<_, Failure>((effect, to))
         };
-        let own =
-            Vec::from_iter(secrets.iter().filter(|secret| step.secrets().contains(&secret.name)));
+        let own = Vec::from_iter(secrets.iter().filter(|secret| names.contains(&secret.name)));
         let (effect, to) = render(&own)?;
         let Some(to) = to else { return Ok(effect) };
         // A barred secret does no harm in a branch that was not taken.
@@ -106,7 +107,8 @@ impl Run {
         effect: &Effect,
         scope: &RunScope,
     ) -> Result<(), Failure> {
-        let to = if self.state.secrets.is_empty() { None } else { step.destination(effect, scope) };
+        let to =
+            if self.state.secrets.is_empty() { None } else { destination(step, effect, scope) };
         to.map_or(Ok(()), |to| self.check_echoes(effect, &to, &[]))
     }
 
@@ -117,14 +119,15 @@ impl Run {
         to: &Destination,
         allowed: &[&Secret],
     ) -> Result<(), Failure> {
-        let secrets = self.state.secrets.iter().filter(|secret| secret.is_known_by_sight());
+        let Effect::Execute(request) = effect else { return Ok(()) };
+        let secrets = self.state.secrets.iter().filter(|secret| secret.is_recognizable());
         let is_allowed = |secret: &Secret| {
             secret.may_go_to(to) || allowed.iter().any(|other| other.value == secret.value)
         };
         for secret in secrets.filter(|secret| !is_allowed(secret)) {
             let mut mask = Mask::default();
             mask.add_whole(&secret.value, Origin::Secret);
-            if effect.texts().into_iter().any(|text| mask.is_in(text)) {
+            if request.texts().into_iter().any(|text| mask.is_in(text)) {
                 return Err(
                     secret.refusal(to, "a reply has repeated a secret, and the call would pass on")
                 );
@@ -137,8 +140,8 @@ impl Run {
 impl Effect {
     /// What a request makes of its secrets, if that could not be told from them.
     pub fn derived_secret(&self, from: &[Secret]) -> Option<Secret> {
-        let Self::Http(request) = self else { return None };
-        let basic = credentials::basic(&request.headers)?;
+        let Self::Execute(request) = self else { return None };
+        let basic = credentials::basic(request.headers()?)?;
         let short = from.iter().find(|secret| secret.value.trim().len() < LONG_BYTES)?;
         // It is only to be masked. The secrets that it was made of decide where it goes.
         Some(Secret {
@@ -147,43 +150,11 @@ impl Effect {
             hosts: vec!["*".parse().ok()?],
         })
     }
-
-    /// All that a run's data can be in.
-    fn texts(&self) -> Vec<&[u8]> {
-        match self {
-            Self::Http(request) => {
-                let headers = request.headers.values().map(|value| value.as_bytes());
-                headers.chain([request.url.as_str().as_bytes(), &request.body]).collect()
-            }
-            Self::Ai(question) => {
-                let messages = question.messages.iter().map(|message| &message.content);
-                let settings =
-                    question.system.iter().chain(&question.stop).chain([&question.model]);
-                let key = question.api_key.iter().map(|key| &key.0);
-                messages.chain(settings).chain(key).map(String::as_bytes).collect()
-            }
-            _ => Vec::new(),
-        }
-    }
 }
 
-impl Step {
-    /// The secrets that its call may read.
-    pub fn secrets(&self) -> &[String] {
-        match self {
-            Self::Http(http) => &http.secrets,
-            Self::Ai(ai) => &ai.secrets,
-            _ => &[],
-        }
-    }
-
-    fn destination(&self, effect: &Effect, scope: &RunScope) -> Option<Destination> {
-        let (template, url) = match (self, effect) {
-            (Self::Http(http), Effect::Http(request)) => (Some(&http.url), request.url.clone()),
-            (Self::Ai(ai), Effect::Ai(question)) => (ai.base_url.as_ref(), question.base()?),
-            _ => return None,
-        };
-        let is_fixed = template.is_none_or(|template| template.fixes_host(&url, scope));
-        Some(Destination { url, is_fixed })
-    }
+fn destination(step: &Step, effect: &Effect, scope: &RunScope) -> Option<Destination> {
+    let (Step::Call(call), Effect::Execute(request)) = (step, effect) else { return None };
+    let url = request.url()?.into_owned();
+    let is_fixed = call.policy().url.is_none_or(|template| template.fixes_host(&url, scope));
+    Some(Destination { url, is_fixed })
 }

@@ -5,7 +5,6 @@ use std::collections::BTreeMap;
 use throughline_protocol::{Failure, RunId, Timestamp, wire_enum};
 
 use super::History;
-use crate::plan::Step;
 use crate::run::payloads::{NodeFailed, NodeRetried, Payload, UnreadableRecord};
 use crate::run::side_effect::{had_no_effect, status_of};
 use crate::run::{Attempt, Run};
@@ -88,7 +87,7 @@ impl History<'_> {
 impl Run {
     /// A script is a call too, but it is sandboxed and has no side effect.
     fn has_effect(&self, attempt: Attempt) -> bool {
-        self.awaits(attempt) && !matches!(self.plan.nodes[attempt.task.node].step, Step::Script(_))
+        self.awaits(attempt) && self.plan.nodes[attempt.task.node].step_type.effect.seam().is_some()
     }
 }
 

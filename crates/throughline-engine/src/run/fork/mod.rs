@@ -189,7 +189,7 @@ impl Run {
                 ..TaskState::default()
             };
         }
-        if let Some(notification) = self.plan.nodes[task.node].ties.notification {
+        if let Some(notification) = self.plan.nodes[task.node].notification {
             self.state.nodes[notification] =
                 NodeState { round: node.round, ..NodeState::default() };
         }

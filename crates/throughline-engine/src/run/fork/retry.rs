@@ -6,8 +6,7 @@ use throughline_expr::Budget;
 use throughline_protocol::{ApiError, ErrorCode, EventType, RunId, RunStatus, Timestamp};
 
 use super::{EffectState, Fork, ForkMode, History, LogRecord};
-use crate::flow::Role;
-use crate::plan::NodeIndex;
+use crate::plan::{NodeIndex, Role};
 use crate::run::decision::DecisionBuilder;
 use crate::run::payloads::{Ending, Payload, Reopened, RetriedAs};
 use crate::run::schedule::is_routed;
@@ -70,7 +69,7 @@ impl<'a> History<'a> {
                     ENDING_EVENTS.contains(&event) || event.terminal_status().is_some()
                 }
                 (None, None) => record.kind == Ending::KIND,
-                (Some(task), _) if winds_down(plan.nodes[task.node].ties.role) => true,
+                (Some(task), _) if winds_down(plan.nodes[task.node].role) => true,
                 (Some(task), Some(event)) if last_round.contains(&task.node) => match event {
                     EventType::NodeFailed if task.child.is_some() => {
                         !plan.nodes[task.node].tolerates_failed_children()

@@ -1,38 +1,15 @@
-//! The `approval` step: who may decide, and what each action does.
+//! Voting on an approval: who may decide, and what each action does to the run.
 
-use throughline_expr::Budget;
-use throughline_json::{Object, Value, excerpt, json};
-use throughline_protocol::suggest::did_you_mean;
+use throughline_json::{Value, excerpt, json};
 use throughline_protocol::{ApiError, ErrorCode, Failure, InterruptKind, Subject};
 
 use super::votes::Votes;
-use super::{check_schema, invalid_value};
-use crate::flow::Sensitivity;
-use crate::plan::{Action, Approval};
+use crate::plan::Sensitivity;
 use crate::run::decision::DecisionBuilder;
 use crate::run::payloads::{InterruptResolved, LogAppended, Vote, VoteStruck};
-use crate::run::scope::{RunScope, expression_failure};
 use crate::run::{OpenInterrupt, Resolution, TaskId, Voter};
-
-enum Opening {
-    /// `required_if` is false. Holds the value that passes through.
-    NotRequired(Value),
-    /// Holds the interrupt's `data`.
-    Ask(Value),
-}
-
-/// A `resumeValue` that has passed its checks.
-struct Ballot<'a> {
-    action: Action,
-    feedback: Option<&'a Value>,
-    edited: Option<&'a Value>,
-}
-
-impl Action {
-    pub fn accepts(self) -> bool {
-        matches!(self, Self::Accept | Self::EditAccept)
-    }
-}
+use crate::steps::api::check_schema;
+use crate::steps::approval::{Action, Approval, Ballot, Start, outputs};
 
 impl InterruptResolved {
     /// Whether it ends an approval in any way but by accepting it.
@@ -76,14 +53,15 @@ impl OpenInterrupt {
 impl DecisionBuilder<'_> {
     pub(crate) fn begin_approval(&mut self, task: TaskId, step: &Approval) -> Result<(), Failure> {
         let barred = self.run.barred_at(task.node).unwrap_or_default();
-        match self.in_step(task, |scope, budget| opening(step, &barred, scope, budget))? {
-            Opening::NotRequired(value) => {
+        match self.in_step(task, |context| step.start(&barred, context))? {
+            Start::NotRequired { value } => {
                 let accept = Action::Accept.as_str();
-                let outputs = outputs(accept, None, Value::Null, value, &Votes::default());
+                let outputs =
+                    outputs(accept, None, Value::Null, value, Votes::default().listed(&[]));
                 self.complete_step(task, self.in_dialect(task, outputs));
                 Ok(())
             }
-            Opening::Ask(mut data) => {
+            Start::Ask { mut data } => {
                 self.ask_in_dialect(task, &mut data)?;
                 self.run.show_rounds(task.node, &mut data);
                 self.suspend(task, InterruptKind::Approval, data, step.resume_schema.as_ref())
@@ -154,7 +132,7 @@ impl DecisionBuilder<'_> {
         let refinement = plan.refinement_closed_by(task.node).filter(|_| is_refine);
         let fails = match vote.action {
             Action::Reject => !self.completes_when_refused(task),
-            Action::Refine => refinement.is_none() && plan.nodes[task.node].ties.must_be_accepted,
+            Action::Refine => refinement.is_none() && plan.nodes[task.node].must_be_accepted,
             _ => false,
         };
         if fails {
@@ -166,7 +144,8 @@ impl DecisionBuilder<'_> {
             false => vote.feedback.clone().unwrap_or_default(),
         };
         let value = vote.edited.as_ref().unwrap_or(value).clone();
-        let outputs = outputs(vote.action.as_str(), vote.name(), feedback, value, tally);
+        let outputs =
+            outputs(vote.action.as_str(), vote.name(), feedback, value, tally.listed(&[]));
         let outputs = self.in_dialect(task, outputs);
         match refinement {
             Some(refinement) => self.send_back(refinement, resolved, outputs),
@@ -202,104 +181,8 @@ impl DecisionBuilder<'_> {
     }
 }
 
-fn opening(
-    step: &Approval,
-    barred: &[String],
-    scope: &RunScope,
-    budget: &mut Budget,
-) -> Result<Opening, Failure> {
-    let value = match &step.value {
-        Some(value) => Some(value.render(scope, budget).map_err(expression_failure("value"))?),
-        None => scope.ports(budget)?.into_values().next(),
-    };
-    if let Some(required_if) = &step.required_if
-        && !required_if.test(scope, budget).map_err(expression_failure("required_if"))?
-    {
-        return Ok(Opening::NotRequired(value.unwrap_or_default()));
-    }
-    let mut data = json!({
-        "artifactId": step.artifact_id,
-        "artifactType": step.artifact_type,
-        "title": step.title.resolve(scope, budget).map_err(expression_failure("title"))?.0,
-        "actions": step.actions,
-    });
-    if let Some(text) = &step.description {
-        let text = text.resolve(scope, budget).map_err(expression_failure("description"))?;
-        data["description"] = text.0.into();
-    }
-    if let Some(value) = value {
-        data["artifactData"] = value;
-    }
-    let quorum = step.quorum.resolve(scope, budget).map_err(expression_failure("quorum"))?.0;
-    if quorum > 1 {
-        data["requiredApprovals"] = quorum.into();
-        data["rejectionPolicy"] = step.rejection_policy.as_str().into();
-    }
-    if let Some(approvers) = &step.approvers {
-        let names = approvers.resolve(scope, budget).map_err(expression_failure("approvers"))?.0;
-        let eligible = names.iter().filter(|name| !barred.contains(name)).count();
-        if eligible < quorum as usize {
-            let others = if eligible < names.len() { " who did not start the run" } else { "" };
-            let message =
-                format!("a quorum of {quorum} cannot be met by {eligible} approvers{others}");
-            return Err(Failure::permanent(ErrorCode::NodeConfigInvalid, "quorum", message));
-        }
-        data["approversList"] = names.into();
-    }
-    Ok(Opening::Ask(data))
-}
-
 fn quorum_of(data: &Value) -> u64 {
     data["requiredApprovals"].as_u64().unwrap_or(1)
-}
-
-impl<'a> Ballot<'a> {
-    fn parse(data: &Value, value: &'a Value) -> Result<Self, ApiError> {
-        let offered = || data["actions"].as_array().into_iter().flatten().filter_map(Value::as_str);
-        let name = value["action"].as_str().unwrap_or_default();
-        let Some(action) = Action::parse(name).filter(|_| offered().any(|own| own == name)) else {
-            let list = offered().collect::<Vec<_>>().join(", ");
-            let hint = did_you_mean(name, offered());
-            return Err(invalid_value(format!(
-                "`resumeValue.action` must be one of: {list}{hint}"
-            )));
-        };
-        let member = |key: &str| value.get(key).filter(|member| !member.is_null());
-        let (feedback, edited) = match action {
-            Action::Accept | Action::Reject => (member("feedback"), None),
-            Action::Ask => (member("question").or(member("feedback")), None),
-            Action::EditAccept => {
-                let missing = || invalid_value("`edit-accept` needs `editedArtifactData`");
-                (member("feedback"), Some(member("editedArtifactData").ok_or_else(missing)?))
-            }
-            Action::Refine => {
-                let scope = value["refineFeedback"]["scope"].as_str();
-                if !matches!(scope, Some("whole" | "section" | "items")) {
-                    return Err(invalid_value(
-                        "`refine` needs `refineFeedback`, with a `scope` of whole, section or items",
-                    ));
-                }
-                (member("refineFeedback"), None)
-            }
-        };
-        Ok(Self { action, feedback, edited })
-    }
-}
-
-pub(crate) fn outputs(
-    action: &str,
-    by: Option<&str>,
-    feedback: Value,
-    value: Value,
-    tally: &Votes,
-) -> Object {
-    Object::from_iter([
-        ("action", action.into()),
-        ("decided_by", by.into()),
-        ("feedback", feedback),
-        ("value", value),
-        ("votes", tally.listed(&[])),
-    ])
 }
 
 fn rejection(vote: &Vote) -> Failure {

@@ -5,13 +5,14 @@ use throughline_expr::values_equal;
 use throughline_json::{self as json, Object, Value, json};
 use throughline_protocol::{ApiError, ErrorCode, InterruptKind, RunId, RunStatus, Subject};
 
-use super::{check_schema, invalid_value};
 use crate::limits::{MAX_EARLY_CALLBACKS, MAX_OUTPUT_BYTES};
-use crate::plan::{NodeIndex, Step};
+use crate::plan::NodeIndex;
 use crate::run::decision::DecisionBuilder;
 use crate::run::payloads::EarlyCallback;
 use crate::run::state::Phase;
 use crate::run::{Input, Resolution, Run, TaskId};
+use crate::steps::Step;
+use crate::steps::api::{check_schema, invalid_answer};
 
 /// No step's id has one.
 const BEFORE_ROUND: char = '@';
@@ -19,7 +20,7 @@ const BEFORE_ROUND: char = '@';
 impl Run {
     /// The URL of each wait that has one, by step id.
     pub(crate) fn callback_urls(&self, run: &RunId) -> Object {
-        let urls = self.plan.flow.callbacks.iter().filter_map(|&node| {
+        let urls = self.plan.callbacks.iter().filter_map(|&node| {
             let url = self.callback_url(run, node, self.state.nodes[node].callback_round)?;
             Some((self.plan.nodes[node].id.clone(), Value::from(url)))
         });
@@ -27,7 +28,7 @@ impl Run {
     }
 
     pub(crate) fn callback_url(&self, run: &RunId, wait: NodeIndex, round: u32) -> Option<String> {
-        let (links, id) = (self.plan.flow.links.as_ref()?, &self.plan.nodes[wait].id);
+        let (links, id) = (self.plan.links.as_ref()?, &self.plan.nodes[wait].id);
         Some(match round {
             0 => links.to_callback(run, id),
             _ => links.to_callback(run, &format!("{id}{BEFORE_ROUND}{round}")),
@@ -38,7 +39,7 @@ impl Run {
     fn called_back(&self, name: &str) -> Result<NodeIndex, ApiError> {
         let (id, round) = name.split_once(BEFORE_ROUND).unwrap_or((name, "0"));
         let node = self.plan.index_by_id.get(id).copied();
-        let node = node.filter(|node| self.plan.flow.callbacks.contains(node));
+        let node = node.filter(|node| self.plan.callbacks.contains(node));
         let node = node.ok_or_else(|| ApiError::not_found("the step takes no callback"))?;
         if round.parse() != Ok(self.state.nodes[node].callback_round) {
             let message = "the work was sent back, and this URL is of an earlier round";
@@ -126,7 +127,7 @@ impl DecisionBuilder<'_> {
         by: Option<Subject>,
     ) -> Result<(), ApiError> {
         let size = json::storable_size(payload)
-            .map_err(|fault| invalid_value(format!("the event {fault}")))?;
+            .map_err(|fault| invalid_answer(format!("the event {fault}")))?;
         if let Step::Interrupt(wait) = &self.plan.nodes[node].step {
             check_schema(wait.resume_schema.as_ref(), "the event", payload)?;
         }

@@ -1,10 +1,9 @@
 //! Steps that wait for someone outside: raising an interrupt, and the ways in which one ends.
 
-pub(crate) mod approval;
-pub(crate) mod callbacks;
+mod approval;
+mod callbacks;
 pub(crate) mod votes;
 
-use throughline_expr::values_equal;
 use throughline_json::{self as json, Object, Value, excerpt, leaves};
 use throughline_protocol::suggest::did_you_mean;
 use throughline_protocol::text::REDACTED;
@@ -12,10 +11,12 @@ use throughline_protocol::{ApiError, ErrorCode, Failure, InterruptKind, Timestam
 
 use super::decision::DecisionBuilder;
 use super::payloads::{InterruptRequest, InterruptResolved, NodeResumed, NodeSuspended};
-use super::scope::expression_failure;
 use super::state::Phase;
 use super::{OpenInterrupt, Resolution, Run, TaskId};
-use crate::plan::{Interrupt, Schema, Step};
+use crate::packs::waits::Dialect;
+use crate::plan::Schema;
+use crate::steps::api::{Interrupt, invalid_answer};
+use crate::steps::{self, Step};
 
 /// The `action` of a wait that nobody ended in time.
 const TIMEOUT: &str = "timeout";
@@ -39,7 +40,7 @@ impl Run {
         };
         let over = |message: String| ApiError::new(ErrorCode::InterruptAlreadyResolved, message);
         let asks = self.plan.is_at_most_once(task.node)
-            || matches!(self.plan.nodes[task.node].step, Step::Approval(_) | Step::Interrupt(_));
+            || self.plan.nodes[task.node].step.waits_for_an_answer();
         match (&self.state.end, self.find_task(task).map(|work| &work.phase)) {
             (Some(end), _) => Err(over(format!("the run has already ended as {}", end.status))),
             (None, Some(Phase::Suspended(open))) if interrupt_id.is_none_or(|id| id == open.id) => {
@@ -71,8 +72,7 @@ impl DecisionBuilder<'_> {
         task: TaskId,
         step: &Interrupt,
     ) -> Result<(), Failure> {
-        let data = self.in_step(task, |scope, budget| step.data.render(scope, budget));
-        let mut data = data.map_err(expression_failure("data"))?;
+        let mut data = self.in_step(task, |context| context.render("data", &step.data))?;
         self.ask_in_dialect(task, &mut data)?;
         // Left unchecked, a correlation of the wrong type would match every event.
         if step.kind == InterruptKind::ExternalEvent && !data["correlation"].is_object() {
@@ -82,6 +82,18 @@ impl DecisionBuilder<'_> {
         self.suspend(task, step.kind, data, step.resume_schema.as_ref())?;
         self.use_early_callback(task);
         Ok(())
+    }
+
+    /// Lets a published type put what it asks into `data`.
+    fn ask_in_dialect(&mut self, task: TaskId, data: &mut Value) -> Result<(), Failure> {
+        let Some(dialect) = self.plan.nodes[task.node].dialect else { return Ok(()) };
+        self.in_step(task, |context| dialect.rewrite_question(data, context))
+    }
+
+    /// Whether a rejection or a timeout is an output of the gate, and not its failure.
+    fn completes_when_refused(&self, task: TaskId) -> bool {
+        let gate = &self.plan.nodes[task.node];
+        gate.dialect.is_some_and(Dialect::reports_refusal) && !gate.must_be_accepted
     }
 
     pub(crate) fn suspend(
@@ -115,9 +127,9 @@ impl DecisionBuilder<'_> {
         let (task, open) = self.run.find_interrupt(node_id, interrupt_id.as_deref(), self.now)?;
         let open = open.clone();
         json::storable_size(value)
-            .map_err(|fault| invalid_value(format!("`resumeValue` {fault}")))?;
+            .map_err(|fault| invalid_answer(format!("`resumeValue` {fault}")))?;
         if open.masked.is_some() && leaves(value).any(|text| text.contains(REDACTED)) {
-            return Err(invalid_value(format!(
+            return Err(invalid_answer(format!(
                 "`resumeValue` holds `{REDACTED}`, which would take the place of a masked value; give the true one"
             )));
         }
@@ -125,17 +137,10 @@ impl DecisionBuilder<'_> {
         let step = match &plan.nodes[task.node].step {
             Step::Approval(approval) => return self.vote(task, approval, &open, resolution),
             Step::Interrupt(step) => step,
-            Step::Http(_) => return self.settle_doubt(task, &open, resolution),
+            Step::Call(_) => return self.settle_doubt(task, &open, resolution),
             _ => return Err(ApiError::not_found("the step has no open interrupt")),
         };
-        let mut outputs = match step.kind {
-            InterruptKind::Clarification => answers(step, &open.request.data, value)?,
-            InterruptKind::ExternalEvent => event(step, &open.request.data, value)?,
-            InterruptKind::Approval | InterruptKind::Custom => {
-                check_schema(step.resume_schema.as_ref(), "`resumeValue`", value)?;
-                Object::from_iter([("value".to_owned(), value.clone())])
-            }
-        };
+        let mut outputs = (step.read_answer)(step, &open.request.data, value)?;
         outputs.insert("resolved_by".to_owned(), by.as_ref().map(|by| &*by.subject_id).into());
         let resolved = self.resolved_by(task, &open, resolution);
         self.resume_step(task, resolved, self.in_dialect(task, outputs));
@@ -159,7 +164,8 @@ impl DecisionBuilder<'_> {
         };
         if self.completes_when_refused(task) {
             let value = open.request.data["artifactData"].clone();
-            let outputs = approval::outputs(TIMEOUT, None, Value::Null, value, &open.votes);
+            let outputs =
+                steps::approval::outputs(TIMEOUT, None, Value::Null, value, open.votes.listed(&[]));
             return self.resume_step(task, resolved, self.in_dialect(task, outputs));
         }
         let failure =
@@ -211,59 +217,4 @@ impl DecisionBuilder<'_> {
             edited_artifact_data: None,
         }
     }
-}
-
-pub(crate) fn invalid_value(message: impl Into<String>) -> ApiError {
-    ApiError::invalid_field("resumeValue", message)
-}
-
-pub(crate) fn check_schema(
-    schema: Option<&Schema>,
-    what: &str,
-    value: &Value,
-) -> Result<(), ApiError> {
-    schema
-        .map_or(Ok(()), |schema| schema.check(value))
-        .map_err(|fault| invalid_value(format!("{what} does not fit its schema: {fault}")))
-}
-
-/// The outputs of an `input` step: `answers` by question id, and `value` if there is only one.
-fn answers(step: &Interrupt, data: &Value, value: &Value) -> Result<Object, ApiError> {
-    let shape =
-        || invalid_value(r#"`resumeValue` must read {"answers": [{"id": …, "answer": …}]}"#);
-    let questions = data["questions"].as_array().map(Vec::as_slice).unwrap_or_default();
-    let ids = || questions.iter().filter_map(|question| question["id"].as_str());
-    let mut answers = Object::new();
-    for item in value["answers"].as_array().ok_or_else(shape)? {
-        let (id, answer) = item["id"].as_str().zip(item.get("answer")).ok_or_else(shape)?;
-        if !ids().any(|asked| asked == id) {
-            let hint = did_you_mean(id, ids());
-            return Err(invalid_value(format!("there is no question `{}`{hint}", excerpt(id))));
-        }
-        check_schema(step.answer_schemas.get(id), &format!("the answer to `{id}`"), answer)?;
-        if answers.insert(id.to_owned(), answer.clone()).is_some() {
-            return Err(invalid_value(format!("question `{id}` is answered twice")));
-        }
-    }
-    if let Some(id) = ids().find(|id| !answers.contains_key(id)) {
-        return Err(invalid_value(format!("question `{id}` has no answer")));
-    }
-    check_schema(step.resume_schema.as_ref(), "`resumeValue`", value)?;
-    let only = answers.values().next().filter(|_| answers.len() == 1).cloned();
-    let only = only.map(|answer| ("value".to_owned(), answer));
-    Ok([("answers".to_owned(), answers.into())].into_iter().chain(only).collect())
-}
-
-/// The outputs of a `wait_for_event` step. The event comes bare or as `{eventPayload}`, and must
-/// hold every member of the correlation.
-fn event(step: &Interrupt, data: &Value, value: &Value) -> Result<Object, ApiError> {
-    let payload = value.get("eventPayload").unwrap_or(value);
-    for (key, expected) in data["correlation"].as_object().into_iter().flatten() {
-        if !payload.get(key).is_some_and(|found| values_equal(found, expected)) {
-            let message = format!("the event is not the awaited one: `{key}` must be {expected}");
-            return Err(invalid_value(message).with("reason", "correlation-mismatch"));
-        }
-    }
-    check_schema(step.resume_schema.as_ref(), "the event", payload)?;
-    Ok(Object::from_iter([("payload".to_owned(), payload.clone())]))
 }

@@ -3,8 +3,8 @@
 use throughline_expr::values_equal;
 use throughline_json::{Value, json};
 
-use crate::plan::{Action, RejectionPolicy};
 use crate::run::payloads::Vote;
+use crate::steps::approval::{Action, RejectionPolicy};
 
 /// Who cast a vote, and with which key.
 #[derive(Clone, Debug, PartialEq)]

@@ -17,9 +17,10 @@ use crate::plan::{Loop, Node, NodeIndex};
 use crate::run::children::Children;
 use crate::run::decision::{DecisionBuilder, check_size};
 use crate::run::payloads::LoopBegan;
-use crate::run::scope::{RunScope, expression_failure};
+use crate::run::scope::RunScope;
 use crate::run::state::{NodeState, Phase, Run};
 use crate::run::task::{ChildIndex, TaskId};
+use crate::steps::api::expression_failure;
 
 /// Items up to this size are logged whole. Larger ones are logged as a reference to where the log
 /// already has them.
@@ -144,8 +145,9 @@ impl DecisionBuilder<'_> {
     /// Logs the loop's bounds and items, so that nothing which happens later changes them.
     pub(crate) fn begin_loop(&mut self, node: NodeIndex, looping: &Loop) -> Result<(), Failure> {
         let task = TaskId::step(node);
-        let mut began =
-            self.in_step(task, |scope, budget| evaluate_bounds(looping, scope, budget))?;
+        let mut began = self.evaluate(|run, budget| {
+            evaluate_bounds(looping, &RunScope::of_task(run, task), budget)
+        })?;
         if let Some(items) = began.items.clone().map(Value::Array) {
             const WHAT: &str = "the list of items";
             let depths = items.as_array().into_iter().flatten().map(Value::depth);

@@ -1,10 +1,13 @@
-//! A question for a language model, and what comes of it.
+//! A request to a language model, and its reply, in a form that is the same for every provider.
 
+use std::borrow::Cow;
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
 use throughline_json::{Number, Value};
 use throughline_protocol::{Failure, wire_enum};
+
+use crate::steps::api::CallRequest;
 
 wire_enum! {
     /// A wire format. Many servers besides OpenAI's speak the first.
@@ -13,9 +16,6 @@ wire_enum! {
         Anthropic = "anthropic",
     }
 }
-
-/// Anthropic's API wants a limit on an answer, and every one of its models allows this much.
-pub const ANTHROPIC_MAX_TOKENS: u64 = 4096;
 
 impl Provider {
     fn own_base_url(self) -> &'static str {
@@ -73,8 +73,35 @@ pub struct ChatRequest {
     pub max_tokens: Option<u64>,
     pub temperature: Option<Number>,
     pub stop: Vec<String>,
-    /// Whether the text is wanted as it comes, in [`Input::Streamed`](super::Input::Streamed).
+    /// Whether the text is wanted as it comes, in [`Input::Streamed`](crate::run::Input::Streamed).
     pub streams: bool,
+}
+
+impl CallRequest for Box<ChatRequest> {
+    /// The texts are copied once more, into the request's body.
+    fn size(&self) -> usize {
+        let texts = self.messages.iter().map(|message| &message.content);
+        2 * texts.chain(&self.system).map(String::len).sum::<usize>()
+    }
+
+    fn url(&self) -> Option<Cow<'_, url::Url>> {
+        self.base().map(Cow::Owned)
+    }
+
+    fn headers(&self) -> Option<&http::HeaderMap> {
+        None
+    }
+
+    fn texts(&self) -> Vec<&[u8]> {
+        let messages = self.messages.iter().map(|message| &message.content);
+        let settings = self.system.iter().chain(&self.stop).chain([&self.model]);
+        let key = self.api_key.iter().map(|key| &key.0);
+        messages.chain(settings).chain(key).map(String::as_bytes).collect()
+    }
+
+    fn streams(&self) -> bool {
+        self.streams
+    }
 }
 
 impl ChatRequest {
@@ -85,7 +112,7 @@ impl ChatRequest {
 }
 
 #[derive(Clone, Debug)]
-pub struct ModelReply {
+pub struct ChatReply {
     pub provider: Provider,
     /// As the provider names it, or else as it was asked for.
     pub model: String,

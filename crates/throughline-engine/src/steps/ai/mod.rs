@@ -1,133 +1,125 @@
-//! The `ai` step: what it logs while a model answers, and what it makes of the answer.
+//! The `ai` step asks a language model, and checks its answer against a schema if it has one.
 
-pub mod chat;
-mod limits;
-mod question;
+mod chat;
+mod compile;
+pub(crate) mod options;
+mod reply;
+mod request;
 
-use throughline_json::{self as json, Object, Value, json};
-use throughline_protocol::{ErrorCode, Failure};
+use throughline_expr::UrlTemplate;
+use throughline_protocol::Failure;
 
-use self::chat::{Completion, Finish, ModelReply};
-pub(crate) use self::limits::check_model_options;
-pub(crate) use self::question::question;
-use super::http::retry_after;
-use crate::flow::Sensitivity;
-use crate::plan::{Ai, Schema, Step};
-use crate::run::decision::DecisionBuilder;
-use crate::run::payloads::{OutputChunk, ProviderUsage};
-use crate::run::{Attempt, TaskId};
+pub use self::chat::{
+    ApiKey, ChatReply, ChatRequest, Completion, Finish, Message, Provider, Role, Usage,
+};
+use self::compile::{Messages, Stops, Temperature};
+use super::api::{
+    Call, CallPolicy, EffectClass, Key, Outcome, Outputs, ReplyContext, Retries, Seam, ShortStep,
+    Shown, StepContext, StepType,
+};
+use crate::config::schema::Schema;
+use crate::limits::DEFAULT_MODEL_TIMEOUT;
+use crate::param::{Count, Param, Text};
 
-impl DecisionBuilder<'_> {
-    pub(crate) fn begin_ai(&mut self, task: TaskId) -> Result<(), Failure> {
-        self.abandon_stream(task);
-        self.run.check_tokens_left()?;
-        self.begin_call(task)
-    }
+pub(crate) const TYPE: StepType = StepType {
+    type_id: "core.ai.chatCompletion",
+    short_name: Some("ai"),
+    description: "Asks a language model",
+    keys: &[
+        Key::new("provider", "type: string, examples: [openai, anthropic]"),
+        Key::new("model", Key::TEXT).required(),
+        Key::renamed("base_url", "baseUrl", Key::STRING),
+        Key::renamed(
+            "api_key",
+            "apiKey",
+            "type: [string, number, boolean], examples: ['{{ secrets.NAME }}']",
+        ),
+        Key::renamed("system", "systemPrompt", Key::TEXT),
+        Key::new("prompt", Key::TEXT),
+        Key::new("messages", "type: [array, string]").about("A list of {role, content}"),
+        Key::renamed("schema", "outputSchema", Key::SCHEMA),
+        Key::renamed("max_tokens", "maxTokens", Key::COUNT),
+        Key::new("temperature", "type: [number, string], minimum: 0, maximum: 2"),
+        Key::renamed("stop", "stopSequences", Key::NAMES),
+        Key::renamed("accept_truncated", "acceptTruncated", Key::FLAG),
+        Key::new("stream", Key::FLAG),
+        Key::config_only("retryOnInvalidJson"),
+    ],
+    outputs: Outputs::OfNode(|node| {
+        let data = node.config("outputSchema").map(|_| "data");
+        Some(["content", "usage", "finishReason", "model"].into_iter().chain(data).collect())
+    }),
+    effect: EffectClass::Query(Seam { name: "node.ai", kind: "provider-sdk" }),
+    retries: Retries::Allowed,
+    has_timeout: true,
+    settings_shown: Shown::Never,
+    expand,
+    compile: |node| compile::compile(node, node.fields.get("outputSchema")),
+};
 
-    /// A piece comes again if the outcome of its commit was unknown, and its offset shows that.
-    pub(crate) fn take_piece(&mut self, attempt: Attempt, offset: usize, text: &str) {
-        let is_shown = self.plan.nodes[attempt.task.node].sensitive == Sensitivity::None;
-        if is_shown && self.run.awaits(attempt) && self.task(attempt.task).streamed == offset {
-            self.log_chunk(attempt.task, text, false, None);
-        }
-    }
+/// OpenWOP's chat node that must have a schema.
+pub(crate) const STRUCTURED_OUTPUT: StepType = StepType {
+    compile: |node| compile::compile(node, node.fields.required("outputSchema")),
+    ..TYPE.alias("core.ai.structuredOutput")
+};
 
-    pub(crate) fn take_model_reply(&mut self, task: TaskId, reply: &ModelReply) {
-        let plan = self.plan.clone();
-        let Step::Ai(step) = &plan.nodes[task.node].step else { return };
-        let judged = reply.result.as_ref().map_err(Failure::clone).and_then(|completion| {
-            self.run.check_counted(reply)?;
-            Ok((outputs(step, reply, completion)?, completion.finish))
-        });
-        match &judged {
-            Ok((_, finish)) if self.task(task).streamed > 0 => {
-                self.log_chunk(task, "", true, Some(closing_meta(reply, *finish)));
-            }
-            _ => self.abandon_stream(task),
-        }
-        if let Some(usage) = reply.usage {
-            let counted = ProviderUsage {
-                node_id: self.node_id(task),
-                provider: reply.provider,
-                model: reply.model.clone(),
-                input_tokens: usage.input_tokens,
-                output_tokens: usage.output_tokens,
-                total_tokens: usage.total(),
-            };
-            self.log_at(task, counted);
-        }
-        match judged {
-            Ok((outputs, _)) => self.complete_step(task, outputs),
-            Err(failure) => {
-                self.retry_or_fail(task, failure, retry_after(&reply.headers, self.now))
-            }
-        }
-        self.end_if_overspent(task);
-    }
-
-    /// A last chunk with no finish reason tells a reader to drop what it has of this step's text.
-    fn abandon_stream(&mut self, task: TaskId) {
-        if self.task(task).streamed > 0 {
-            self.log_chunk(task, "", true, None);
-        }
-    }
-
-    fn log_chunk(&mut self, task: TaskId, text: &str, is_last: bool, meta: Option<Value>) {
-        let (node_id, run_id) = (self.node_id(task), self.run.id.to_string());
-        self.log_at(task, OutputChunk { node_id, run_id, chunk: text.to_owned(), is_last, meta });
-    }
+#[derive(Debug)]
+pub struct Ai {
+    provider: Param<Provider>,
+    model: Param<Text>,
+    base_url: Option<UrlTemplate>,
+    api_key: Option<Param<Text>>,
+    system: Option<Param<Text>>,
+    /// With neither `messages` nor `prompt`, the step asks about what its ports or its sources give.
+    messages: Option<Param<Messages>>,
+    prompt: Option<Param<Text>>,
+    schema: Option<Schema>,
+    max_tokens: Option<Param<Count<{ u32::MAX }>>>,
+    temperature: Option<Param<Temperature>>,
+    stop: Option<Param<Stops>>,
+    /// Whether an answer that stopped at a token limit is a result, and not a failure.
+    accept_truncated: bool,
+    streams: bool,
 }
 
-fn closing_meta(reply: &ModelReply, finish: Finish) -> Value {
-    let mut meta =
-        json!({"finishReason": finish, "provider": reply.provider, "model": reply.model});
-    if let Some(usage) = reply.usage {
-        meta["usage"] = json!({
-            "promptTokens": usage.input_tokens,
-            "completionTokens": usage.output_tokens,
-            "totalTokens": usage.total(),
-        });
+fn expand(step: &mut ShortStep) {
+    if step.fields.get("prompt").or(step.fields.get("messages")).is_none() {
+        let message = "an `ai` step needs `prompt` or `messages`";
+        step.report.error(
+            &step.fields.tree.key_location(),
+            message,
+            "add `prompt` with what to ask",
+        );
     }
-    meta
+    step.default("provider", "openai");
+    step.default("acceptTruncated", false);
 }
 
-fn outputs(step: &Ai, reply: &ModelReply, completion: &Completion) -> Result<Object, Failure> {
-    let Completion { content, finish } = completion;
-    if *finish == Finish::Length && (step.schema.is_some() || !step.accept_truncated) {
-        let message = "the answer was cut off at the token limit; raise it, or ask for less";
-        return Err(Failure::permanent(ErrorCode::UpstreamUnavailable, "truncated", message));
-    }
-    let usage = reply.usage.map(|usage| {
-        json!({
-            "inputTokens": usage.input_tokens,
-            "outputTokens": usage.output_tokens,
-            "totalTokens": usage.total(),
-        })
-    });
-    let data = step.schema.as_ref().map(|schema| data(content, schema)).transpose()?;
-    let members = [
-        ("content", Some(content.as_str().into())),
-        ("data", data),
-        ("usage", Some(usage.into())),
-        ("finishReason", Some(finish.as_str().into())),
-        ("model", Some(reply.model.as_str().into())),
-    ];
-    Ok(members.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value?))).collect())
-}
+impl Call for Ai {
+    type Request = Box<ChatRequest>;
+    type Reply = Box<ChatReply>;
 
-/// A model that is not held to the schema likes to put its JSON in a Markdown fence.
-fn data(content: &str, schema: &Schema) -> Result<Value, Failure> {
-    let unfit = |message: String| {
-        Failure::transient(ErrorCode::UpstreamUnavailable, "schema-mismatch", message)
-            .with("content", json::excerpt(content))
-    };
-    let text = content.trim();
-    let fenced = text.strip_prefix("```").and_then(|rest| rest.strip_suffix("```"));
-    let text = fenced.map_or(text, |inner| inner.strip_prefix("json").unwrap_or(inner));
-    let value = json::parse(text.as_bytes())
-        .map_err(|error| unfit(format!("the model's answer is not JSON: {error}")))?;
-    schema
-        .check(&value)
-        .map_err(|fault| unfit(format!("the model's answer does not fit the schema: {fault}")))?;
-    Ok(value)
+    fn policy(&self) -> CallPolicy<'_> {
+        CallPolicy {
+            default_timeout: DEFAULT_MODEL_TIMEOUT,
+            url: self.base_url.as_ref(),
+            at_most_once: false,
+            sets_own_key: false,
+            is_read_only: true,
+            uses_model: true,
+            reads_sources: self.prompt.is_none() && self.messages.is_none(),
+        }
+    }
+
+    fn request(&self, context: &mut StepContext) -> Result<Box<ChatRequest>, Failure> {
+        request::render(self, context).map(Box::new)
+    }
+
+    fn outcome(&self, reply: &Box<ChatReply>, context: &ReplyContext) -> Outcome {
+        reply::outcome(self, reply, context)
+    }
+
+    fn reply_size(reply: &Box<ChatReply>) -> usize {
+        reply.result.as_ref().map_or(0, |completion| completion.content.len())
+    }
 }

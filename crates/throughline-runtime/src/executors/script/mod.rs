@@ -11,7 +11,7 @@ use std::io;
 use std::sync::Arc;
 use std::time::Duration;
 
-use throughline_engine::run::Program;
+use throughline_engine::steps::script::Program;
 use throughline_json::{self as json, Object};
 use throughline_platform::budget::Reservation;
 use throughline_protocol::{ErrorCode, Failure, RunId};

@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use throughline_engine::limits::MAX_OUTPUT_BYTES;
-use throughline_engine::run::Program;
+use throughline_engine::steps::script::Program;
 use throughline_json as json;
 use throughline_platform::budget::Reservation;
 use throughline_protocol::{Failure, RunId};

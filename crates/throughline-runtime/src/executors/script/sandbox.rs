@@ -7,9 +7,8 @@ use std::thread;
 use rquickjs::context::EvalOptions;
 use rquickjs::function::Rest;
 use rquickjs::{Coerced, Context, Ctx, Exception, FromJs, Function, Persistent, Runtime, Value};
-use throughline_engine::definition::ScriptError;
 use throughline_engine::limits::MAX_OUTPUT_BYTES;
-use throughline_engine::run::Program;
+use throughline_engine::steps::script::{Program, ScriptError};
 use throughline_json::excerpt;
 use throughline_protocol::{ErrorCode, Failure};
 

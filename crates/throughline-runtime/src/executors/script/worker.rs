@@ -6,7 +6,7 @@ use std::process::{self, ExitCode};
 use std::sync::mpsc::{self, Receiver};
 use std::thread;
 
-use throughline_engine::run::Program;
+use throughline_engine::steps::script::Program;
 use throughline_json as json;
 
 use super::sandbox::{Sandbox, THREAD_STACK_BYTES};

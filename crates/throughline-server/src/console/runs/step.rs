@@ -1,9 +1,7 @@
 //! The panel for the step that is selected on a run's page.
 
 use serde::de::DeserializeOwned;
-use throughline_engine::definition::short_type_name;
-use throughline_engine::flow::Role;
-use throughline_engine::plan::NodeIndex;
+use throughline_engine::plan::{NodeIndex, Role};
 use throughline_engine::run::{
     NodeCancelled, NodeCompleted, NodeDispatched, NodeFailed, NodeRetried, NodeSkipped, Run,
 };
@@ -131,7 +129,7 @@ impl StepPanel {
         let first_start = history.attempts.first().map(|first| first.started.sequence);
         Self {
             id: node.id.clone(),
-            kind: short_type_name(&node.type_id).to_owned(),
+            kind: node.step_type.label().to_owned(),
             state: State::of(status),
             remarks,
             error,
@@ -154,7 +152,7 @@ impl StepPanel {
             failed_passes: failed_passes.take(MAX_ROWS).collect(),
             children: children.take(MAX_ROWS).collect(),
             branch_point: first_start
-                .filter(|start| node.ties.role == Role::Step && details.may_branch_from(*start)),
+                .filter(|start| node.role == Role::Step && details.may_branch_from(*start)),
         }
     }
 }

@@ -12,14 +12,14 @@ use throughline_service::{Caller, Input, Service};
 /// Takes each secret that the workflow reads from `THROUGHLINE_SECRET_<NAME>`, its hosts from
 /// `THROUGHLINE_HOSTS_<NAME>`, and each var from `THROUGHLINE_VAR_<NAME>`.
 pub async fn store_settings(service: &Arc<Service>, caller: &Caller, plan: &Plan) -> Result<()> {
-    for name in BTreeSet::from_iter(plan.nodes.iter().flat_map(|node| node.step.secrets())) {
+    for name in BTreeSet::from_iter(plan.nodes.iter().flat_map(|node| &node.secrets)) {
         let Some((variable, value)) = setting("SECRET", name)? else { continue };
         let hosts = setting("HOSTS", name)?
             .map(|(_, hosts)| Vec::from_iter(hosts.split(',').map(str::to_owned)));
         let secret = Input::of(&NewSecret { value, hosts }, None);
         service.put_secret(caller, name, secret).await.context(variable)?;
     }
-    for name in &plan.flow.vars {
+    for name in &plan.vars {
         let Some((variable, value)) = setting("VAR", name)? else { continue };
         let var = Input::of(&NewVar { value: value.into() }, None);
         service.put_var(caller, name, var).await.context(variable)?;

@@ -2,56 +2,53 @@
 
 use std::collections::BTreeSet;
 
-use super::super::Checker;
-use super::{MAX_TRIGGERS, Settings, TRIGGER, keys};
+use super::{MAX_TRIGGERS, Settings, TRIGGER, all_triggers, keys, too_many_triggers};
+use crate::config::Checker;
 use crate::config::expressions::VisibleSteps;
 use crate::syntax::fields::Layout;
 use crate::syntax::report::Report;
 use crate::syntax::tree::Tree;
 use crate::trigger::{DisabledTrigger, EventFilter, Trigger, TriggerType};
 
-impl Checker<'_> {
-    pub(in super::super) fn disabled_triggers(
-        &self,
-        listed: &Tree,
-        live: &[Trigger],
-    ) -> Vec<DisabledTrigger> {
-        let mut names = BTreeSet::from_iter(live.iter().map(|trigger| trigger.name.clone()));
-        let mut disabled = Vec::new();
-        for tree in self.all_triggers(listed) {
-            let text = |key| tree.get(key).and_then(Tree::as_str);
-            let name = text("id").filter(|name| throughline_protocol::is_name(name));
-            let (Some(name), Some(kind)) = (name, text("type").and_then(TriggerType::parse)) else {
-                continue;
-            };
-            if !tree.get("enabled").is_some_and(|flag| flag.is(false))
-                || !names.insert(name.to_owned())
-            {
-                continue;
-            }
-            if names.len() > MAX_TRIGGERS {
-                if !self.report.is_stored_revision() {
-                    self.too_many_triggers::<()>(&tree);
-                }
-                break;
-            }
-            let filter =
-                (kind == TriggerType::Event).then(|| self.unchecked_filter(&tree)).flatten();
-            disabled.push(DisabledTrigger { name: name.to_owned(), kind, filter });
+pub fn disabled_triggers(
+    checker: &Checker,
+    listed: &Tree,
+    live: &[Trigger],
+) -> Vec<DisabledTrigger> {
+    let mut names = BTreeSet::from_iter(live.iter().map(|trigger| trigger.name.clone()));
+    let mut disabled = Vec::new();
+    for tree in all_triggers(checker, listed) {
+        let text = |key| tree.get(key).and_then(Tree::as_str);
+        let name = text("id").filter(|name| throughline_protocol::is_name(name));
+        let (Some(name), Some(kind)) = (name, text("type").and_then(TriggerType::parse)) else {
+            continue;
+        };
+        if !tree.get("enabled").is_some_and(|flag| flag.is(false)) || !names.insert(name.to_owned())
+        {
+            continue;
         }
-        disabled
+        if names.len() > MAX_TRIGGERS {
+            if !checker.report.is_stored_revision() {
+                too_many_triggers::<()>(checker, &tree);
+            }
+            break;
+        }
+        let filter =
+            (kind == TriggerType::Event).then(|| unchecked_filter(checker, &tree)).flatten();
+        disabled.push(DisabledTrigger { name: name.to_owned(), kind, filter });
     }
+    disabled
+}
 
-    /// Nothing if the source cannot be read. Types that cannot be are left out.
-    fn unchecked_filter(&self, tree: &Tree) -> Option<EventFilter> {
-        let (report, kind, empty) = (&Report::default(), TriggerType::Event, tree.with_map([]));
-        let trigger = TRIGGER.read(tree, report)?;
-        let config = trigger.get("config").unwrap_or(&empty);
-        let config = Layout::closed("a trigger", keys(kind)).read(config, report)?;
-        let settings =
-            Settings { exprs: self.exprs(VisibleSteps::Everything, true), report, kind, config };
-        let source = settings.source()?;
-        let filter = settings.events(trigger.get("eventType"));
-        Some(filter.unwrap_or(EventFilter { source, types: Vec::new() }))
-    }
+/// Nothing if the source cannot be read. Types that cannot be are left out.
+fn unchecked_filter(checker: &Checker, tree: &Tree) -> Option<EventFilter> {
+    let (report, kind, empty) = (&Report::default(), TriggerType::Event, tree.with_map([]));
+    let trigger = TRIGGER.read(tree, report)?;
+    let config = trigger.get("config").unwrap_or(&empty);
+    let config = Layout::closed("a trigger", keys(kind)).read(config, report)?;
+    let settings =
+        Settings { exprs: checker.exprs(VisibleSteps::Everything, true), report, kind, config };
+    let source = settings.source()?;
+    let filter = settings.events(trigger.get("eventType"));
+    Some(filter.unwrap_or(EventFilter { source, types: Vec::new() }))
 }

@@ -11,7 +11,9 @@ use throughline_expr::{CALLBACK_URL, Expr, Read, Template};
 use throughline_json::excerpt;
 use throughline_protocol::pattern::{Pattern, check_source_name};
 
-use super::Checker;
+pub use self::disabled::disabled_triggers;
+pub use self::unintended::refuse_unintended_triggers;
+use crate::config::Checker;
 use crate::config::expressions::{ExprContext, VisibleSteps};
 use crate::packs::trigger_nodes;
 use crate::plan::Variable;
@@ -63,95 +65,92 @@ struct Settings<'a> {
     config: Fields<'a>,
 }
 
-impl Checker<'_> {
-    /// Those that the definition lists, and those that its trigger nodes stand for.
-    pub(super) fn triggers(
-        &self,
-        listed: &Tree,
-        inputs: Option<&[Variable]>,
-    ) -> Option<Vec<Trigger>> {
-        let report = self.report;
-        listed.list(report)?;
-        let trees = self.all_triggers(listed);
-        let all: Vec<_> = trees.iter().filter_map(|tree| self.live(tree)).collect();
-        if let Some((extra, _)) = all.get(MAX_TRIGGERS) {
-            return self.too_many_triggers(extra.tree);
-        }
-        let mut names = BTreeSet::new();
-        every(all.iter().map(|(trigger, kind)| {
-            let name = name(trigger.get("id")?, &mut names, report);
-            self.trigger(name, trigger, *kind, inputs)
-        }))
+/// Those that the definition lists, and those that its trigger nodes stand for.
+pub fn triggers(
+    checker: &Checker,
+    listed: &Tree,
+    inputs: Option<&[Variable]>,
+) -> Option<Vec<Trigger>> {
+    let report = checker.report;
+    listed.list(report)?;
+    let trees = all_triggers(checker, listed);
+    let all: Vec<_> = trees.iter().filter_map(|tree| live(checker, tree)).collect();
+    if let Some((extra, _)) = all.get(MAX_TRIGGERS) {
+        return too_many_triggers(checker, extra.tree);
     }
+    let mut names = BTreeSet::new();
+    every(all.iter().map(|(fields, kind)| {
+        let name = name(fields.get("id")?, &mut names, report);
+        trigger(checker, name, fields, *kind, inputs)
+    }))
+}
 
-    /// An entry that names a trigger node adds nothing to it, but can switch it off.
-    fn all_triggers(&self, listed: &Tree) -> Vec<Tree> {
-        let mut implied: Vec<_> =
-            self.graph.nodes.iter().filter_map(trigger_nodes::as_trigger).collect();
-        let mut all = Vec::new();
-        for entry in listed.children() {
-            let is_named = |node: &&mut Tree| {
-                entry.get("nodeId").zip(node.get("id")).is_some_and(|(one, other)| same(one, other))
-            };
-            match (implied.iter_mut().find(is_named), entry.get("enabled")) {
-                (None, _) => all.push(entry.clone()),
-                (Some(node), Some(flag)) if flag.is(false) => {
-                    let kept = ["id", "type", "config"].map(|key| (key, node.get(key).cloned()));
-                    *node =
-                        node.with_map(kept.into_iter().chain([("enabled", Some(flag.clone()))]));
-                }
-                (Some(_), _) => {}
-            }
-        }
-        all.extend(implied);
-        all
-    }
-
-    fn too_many_triggers<T>(&self, extra: &Tree) -> Option<T> {
-        let message = format!("a workflow may have at most {MAX_TRIGGERS} triggers");
-        self.report.refuse(&extra.key_location(), message, "split the workflow")
-    }
-
-    /// Nothing for one that never fires: a manual one, or one that is switched off.
-    fn live<'t>(&'t self, tree: &'t Tree) -> Option<(Fields<'t>, TriggerType)> {
-        let trigger = TRIGGER.read(tree, self.report)?;
-        trigger.required("id");
-        trigger.expect_text(&["id", "nodeId", "eventType", "name", "description"]);
-        let enabled = trigger.get("enabled").is_none() || trigger.flag("enabled");
-        let written = trigger.required("type")?;
-        if written.as_str().is_some_and(|name| OTHER_TYPES.contains(&name)) {
-            if enabled {
-                self.report.refuse_unsupported(&written.location, unsupported::TRIGGERS);
-            }
-            return None;
-        }
-        let name = written.one_of(&[TriggerType::NAMES, &["manual"]].concat(), self.report);
-        let name = name.filter(|_| enabled)?;
-        Some((trigger, TriggerType::parse(name)?))
-    }
-
-    fn trigger(
-        &self,
-        name: Option<&str>,
-        trigger: &Fields,
-        kind: TriggerType,
-        declared: Option<&[Variable]>,
-    ) -> Option<Trigger> {
-        let (report, what) = (self.report, format!("a trigger of type `{kind}`"));
-        let empty = trigger.tree.with_map([]);
-        let config = trigger.get("config").unwrap_or(&empty);
-        let config = Layout::closed(&what, keys(kind)).read(config, report)?;
-        let exprs = self.exprs(VisibleSteps::Everything, true).seeing(&["trigger"]);
-        let settings = Settings { exprs, report, kind, config };
-        let occasion = match kind {
-            TriggerType::Schedule => settings.schedule().map(Box::new).map(TriggerKind::Schedule),
-            TriggerType::Webhook => settings.webhook().map(TriggerKind::Webhook),
-            TriggerType::Event => settings.events(trigger.get("eventType")).map(TriggerKind::Event),
+/// An entry that names a trigger node adds nothing to it, but can switch it off.
+fn all_triggers(checker: &Checker, listed: &Tree) -> Vec<Tree> {
+    let mut implied: Vec<_> =
+        checker.graph.nodes.iter().filter_map(trigger_nodes::as_trigger).collect();
+    let mut all = Vec::new();
+    for entry in listed.children() {
+        let is_named = |node: &&mut Tree| {
+            entry.get("nodeId").zip(node.get("id")).is_some_and(|(one, other)| same(one, other))
         };
-        let when = optional(settings.config.get("when"), |when| settings.expression(when));
-        let inputs = settings.inputs(declared);
-        Some(Trigger { name: name?.to_owned(), occasion: occasion?, when: when?, inputs: inputs? })
+        match (implied.iter_mut().find(is_named), entry.get("enabled")) {
+            (None, _) => all.push(entry.clone()),
+            (Some(node), Some(flag)) if flag.is(false) => {
+                let kept = ["id", "type", "config"].map(|key| (key, node.get(key).cloned()));
+                *node = node.with_map(kept.into_iter().chain([("enabled", Some(flag.clone()))]));
+            }
+            (Some(_), _) => {}
+        }
     }
+    all.extend(implied);
+    all
+}
+
+fn too_many_triggers<T>(checker: &Checker, extra: &Tree) -> Option<T> {
+    let message = format!("a workflow may have at most {MAX_TRIGGERS} triggers");
+    checker.report.refuse(&extra.key_location(), message, "split the workflow")
+}
+
+/// Nothing for one that never fires: a manual one, or one that is switched off.
+fn live<'t>(checker: &'t Checker, tree: &'t Tree) -> Option<(Fields<'t>, TriggerType)> {
+    let trigger = TRIGGER.read(tree, checker.report)?;
+    trigger.required("id");
+    trigger.expect_text(&["id", "nodeId", "eventType", "name", "description"]);
+    let enabled = trigger.get("enabled").is_none() || trigger.flag("enabled");
+    let written = trigger.required("type")?;
+    if written.as_str().is_some_and(|name| OTHER_TYPES.contains(&name)) {
+        if enabled {
+            checker.report.refuse_unsupported(&written.location, unsupported::TRIGGERS);
+        }
+        return None;
+    }
+    let name = written.one_of(&[TriggerType::NAMES, &["manual"]].concat(), checker.report);
+    let name = name.filter(|_| enabled)?;
+    Some((trigger, TriggerType::parse(name)?))
+}
+
+fn trigger(
+    checker: &Checker,
+    name: Option<&str>,
+    trigger: &Fields,
+    kind: TriggerType,
+    declared: Option<&[Variable]>,
+) -> Option<Trigger> {
+    let (report, what) = (checker.report, format!("a trigger of type `{kind}`"));
+    let empty = trigger.tree.with_map([]);
+    let config = trigger.get("config").unwrap_or(&empty);
+    let config = Layout::closed(&what, keys(kind)).read(config, report)?;
+    let exprs = checker.exprs(VisibleSteps::Everything, true).seeing(&["trigger"]);
+    let settings = Settings { exprs, report, kind, config };
+    let occasion = match kind {
+        TriggerType::Schedule => settings.schedule().map(Box::new).map(TriggerKind::Schedule),
+        TriggerType::Webhook => settings.webhook().map(TriggerKind::Webhook),
+        TriggerType::Event => settings.events(trigger.get("eventType")).map(TriggerKind::Event),
+    };
+    let when = optional(settings.config.get("when"), |when| settings.expression(when));
+    let inputs = settings.inputs(declared);
+    Some(Trigger { name: name?.to_owned(), occasion: occasion?, when: when?, inputs: inputs? })
 }
 
 fn same(one: &Tree, other: &Tree) -> bool {

@@ -8,7 +8,7 @@ mod detect;
 mod rewrite;
 
 use rquickjs::{Ctx, Function, Object};
-use throughline_engine::run::Program;
+use throughline_engine::steps::script::Program;
 
 pub(super) use self::detect::printed_floats;
 pub(super) use self::rewrite::rewrite;

@@ -1,0 +1,60 @@
+//! One node's `config`, as its step type reads it.
+
+use std::time::Duration;
+
+use super::expressions::ExprContext;
+use super::graph::Vertex;
+use super::schema::Schema;
+use crate::param::{FromJson, Param, Text};
+use crate::syntax::fields::{Fields, optional};
+use crate::syntax::report::Report;
+use crate::syntax::tree::Tree;
+
+/// Each method that takes a key returns `Some(None)` if the key is absent, and `None` if it has
+/// reported the value as wrong.
+pub struct NodeConfig<'a> {
+    /// The config, whose keys are known to be those of the node's type.
+    pub fields: Fields<'a>,
+    pub exprs: ExprContext<'a>,
+    pub vertex: &'a Vertex<'a>,
+    pub report: &'a Report,
+}
+
+impl NodeConfig<'_> {
+    pub fn param<T: FromJson>(&self, key: &str) -> Option<Option<Param<T>>> {
+        optional(self.fields.get(key), |tree| self.exprs.param(tree))
+    }
+
+    pub fn text(&self, key: &str) -> Option<Option<Param<Text>>> {
+        optional(self.fields.get(key), |tree| self.exprs.text(tree))
+    }
+
+    pub fn flag(&self, key: &str) -> Option<Option<bool>> {
+        optional(self.fields.get(key), |tree| tree.flag(self.report))
+    }
+
+    pub fn schema(&self, key: &str) -> Option<Option<Schema>> {
+        optional(self.fields.get(key), |tree| self.exprs.checker.schema(tree))
+    }
+
+    /// Whether the node or an edge to it wires this input port.
+    pub fn has_port(&self, name: &str) -> bool {
+        let mut targets =
+            self.vertex.incoming.iter().filter_map(|link| link.fields.get("targetInput"));
+        self.vertex.tree.get("inputs").and_then(|ports| ports.get(name)).is_some()
+            || targets.any(|port| port.as_str() == Some(name))
+    }
+}
+
+/// A span that OpenWOP writes as a number of milliseconds.
+pub fn millis(tree: &Tree, report: &Report) -> Option<Duration> {
+    let hint = "write a number from 0 up, with no unit and no quotes";
+    let millis = tree.as_number().filter(|millis| *millis >= 0.0);
+    let millis = millis.or_else(|| tree.mistyped("a number of milliseconds", hint, report))?;
+    Some(Duration::from_millis(millis.ceil() as u64))
+}
+
+/// A time limit in milliseconds, where 0 means none.
+pub fn time_limit(tree: Option<&Tree>, report: &Report) -> Option<Duration> {
+    millis(tree?, report).filter(|limit| !limit.is_zero())
+}

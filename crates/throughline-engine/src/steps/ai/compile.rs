@@ -1,0 +1,137 @@
+//! Reads an `ai` step's config.
+
+use serde::Deserialize;
+use throughline_expr::UrlTemplate;
+use throughline_json::{self as json, Number, Value};
+use throughline_protocol::suggest::did_you_mean;
+
+use super::{Ai, Message, Provider, Role};
+use crate::config::NodeConfig;
+use crate::param::{FromJson, Param, Text, expected};
+use crate::steps::Step;
+use crate::syntax::fields::optional;
+use crate::syntax::tree::Tree;
+
+pub(super) fn compile(node: &NodeConfig, schema: Option<&Tree>) -> Option<Step> {
+    let NodeConfig { exprs, fields, vertex, .. } = node;
+    let provider = node.param("provider");
+    let model = fields.required("model").and_then(|model| exprs.text(model));
+    let base_url = optional(fields.get("baseUrl"), |url| base_url(node, url));
+    let api_key = optional(fields.get("apiKey"), |key| api_key(node, key));
+    let (system, prompt) = (node.text("systemPrompt"), node.text("prompt"));
+    let messages = node.param("messages");
+    let schema = optional(schema, |schema| exprs.checker.schema(schema));
+    let (max_tokens, temperature) = (node.param("maxTokens"), node.param("temperature"));
+    let stop = node.param("stopSequences");
+    let (accept_truncated, stream) = (node.flag("acceptTruncated"), node.flag("stream"));
+
+    let provider = provider?.unwrap_or(Param::Fixed(Provider::OpenAi));
+    let (base_url, api_key) = (base_url?, api_key?);
+    if base_url.is_none() && api_key.is_none() {
+        let possible = match &provider {
+            Param::Fixed(provider) => std::slice::from_ref(provider),
+            Param::Computed(_) => Provider::ALL,
+        };
+        possible
+            .iter()
+            .flat_map(|provider| provider.default_secrets())
+            .for_each(|name| exprs.note_secret(name));
+    }
+    let ai = Ai {
+        provider,
+        model: model?,
+        base_url,
+        api_key,
+        system: system?,
+        messages: messages?,
+        prompt: prompt?,
+        schema: schema?,
+        max_tokens: max_tokens?,
+        temperature: temperature?,
+        stop: stop?,
+        accept_truncated: accept_truncated?.unwrap_or(false),
+        streams: stream?.unwrap_or(vertex.setting("forEach").is_none()),
+    };
+    Some(ai.into())
+}
+
+fn base_url(node: &NodeConfig, tree: &Tree) -> Option<UrlTemplate> {
+    let exprs = node.exprs.seeing_secrets();
+    let hint = "write one such as https://models.example.com/v1";
+    let url = exprs.parsed(tree, UrlTemplate::parse(tree.text(node.report)?), hint)?;
+    exprs.check_reads(tree, &url.reads());
+    Some(url)
+}
+
+fn api_key(node: &NodeConfig, tree: &Tree) -> Option<Param<Text>> {
+    let key = node.exprs.seeing_secrets().text(tree)?;
+    if matches!(key, Param::Fixed(_)) {
+        let message = "this key is stored in clear, and anyone who can read the workflow sees it";
+        node.report.warn(
+            &tree.location,
+            message,
+            "keep it in a secret, and write \"{{ secrets.NAME }}\"",
+        );
+    }
+    Some(key)
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Messages(pub Vec<Message>);
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Temperature(pub Number);
+
+/// The texts at which a model stops.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Stops(pub Vec<String>);
+
+impl FromJson for Provider {
+    fn from_json(value: Value) -> Result<Self, String> {
+        let name = value.as_str().unwrap_or_default().to_ascii_lowercase();
+        Self::parse(&name).ok_or_else(|| {
+            let slip = did_you_mean(&name, Self::NAMES.iter().copied());
+            let other = "; use `openai` with a `base_url` for any server that speaks its API";
+            expected("`openai` or `anthropic`", &value)
+                + if slip.is_empty() { other } else { &slip }
+        })
+    }
+}
+
+impl FromJson for Messages {
+    fn from_json(value: Value) -> Result<Self, String> {
+        let items = value.as_array().ok_or_else(|| expected("a list of messages", &value))?;
+        let read = |item: &Value| {
+            let role = Role::deserialize(&item["role"]).map_err(|_| {
+                expected("a `role` of `user`, `assistant` or `system`", &item["role"])
+            })?;
+            let content = item["content"].as_str().ok_or_else(|| {
+                format!("a message's `content` must be text, not {}", json::kind(&item["content"]))
+            })?;
+            Ok(Message { role, content: content.to_owned() })
+        };
+        items.iter().map(read).collect::<Result<_, _>>().map(Self)
+    }
+}
+
+impl FromJson for Temperature {
+    fn from_json(value: Value) -> Result<Self, String> {
+        match value {
+            Value::Number(number) if number.as_f64().is_some_and(|n| (0.0..=2.0).contains(&n)) => {
+                Ok(Self(number))
+            }
+            other => Err(expected("a number from 0 to 2", &other)),
+        }
+    }
+}
+
+impl FromJson for Stops {
+    fn from_json(value: Value) -> Result<Self, String> {
+        let items = value.as_array().map_or(std::slice::from_ref(&value), Vec::as_slice);
+        let read = |item: &Value| match item.as_str() {
+            Some(text) if !text.is_empty() => Ok(text.to_owned()),
+            _ => Err(expected("a text to stop at", item)),
+        };
+        items.iter().map(read).collect::<Result<_, _>>().map(Self)
+    }
+}
