@@ -77,9 +77,12 @@ run_both() {
   return 1
 }
 
+# Interrupts the jobs, so that they can clean up, and then kills whatever they left running.
 stop_jobs() {
-  local job
-  for job in $(jobs -p); do kill -INT -- "-$job" 2>/dev/null || true; done
+  local group groups
+  groups=$(jobs -p)
+  for group in $groups; do kill -INT -- "-$group" 2>/dev/null || true; done
   wait
+  for group in $groups; do kill -KILL -- "-$group" 2>/dev/null || true; done
   rm -f "$held_output"
 }
