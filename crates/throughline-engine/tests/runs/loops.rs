@@ -128,12 +128,12 @@ fn items_that_are_no_list_or_too_many_fail_the_step_and_none_complete_it() {
 fn a_long_pure_loop_spans_several_decisions_and_counts_as_one_step() {
     let text = "steps: {s: {type: set, for_each: range(3000), values: {n: '{{ item * 2 }}'}}}";
     let mut host = Harness::of(load(text), configured("run", json!({"recursionLimit": 1})));
-    let mut turns = 1;
+    let mut decisions = 1;
     while host.status() == RunStatus::Running {
         assert_eq!(host.wake(), 0);
-        turns += 1;
+        decisions += 1;
     }
-    assert_eq!((turns, &host.outputs("")["results"][2999]), (3, &json!({"n": 5998})));
+    assert_eq!((decisions, &host.outputs("")["results"][2999]), (3, &json!({"n": 5998})));
 }
 
 #[test]
