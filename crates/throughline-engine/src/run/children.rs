@@ -9,14 +9,13 @@
 use std::collections::BTreeMap;
 
 use throughline_json::Value;
-pub use throughline_protocol::api::runs::ChildCounts;
+use throughline_protocol::api::runs::ChildCounts;
 use throughline_protocol::{Failure, Timestamp};
 
-use super::decision::DecisionBuilder;
-use super::payloads::{ChildStarted, Payload};
-use super::state::{Phase, TaskState};
-use super::task::{ChildIndex, TaskId};
 use crate::plan::NodeIndex;
+use crate::run::decision::DecisionBuilder;
+use crate::run::log::{ChildIndex, ChildStarted, Payload, TaskId};
+use crate::run::state::{Phase, TaskState};
 
 /// The children of one step. Only an active child has a [`TaskState`], and a settled one keeps just
 /// its result or error, so a decision costs the same however many have come before.

@@ -3,18 +3,19 @@
 
 use std::cmp::Reverse;
 
-pub use throughline_protocol::api::runs::CompensationStatus;
-use throughline_protocol::api::runs::{CompensationReport, PlannedUndo, UndoAttempt};
+use throughline_protocol::api::runs::{
+    CompensationReport, CompensationStatus, PlannedUndo, UndoAttempt,
+};
 use throughline_protocol::{ErrorCode, Failure, Timestamp};
 
-use super::TaskId;
-use super::decision::DecisionBuilder;
-use super::payloads::{
-    CompensationCompleted, CompensationFailed, CompensationRequested, CompensationStarted, Payload,
-};
-use super::side_effect::{SideEffect, reason_of};
-use super::state::{Phase, Run};
 use crate::plan::{NodeIndex, ORDERING_MODEL, Role};
+use crate::run::calls::side_effects::reason_of;
+use crate::run::decision::DecisionBuilder;
+use crate::run::log::{
+    CompensationCompleted, CompensationFailed, CompensationRequested, CompensationStarted, Payload,
+    SideEffect, TaskId,
+};
+use crate::run::state::{Phase, Run};
 
 /// The failure reasons of a compensation that could not even be attempted.
 const OUTPUTS_MISSING: &str = "outputs-missing";
@@ -80,24 +81,24 @@ impl Run {
         }
     }
 
-    pub(super) fn can_undo(&self, node: NodeIndex) -> bool {
+    pub(crate) fn can_undo(&self, node: NodeIndex) -> bool {
         self.plan.nodes[node].compensation.is_some() && self.has_had_effect(node)
     }
 
-    pub(super) fn is_undone(&self, node: NodeIndex) -> bool {
+    pub(crate) fn is_undone(&self, node: NodeIndex) -> bool {
         self.plan.nodes[node].compensation.is_some_and(|inverse| {
             matches!(self.state.nodes[inverse].task.phase, Phase::Completed(_) | Phase::Skipped)
         })
     }
 
     /// Whether any compensation has been attempted. If not, every effect of the run still stands.
-    pub(super) fn has_tried_undoing(&self) -> bool {
+    pub(crate) fn has_tried_undoing(&self) -> bool {
         self.state.compensation.as_ref().is_some_and(|compensation| compensation.has_tried_some)
     }
 
     /// Whether the step may have had an effect. A step with children and no compensation keeps only
     /// their counts, so those decide.
-    pub(super) fn has_had_effect(&self, node: NodeIndex) -> bool {
+    pub(crate) fn has_had_effect(&self, node: NodeIndex) -> bool {
         let state = &self.state.nodes[node];
         match &state.children {
             Some(children) if self.plan.nodes[node].compensation.is_none() => {
@@ -113,7 +114,7 @@ impl Run {
 
     /// The step, or those of its children, that have settled and may have had their effect. What a
     /// branch inherited is left out.
-    pub(super) fn own_effects(&self, node: NodeIndex) -> impl DoubleEndedIterator<Item = TaskId> {
+    pub(crate) fn own_effects(&self, node: NodeIndex) -> impl DoubleEndedIterator<Item = TaskId> {
         let started =
             self.state.nodes[node].children.as_ref().map(|children| children.results.len());
         let step = started.is_none().then(|| TaskId::step(node));
@@ -161,7 +162,7 @@ impl Run {
     }
 
     /// Names the cause where a `compensate` cannot be rendered for a step that never completed.
-    pub(super) fn explain_undoing(&self, task: TaskId, error: Failure) -> Failure {
+    pub(crate) fn explain_undoing(&self, task: TaskId, error: Failure) -> Failure {
         match self.undone_by(task) {
             Some(owner) if reason_of(&error) == "expression" && !self.has_outputs(owner) => {
                 let message = format!(
@@ -180,7 +181,7 @@ impl Run {
     /// Keeps a branch from compensating what it inherited, since the source run may still rely on
     /// those steps or have undone them. A branch that begins in the middle of a compensation does
     /// finish it.
-    pub(super) fn leave_undoing_to_source(&mut self) {
+    pub(crate) fn leave_undoing_to_source(&mut self) {
         if self.state.compensation.is_none() {
             let undoable = self.plan.order.iter().filter(|node| self.can_undo(**node));
             let done = Vec::from_iter(undoable.flat_map(|node| self.own_effects(*node)));
@@ -198,7 +199,7 @@ impl Run {
     }
 
     /// Folds the records that concern compensation. It must see the state from before the record.
-    pub(super) fn follow_compensation(
+    pub(crate) fn follow_compensation(
         &mut self,
         task: Option<TaskId>,
         payload: &Payload,
@@ -245,7 +246,7 @@ impl Run {
 
 impl DecisionBuilder<'_> {
     /// Advances the compensation. Returns whether every step's has been attempted.
-    pub(super) fn unwind(&mut self) -> bool {
+    pub(crate) fn unwind(&mut self) -> bool {
         let id = self.run.id.to_string().replacen("/run_", "/cmp_", 1);
         let ids = || (id.clone(), ORDERING_MODEL.to_owned());
         if self.run.state.compensation.is_none()

@@ -5,178 +5,48 @@
 //! caller commits it, and only then makes its calls. If the commit fails, the caller drops the
 //! `Run` and folds a new one from the log.
 
-mod append;
-mod budget;
 mod calls;
-mod child_runs;
 mod children;
 mod compensation;
-mod conditions;
-mod control;
 mod decision;
-mod ending;
-mod fold;
 mod fork;
-mod hidden;
-mod inspection;
+mod input;
 mod interrupts;
-mod lineage;
+mod lifecycle;
+mod log;
 mod loops;
-mod options;
-mod publish;
-
-mod payloads;
-mod queue;
-mod recall;
-mod refine;
-
+mod masking;
+mod related;
 mod schedule;
 mod scope;
-mod sealing;
-mod side_effect;
-mod snapshot;
-mod start;
-mod starters;
 mod state;
-mod task;
-mod timers;
-mod withhold;
+mod view;
 
-use throughline_json::Value;
-use throughline_protocol::{ApiError, Failure, Subject, Timestamp};
+pub use throughline_protocol::DrainPolicy;
+use throughline_protocol::Timestamp;
 
-pub use self::budget::InheritedLimits;
-pub use self::calls::{Call, CallResult, Effect, HostPattern, Publication, Secret};
-pub use self::children::ChildCounts;
-pub use self::compensation::CompensationStatus;
+pub use self::calls::effect::{Call, CallResult, Effect, Publication};
+pub use self::calls::hosts::HostPattern;
+pub use self::calls::secrets::Secret;
+pub use self::decision::Decision;
 use self::decision::DecisionBuilder;
-pub use self::fork::{EffectAttempt, EffectState, Fork, ForkMode, History, LogRecord};
-pub use self::hidden::Hidden;
-pub use self::inspection::Inspection;
+pub use self::fork::ledger::{EffectAttempt, EffectState};
+pub use self::fork::{Fork, History};
+pub use self::input::{Input, Resolution};
 pub use self::interrupts::votes::Voter;
-pub use self::lineage::{ChildRunReport, ChildRunRequest, ChildRunStart};
-pub use self::loops::ResultsPage;
-pub use self::options::RunOptions;
-pub use self::payloads::{
-    Deferred, DrainPolicy, InterruptRequest, InterruptRequested, InterruptResolved, LogAppended,
-    NodeCancelled, NodeCompleted, NodeDispatched, NodeFailed, NodeRetried, NodeSkipped,
-    RunCancelled, RunCompleted, RunFailed, Scoped, UnreadableRecord,
+pub use self::lifecycle::create::RunOptions;
+pub use self::log::{
+    Attempt, ChildIndex, Deferred, ForkMode, InterruptRequest, InterruptRequested,
+    InterruptResolved, LogAppended, LogRecord, NewRecord, NodeCancelled, NodeCompleted,
+    NodeDispatched, NodeFailed, NodeRetried, NodeSkipped, RunCancelled, RunCompleted, RunFailed,
+    Scoped, TaskId, UnreadableRecord,
 };
-pub use self::snapshot::{NodeSummary, Snapshot};
+pub use self::loops::results::ResultsPage;
+pub use self::masking::values::Hidden;
+pub use self::related::budget::InheritedLimits;
+pub use self::related::child::{ChildRunReport, ChildRunRequest, ChildRunStart};
 pub use self::state::{OpenInterrupt, Run};
-pub use self::task::{Attempt, ChildIndex, TaskId};
-
-/// Something that happens to a run.
-#[derive(Clone, Debug)]
-pub enum Input {
-    /// Time has passed.
-    Tick,
-    /// It is the run's turn under its workflow's `concurrency`.
-    Admit,
-    /// Its turn can never come, since the runs that hold the places wait for it.
-    Deadlocked,
-    /// The run was rebuilt from its log. Any call in flight but these is lost, and is made again.
-    Recover {
-        alive: Vec<Attempt>,
-    },
-    /// There is room for these [deferred calls](Run::deferred_calls), which are in order.
-    Dispatch {
-        attempts: Vec<Attempt>,
-    },
-    /// More of a model's answer, of which `offset` bytes came before.
-    Streamed {
-        attempt: Attempt,
-        offset: usize,
-        text: String,
-    },
-    CallEnded {
-        attempt: Attempt,
-        result: Result<CallResult, Failure>,
-    },
-    ChildRunEnded(Box<ChildRunReport>),
-    /// The last of what [`Run::outbox`] gives.
-    OutboxDelivered {
-        through: usize,
-    },
-    Resolve(Resolution),
-    /// What was sent to a wait's callback URL.
-    Callback {
-        node_id: String,
-        payload: Value,
-    },
-    Cancel {
-        reason: Option<String>,
-        by: String,
-    },
-    /// An ancestor that the run follows has ended, so its parent is bound to cancel it.
-    AncestorEnded,
-    /// The parent cancels the run, and waits to hear how it ends.
-    CancelAndReport,
-    Pause {
-        reason: Option<String>,
-        policy: DrainPolicy,
-    },
-    Resume {
-        reason: Option<String>,
-    },
-}
-
-impl Input {
-    /// About how much it can add to the log.
-    pub fn size(&self) -> usize {
-        match self {
-            Self::CallEnded { result: Ok(CallResult::Executed(reply)), .. } => reply.size(),
-            Self::ChildRunEnded(report) => report.size(),
-            Self::Resolve(Resolution { value, .. }) | Self::Callback { payload: value, .. } => {
-                value.size()
-            }
-            _ => 0,
-        }
-    }
-}
-
-/// An answer to an interrupt.
-#[derive(Clone, Debug, Default)]
-pub struct Resolution {
-    pub node_id: String,
-    /// Set when a token names the one interrupt that it is good for.
-    pub interrupt_id: Option<String>,
-    pub value: Value,
-    /// Nothing for someone who holds only a token.
-    pub by: Option<Subject>,
-    /// The id of the key that `by` used.
-    pub key: Option<String>,
-    /// Those of the gate's [voters](OpenInterrupt::voters) whose key has been revoked since.
-    pub revoked: Vec<Voter>,
-}
-
-/// A new line of a run's log.
-#[derive(Clone, Debug, PartialEq)]
-pub struct NewRecord {
-    /// An event type, or the name of a private record.
-    pub kind: &'static str,
-    /// A private record is never served and takes no sequence number.
-    pub private: bool,
-    /// Nothing for a record of the run as a whole.
-    pub task: Option<TaskId>,
-    /// Compact JSON, as readers may get it.
-    pub payload: String,
-    /// What the payload keeps from them, encrypted.
-    pub sealed: Option<String>,
-}
-
-/// What to commit, and what to do after it.
-#[derive(Debug, Default)]
-pub struct Decision {
-    pub records: Vec<NewRecord>,
-    pub calls: Vec<Call>,
-    /// The calls whose event or child must commit together with these records.
-    pub atomic_calls: Vec<Attempt>,
-    /// When the run next needs an [`Input::Tick`].
-    pub wake_at: Option<Timestamp>,
-    /// Why the input was turned down. There can be records all the same, from timers that were due.
-    pub refusal: Option<ApiError>,
-}
+pub use self::view::inspection::Inspection;
 
 impl Run {
     /// Timers that are due at `now` act first, so an input that comes late loses to them.

@@ -6,16 +6,15 @@ use throughline_expr::{Budget, CALLBACK_URL, ExprError, SECRETS, Scope, StepView
 use throughline_json::{self as json, Object, Value, json};
 use throughline_protocol::{ErrorCode, Failure};
 
-use super::TaskId;
-use super::conditions::{Arrival, arrival};
-use super::payloads::Identity;
-use super::state::{Phase, Run};
 use crate::limits::MAX_OUTPUT_BYTES;
 use crate::plan::{Edge, NodeIndex, Port, Role};
+use crate::run::log::{Identity, TaskId};
+use crate::run::schedule::conditions::{Arrival, arrival};
+use crate::run::state::{Phase, Run};
 use crate::steps::api::{RunView, expression_failure};
 
 pub(crate) struct RunScope<'a> {
-    pub(super) run: &'a Run,
+    pub(crate) run: &'a Run,
     /// Steps that settled after this event read as unsettled.
     horizon: u32,
     /// The task whose settings are being evaluated, if any.

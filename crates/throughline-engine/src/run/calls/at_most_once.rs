@@ -3,10 +3,11 @@
 use throughline_json::{Value, json};
 use throughline_protocol::{ApiError, ErrorCode, Failure, InterruptKind};
 
+use crate::run::calls::side_effects::{had_no_effect, status_of};
 use crate::run::decision::DecisionBuilder;
-use crate::run::payloads::NodeRetried;
-use crate::run::side_effect::{had_no_effect, status_of};
-use crate::run::{OpenInterrupt, Resolution, TaskId};
+use crate::run::input::Resolution;
+use crate::run::log::{NodeRetried, TaskId};
+use crate::run::state::OpenInterrupt;
 use crate::steps::api::invalid_answer;
 use crate::steps::http;
 

@@ -6,10 +6,9 @@ use std::time::Duration;
 use throughline_protocol::Failure;
 
 use crate::limits::{CONFLICT_PATIENCE, MAX_RETRY_AFTER, UNDO_PATIENCE};
-use crate::run::TaskId;
+use crate::run::calls::side_effects::reason_of;
 use crate::run::decision::DecisionBuilder;
-use crate::run::payloads::NodeRetried;
-use crate::run::side_effect::reason_of;
+use crate::run::log::{NodeRetried, TaskId};
 
 const KEY_IN_USE: &str = "key-in-use";
 const NOT_THERE_YET: &str = "not-there-yet";

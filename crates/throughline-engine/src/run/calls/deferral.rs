@@ -3,10 +3,9 @@
 
 use throughline_protocol::Timestamp;
 
-use crate::run::decision::DecisionBuilder;
-use crate::run::payloads::{Deferred, Dispatched};
+use crate::run::decision::{Decision, DecisionBuilder};
+use crate::run::log::{Attempt, Deferred, Dispatched};
 use crate::run::state::{Phase, Run};
-use crate::run::{Attempt, Decision};
 
 impl Run {
     /// Defers calls of a decision that is not yet committed. The result must commit with that

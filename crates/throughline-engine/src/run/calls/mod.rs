@@ -6,24 +6,24 @@
 mod at_most_once;
 mod conflict;
 mod deferral;
-mod effect;
-mod hosts;
+pub(super) mod effect;
+pub(super) mod hosts;
+mod publish;
 mod retry;
-mod secrets;
+pub(super) mod secrets;
+pub(super) mod side_effects;
 mod streaming;
 
 use data_encoding::HEXLOWER;
 use sha2::{Digest, Sha256};
 use throughline_protocol::{ErrorCode, Failure};
 
-pub use self::effect::{Call, CallResult, Effect, Publication};
-pub use self::hosts::HostPattern;
-pub use self::secrets::Secret;
-use super::decision::DecisionBuilder;
-use super::payloads::ProviderUsage;
-use super::scope::RunScope;
-use super::{Attempt, Run, TaskId};
+use self::effect::{Call, CallResult, Effect};
 use crate::limits::DEFAULT_CALL_TIMEOUT;
+use crate::run::decision::DecisionBuilder;
+use crate::run::log::{Attempt, ProviderUsage, TaskId};
+use crate::run::scope::RunScope;
+use crate::run::state::Run;
 use crate::steps::api::{Disposition, ModelUsage, ReplyContext, StepContext};
 use crate::steps::{Reply, Step};
 

@@ -5,12 +5,11 @@ use std::time::Duration;
 use sha2::{Digest, Sha256};
 use throughline_protocol::Failure;
 
-use super::at_most_once::leaves_doubt;
 use crate::limits::MAX_RETRY_AFTER;
 use crate::plan::Retry;
-use crate::run::TaskId;
+use crate::run::calls::at_most_once::leaves_doubt;
 use crate::run::decision::DecisionBuilder;
-use crate::run::payloads::NodeRetried;
+use crate::run::log::{NodeRetried, TaskId};
 
 impl DecisionBuilder<'_> {
     /// Schedules another attempt if the failure, the step's policy and the run's budget allow one,

@@ -7,11 +7,13 @@ use throughline_json::{Object, Value};
 use throughline_protocol::{ErrorCode, Failure};
 use url::Url;
 
-use super::hosts::HostPattern;
 use crate::mask::{LONG_BYTES, Mask, Origin, credentials};
 use crate::plan::Node;
+use crate::run::calls::effect::Effect;
+use crate::run::calls::hosts::HostPattern;
+use crate::run::log::Attempt;
 use crate::run::scope::RunScope;
-use crate::run::{Attempt, Effect, Run};
+use crate::run::state::Run;
 use crate::steps::Step;
 use crate::steps::api::StepContext;
 

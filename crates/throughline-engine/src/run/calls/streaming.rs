@@ -4,8 +4,7 @@ use throughline_json::Value;
 
 use crate::plan::Sensitivity;
 use crate::run::decision::DecisionBuilder;
-use crate::run::payloads::OutputChunk;
-use crate::run::{Attempt, TaskId};
+use crate::run::log::{Attempt, OutputChunk, TaskId};
 
 impl DecisionBuilder<'_> {
     /// The host hands a chunk over again if it does not know whether its commit succeeded. The offset

@@ -3,11 +3,11 @@
 
 use throughline_protocol::{ApiError, ErrorCode, EventType, RunId, Timestamp};
 
-use super::{Fork, ForkMode, History, LogRecord};
 use crate::run::decision::DecisionBuilder;
-use crate::run::payloads::{KeysShared, Reopened, RunStarted};
-use crate::run::state::Phase;
-use crate::run::{Run, RunOptions, TaskId};
+use crate::run::fork::{Fork, History};
+use crate::run::lifecycle::create::RunOptions;
+use crate::run::log::{ForkMode, KeysShared, LogRecord, Reopened, RunStarted, TaskId};
+use crate::run::state::{Phase, Run};
 
 impl<'a> History<'a> {
     /// Gives the error with which [`History::branch`] would refuse this point in the log.

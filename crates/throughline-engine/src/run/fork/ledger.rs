@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 
 use throughline_protocol::{Failure, RunId, Timestamp, wire_enum};
 
-use super::History;
-use crate::run::payloads::{NodeFailed, NodeRetried, Payload, UnreadableRecord};
-use crate::run::side_effect::{had_no_effect, status_of};
-use crate::run::{Attempt, Run};
+use crate::run::calls::side_effects::{had_no_effect, status_of};
+use crate::run::fork::History;
+use crate::run::log::{Attempt, NodeFailed, NodeRetried, Payload, UnreadableRecord};
+use crate::run::state::Run;
 
 wire_enum! {
     pub enum EffectState {

@@ -1,41 +1,23 @@
 //! Runs that are made from another's log: replays, branches and retries.
 
 mod branch;
-mod ledger;
+pub(super) mod ledger;
 mod replay;
 mod retry;
 
 use std::sync::Arc;
 
 use throughline_json::{Object, Str};
-use throughline_protocol::{ApiError, ErrorCode, EventType, RunId, Timestamp, wire_enum};
+use throughline_protocol::{ApiError, ErrorCode, EventType, RunId, Timestamp};
 
-pub use self::ledger::{EffectAttempt, EffectState};
-use super::decision::DecisionBuilder;
-use super::payloads::{Forked, Identity, Payload, Reopened, RunResumed, UnreadableRecord};
-use super::sealing::Opened;
-use super::state::{NodeState, Pause, Phase, Run, TaskState};
-use super::{Decision, NewRecord, TaskId};
 use crate::plan::Plan;
-
-wire_enum! {
-    pub enum ForkMode {
-        Replay = "replay",
-        Branch = "branch",
-        Retry = "retry",
-    }
-}
-
-/// A record that has been committed to a run's log.
-#[derive(Clone, Debug)]
-pub struct LogRecord<'a> {
-    pub kind: &'a str,
-    pub private: bool,
-    pub task: Option<TaskId>,
-    pub payload: Str,
-    pub sealed: Option<Str>,
-    pub time: Timestamp,
-}
+use crate::run::decision::{Decision, DecisionBuilder};
+use crate::run::log::{
+    ForkMode, Forked, Identity, LogRecord, NewRecord, Payload, Reopened, RunResumed, TaskId,
+    UnreadableRecord,
+};
+use crate::run::masking::sealing::Opened;
+use crate::run::state::{NodeState, Pause, Phase, Run, TaskState};
 
 /// A run with the log that it was folded from.
 pub struct History<'a> {
@@ -153,7 +135,7 @@ impl Run {
 
     /// Applies a `forked` record. A branch or a retry has its own options and time limit, and keeps
     /// its source's spending.
-    pub(super) fn apply_fork(&mut self, fork: Forked, time: Timestamp) {
+    pub(crate) fn apply_fork(&mut self, fork: Forked, time: Timestamp) {
         if fork.mode == ForkMode::Branch {
             self.leave_undoing_to_source();
         }
@@ -172,7 +154,7 @@ impl Run {
 
     /// Resets a task so that it starts again, though its attempts go on counting. A wait will have
     /// a new link, so its notification is sent again too.
-    pub(super) fn reopen(&mut self, task: TaskId, earlier: Reopened, time: Timestamp) {
+    pub(crate) fn reopen(&mut self, task: TaskId, earlier: Reopened, time: Timestamp) {
         let node = &mut self.state.nodes[task.node];
         node.private_outputs = None;
         if let Some(task_state) = node.find_mut(task.child) {

@@ -13,14 +13,14 @@ use std::collections::{BTreeMap, VecDeque};
 
 use throughline_protocol::{ApiError, ErrorCode, EventType, Failure, RunId, Timestamp};
 
-use super::{Fork, ForkMode, History, LogRecord};
-use crate::run::decision::DecisionBuilder;
-use crate::run::payloads::{
-    ChildStarted, Forked, LoopBegan, Payload, PrivateOutputs, ReplayDiverged, Restarted, RunFailed,
-    UnreadableRecord,
+use crate::run::decision::{Decision, DecisionBuilder};
+use crate::run::fork::{Fork, History};
+use crate::run::input::Input;
+use crate::run::log::{
+    ChildStarted, ForkMode, Forked, LogRecord, LoopBegan, Payload, PrivateOutputs, ReplayDiverged,
+    Restarted, RunFailed, TaskId, UnreadableRecord,
 };
-use crate::run::state::{Phase, TaskState};
-use crate::run::{Decision, Input, Run, TaskId};
+use crate::run::state::{Phase, Run, TaskState};
 
 /// One difference tends to cause many, so only the first ones are logged.
 const MAX_DIVERGENCES: usize = 100;

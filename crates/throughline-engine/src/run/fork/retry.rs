@@ -5,14 +5,16 @@ use std::collections::{BTreeMap, BTreeSet};
 use throughline_expr::Budget;
 use throughline_protocol::{ApiError, ErrorCode, EventType, RunId, RunStatus, Timestamp};
 
-use super::{EffectState, Fork, ForkMode, History, LogRecord};
 use crate::plan::{NodeIndex, Role};
-use crate::run::decision::DecisionBuilder;
-use crate::run::payloads::{Ending, Payload, Reopened, RetriedAs};
+use crate::run::decision::{Decision, DecisionBuilder};
+use crate::run::fork::ledger::EffectState;
+use crate::run::fork::{Fork, History};
+use crate::run::log::{
+    Ending, ForkMode, LogRecord, Payload, Reopened, RetriedAs, SideEffect, TaskId,
+};
+use crate::run::related::child::ChildRunRequest;
 use crate::run::schedule::is_routed;
-use crate::run::side_effect::SideEffect;
-use crate::run::state::Phase;
-use crate::run::{ChildRunRequest, Decision, Run, TaskId};
+use crate::run::state::{Phase, Run};
 
 /// The run-level events that a retry drops with the ending. In a run that can be retried, a
 /// compensation can only have found that it could undo nothing.

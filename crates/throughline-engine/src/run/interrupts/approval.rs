@@ -3,11 +3,12 @@
 use throughline_json::{Value, excerpt, json};
 use throughline_protocol::{ApiError, ErrorCode, Failure, InterruptKind, Subject};
 
-use super::votes::Votes;
 use crate::plan::Sensitivity;
 use crate::run::decision::DecisionBuilder;
-use crate::run::payloads::{InterruptResolved, LogAppended, Vote, VoteStruck};
-use crate::run::{OpenInterrupt, Resolution, TaskId, Voter};
+use crate::run::input::Resolution;
+use crate::run::interrupts::votes::{Voter, Votes};
+use crate::run::log::{InterruptResolved, LogAppended, TaskId, Vote, VoteStruck};
+use crate::run::state::OpenInterrupt;
 use crate::steps::api::check_schema;
 use crate::steps::approval::{Action, Approval, Ballot, Start, outputs};
 

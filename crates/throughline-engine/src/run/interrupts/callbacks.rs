@@ -8,9 +8,9 @@ use throughline_protocol::{ApiError, ErrorCode, InterruptKind, RunId, RunStatus,
 use crate::limits::{MAX_EARLY_CALLBACKS, MAX_OUTPUT_BYTES};
 use crate::plan::NodeIndex;
 use crate::run::decision::DecisionBuilder;
-use crate::run::payloads::EarlyCallback;
-use crate::run::state::Phase;
-use crate::run::{Input, Resolution, Run, TaskId};
+use crate::run::input::{Input, Resolution};
+use crate::run::log::{EarlyCallback, TaskId};
+use crate::run::state::{Phase, Run};
 use crate::steps::Step;
 use crate::steps::api::{check_schema, invalid_answer};
 

@@ -2,19 +2,21 @@
 
 mod approval;
 mod callbacks;
-pub(crate) mod votes;
+mod refine;
+mod starters;
+pub(super) mod votes;
 
 use throughline_json::{self as json, Object, Value, excerpt, leaves};
 use throughline_protocol::suggest::did_you_mean;
 use throughline_protocol::text::REDACTED;
 use throughline_protocol::{ApiError, ErrorCode, Failure, InterruptKind, Timestamp};
 
-use super::decision::DecisionBuilder;
-use super::payloads::{InterruptRequest, InterruptResolved, NodeResumed, NodeSuspended};
-use super::state::Phase;
-use super::{OpenInterrupt, Resolution, Run, TaskId};
 use crate::packs::waits::Dialect;
 use crate::plan::Schema;
+use crate::run::decision::DecisionBuilder;
+use crate::run::input::Resolution;
+use crate::run::log::{InterruptRequest, InterruptResolved, NodeResumed, NodeSuspended, TaskId};
+use crate::run::state::{OpenInterrupt, Phase, Run};
 use crate::steps::api::{Interrupt, invalid_answer};
 use crate::steps::{self, Step};
 

@@ -3,7 +3,7 @@
 use throughline_expr::values_equal;
 use throughline_json::{Value, json};
 
-use crate::run::payloads::Vote;
+use crate::run::log::Vote;
 use crate::steps::approval::{Action, RejectionPolicy};
 
 /// Who cast a vote, and with which key.

@@ -1,25 +1,22 @@
 //! `for_each` and `repeat`. Each pass is one of the step's [children](super::children). A loop
 //! decides which pass starts next, what that pass can read, and what the step's outputs are.
 
-mod results;
-mod state;
+pub(super) mod results;
+pub(super) mod state;
 
 use throughline_expr::{Budget, ExprError};
 use throughline_json::reference::Reference;
 use throughline_json::{self as json, Array, Object, Value, json};
 use throughline_protocol::{ErrorCode, Failure, Timestamp};
 
-pub(crate) use self::results::COLLECT_FAILED;
-pub use self::results::ResultsPage;
-pub(crate) use self::state::LoopState;
+use self::state::LoopState;
 use crate::limits::{MAX_LOOP_BYTES, MAX_PASSES};
 use crate::plan::{Loop, Node, NodeIndex};
 use crate::run::children::Children;
 use crate::run::decision::{DecisionBuilder, check_size};
-use crate::run::payloads::LoopBegan;
+use crate::run::log::{ChildIndex, LoopBegan, TaskId};
 use crate::run::scope::RunScope;
 use crate::run::state::{NodeState, Phase, Run};
-use crate::run::task::{ChildIndex, TaskId};
 use crate::steps::api::expression_failure;
 
 /// Items up to this size are logged whole. Larger ones are logged as a reference to where the log

@@ -8,9 +8,8 @@ use throughline_protocol::{ApiError, ErrorCode, Failure};
 
 use crate::limits::MAX_OUTPUT_BYTES;
 use crate::plan::{Collect, Loop, NodeIndex};
-use crate::run::TaskId;
 use crate::run::decision::DecisionBuilder;
-use crate::run::payloads::{ChildCompleted, PrivateOutputs};
+use crate::run::log::{ChildCompleted, PrivateOutputs, TaskId};
 use crate::run::scope::RunScope;
 use crate::run::state::{Phase, Run};
 

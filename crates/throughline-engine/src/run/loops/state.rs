@@ -5,10 +5,9 @@ use throughline_protocol::{ErrorCode, Failure};
 
 use crate::limits::{LOG_TOO_LARGE, MAX_LOOP_BYTES};
 use crate::plan::{Loop, Node};
+use crate::run::calls::side_effects::reason_of;
 use crate::run::children::Children;
-use crate::run::payloads::{ChildCompleted, LoopBegan, Payload};
-use crate::run::side_effect::reason_of;
-use crate::run::task::ChildIndex;
+use crate::run::log::{ChildCompleted, ChildIndex, LoopBegan, Payload};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct LoopState {

@@ -1,0 +1,45 @@
+//! Who started a run.
+
+use throughline_protocol::Subject;
+
+use crate::plan::NodeIndex;
+use crate::run::decision::DecisionBuilder;
+use crate::run::log::AlsoStartedBy;
+use crate::run::state::Run;
+use crate::steps::Step;
+
+impl Run {
+    /// A child, a retry and a branch all have the owner of the run that they come from.
+    fn owner(&self) -> Option<&Subject> {
+        Some(&self.state.started.as_ref()?.owner.subject)
+    }
+
+    /// What expressions see as `run.started_by`. No key's name has a slash.
+    pub(crate) fn started_by(&self) -> Option<String> {
+        self.owner().map(|owner| match owner.issuer == Subject::TRIGGER_ISSUER {
+            true => format!("trigger/{}", owner.subject_id),
+            false => owner.subject_id.clone(),
+        })
+    }
+
+    /// The names that may not decide an approval, or `None` if it allows self-approval.
+    pub(crate) fn barred_at(&self, gate: NodeIndex) -> Option<Vec<String>> {
+        let Step::Approval(gate) = &self.plan.nodes[gate].step else { return None };
+        let starters = || self.started_by().into_iter().chain(self.state.co_starters.clone());
+        (!gate.allows_self_approval).then(|| starters().collect())
+    }
+}
+
+impl DecisionBuilder<'_> {
+    /// Records who, beside the owner, made a retry or a branch that this run comes from.
+    pub(crate) fn add_starters(&mut self, names: impl IntoIterator<Item = String>) {
+        let known = |name: &String| {
+            self.run.state.co_starters.contains(name)
+                || self.run.started_by().as_ref() == Some(name)
+        };
+        let names = Vec::from_iter(names.into_iter().filter(|name| !known(name)));
+        if !names.is_empty() {
+            self.log(AlsoStartedBy { names });
+        }
+    }
+}

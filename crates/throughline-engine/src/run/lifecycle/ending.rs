@@ -1,0 +1,165 @@
+//! How a run fails or is cancelled. Nothing may follow its terminal event, so it first learns the
+//! outcome of the calls that it may have to undo, then undoes its steps, and then runs `on_failure`.
+
+use throughline_protocol::Failure;
+
+use crate::limits::LOG_TOO_LARGE;
+use crate::plan::{NodeIndex, UnwindTrigger};
+use crate::run::decision::DecisionBuilder;
+use crate::run::log::{Ending, NodeCancelled, RunCancelled, RunFailed, TaskId};
+use crate::run::state::{Phase, Run, TaskState};
+
+impl Run {
+    /// Whether the run has failed or been cancelled, and has work to do before its terminal event.
+    pub fn is_winding_down(&self) -> bool {
+        self.state.ending.is_some() && self.state.end.is_none()
+    }
+
+    /// Whether a step that has a compensation still has a call or a child run in flight. The run
+    /// must wait for that, since the compensation has to come after the effect and needs its
+    /// outputs.
+    pub(crate) fn awaits_outcome(&self, index: NodeIndex) -> bool {
+        let (node, state) = (&self.plan.nodes[index], &self.state.nodes[index]);
+        let is_in_flight = |task_state: &TaskState| match task_state.phase {
+            Phase::AwaitingChildRun(_) => self.plan.awaits_cancelled_child_runs(index),
+            _ if !node.is_command() => false,
+            Phase::Deferred(_) => task_state.has_earlier_attempts(),
+            Phase::Running | Phase::Suspended(_) => true,
+            _ => self.must_repeat_call(index, task_state),
+        };
+        node.compensation.is_some()
+            && match &state.children {
+                Some(children) => children.active.values().any(is_in_flight),
+                None => is_in_flight(&state.task),
+            }
+    }
+
+    /// Whether a step that is stopping must still repeat this call, under the same idempotency key,
+    /// to learn whether it had its effect.
+    pub(crate) fn must_repeat_call(&self, node: NodeIndex, task_state: &TaskState) -> bool {
+        let node = &self.plan.nodes[node];
+        node.compensation.is_some()
+            && node.is_command()
+            && (task_state.phase == Phase::Interrupted || task_state.waits_out_conflict())
+    }
+
+    /// Whether the run would wait for the step even after its own time limit.
+    pub(crate) fn outlasts_time_limit(&self, node: NodeIndex) -> bool {
+        self.plan.unwinds_on.contains(&UnwindTrigger::CapBreach) && self.awaits_outcome(node)
+    }
+
+    /// Whether the step only waits for its calls in flight, and starts no new retry or child.
+    pub(crate) fn is_stopping(&self, node: NodeIndex) -> bool {
+        (self.state.ending.is_some() && !self.plan.is_inline(node)) || self.is_failing_loop(node)
+    }
+
+    pub(crate) fn failure(&self) -> Option<&RunFailed> {
+        self.state.ending.as_ref()?.failed.as_ref()
+    }
+}
+
+impl DecisionBuilder<'_> {
+    /// Whether the run has ended or is winding down.
+    pub fn is_ending(&self) -> bool {
+        self.has_ended() || self.run.state.ending.is_some()
+    }
+
+    /// Fails the run, unless it is ending already. A failure without a `node` counts as a breached
+    /// limit.
+    pub fn fail_run(&mut self, error: Failure, node: Option<NodeIndex>) {
+        let trigger = node.map_or(UnwindTrigger::CapBreach, |_| UnwindTrigger::NodeFailure);
+        let failed_node_id = node.map(|node| self.node_id(TaskId::step(node)));
+        let failed = RunFailed { error, duration_ms: 0, failed_node_id };
+        self.end(trigger, Some(failed), None);
+    }
+
+    pub(crate) fn cancel_run(&mut self, cancelled: RunCancelled) {
+        self.end(UnwindTrigger::RunCancel, None, Some(cancelled));
+    }
+
+    fn end(
+        &mut self,
+        trigger: UnwindTrigger,
+        failed: Option<RunFailed>,
+        cancelled: Option<RunCancelled>,
+    ) {
+        if self.is_ending() {
+            return;
+        }
+        let may_unwind = self.plan.unwinds_on.contains(&trigger);
+        let mut ending = Ending { unwinds: false, failed, cancelled };
+        for node in 0..self.plan.nodes.len() {
+            let is_awaited = may_unwind && self.run.awaits_outcome(node);
+            if !is_awaited {
+                self.cancel_if_started(node, ending.reason());
+            }
+            ending.unwinds |= is_awaited || (may_unwind && self.run.can_undo(node));
+        }
+        if ending.unwinds || (ending.failed.is_some() && self.plan.on_failure.is_some()) {
+            self.lift_pause();
+            self.log(ending);
+        } else {
+            self.log_end(ending);
+        }
+    }
+
+    /// Advances a run that is winding down. Returns true if it yielded with work left.
+    pub(crate) fn wind_down(&mut self, ending: Ending) -> bool {
+        if self.run.state.log_bytes > self.run.log_limit() {
+            (0..self.plan.nodes.len()).for_each(|node| self.cancel_if_started(node, LOG_TOO_LARGE));
+        } else if ending.unwinds && !(self.drain_calls(ending.reason()) && self.unwind()) {
+            return self.has_yielded;
+        } else if let Some(node) = self.plan.on_failure.filter(|_| ending.failed.is_some()) {
+            self.advance_step(node);
+            if !self.task(TaskId::step(node)).phase.is_settled() {
+                return self.has_yielded;
+            }
+        }
+        self.log_end(ending);
+        false
+    }
+
+    /// Cancels each step as soon as its outcome need no longer be awaited. Returns whether every
+    /// step has settled.
+    fn drain_calls(&mut self, reason: &str) -> bool {
+        let mut all_settled = true;
+        for &node in &self.plan.clone().order {
+            if self.run.is_active_parent(TaskId::step(node)) {
+                self.retry_due_children(node);
+            } else if self.run.must_repeat_call(node, self.task(TaskId::step(node))) {
+                self.advance_step(node);
+            } else if self.plan.awaits_cancelled_child_runs(node) {
+                self.request_child_run_cancels(TaskId::step(node));
+            }
+            match self.run.awaits_outcome(node) {
+                true => all_settled = false,
+                false => self.cancel_if_started(node, reason),
+            }
+        }
+        all_settled
+    }
+
+    fn log_end(&mut self, Ending { failed, cancelled, .. }: Ending) {
+        let duration_ms = self.elapsed_ms();
+        if let Some(failed) = failed {
+            self.log(RunFailed { duration_ms, ..failed });
+        } else if let Some(cancelled) = cancelled {
+            self.log(RunCancelled { duration_ms, ..cancelled });
+        }
+    }
+
+    pub(crate) fn cancel_if_started(&mut self, node: NodeIndex, reason: &str) {
+        let task = TaskId::step(node);
+        let phase = &self.task(task).phase;
+        if !phase.is_settled() && !matches!(phase, Phase::Pending) {
+            let node_id = self.node_id(task);
+            self.log_at(task, NodeCancelled { node_id, reason: reason.to_owned() });
+        }
+    }
+}
+
+impl Ending {
+    fn reason(&self) -> &'static str {
+        if self.failed.is_some() { "run-failed" } else { "run-cancelled" }
+    }
+}

@@ -1,0 +1,100 @@
+//! A run's wait for a slot under its workflow's `concurrency`. Which run is next depends on other
+//! runs, so the store decides that, and the run is told with [`Input::Admit`](super::Input::Admit).
+
+use throughline_protocol::{ApiError, ErrorCode, Failure, RunId, Timestamp};
+
+use crate::param::Text;
+use crate::run::decision::DecisionBuilder;
+use crate::run::log::{Admitted, Queued};
+use crate::run::scope::RunScope;
+use crate::run::state::{NodeState, Phase, Run};
+
+const MAX_KEY_BYTES: usize = 1024;
+
+#[derive(Debug, PartialEq)]
+pub(crate) struct QueueEntry {
+    pub key: String,
+    pub admitted_at: Option<Timestamp>,
+}
+
+impl Run {
+    /// The key under which the run waits, for as long as it does.
+    pub fn queued_under(&self) -> Option<&str> {
+        let state = &self.state;
+        let entry =
+            state.queue_entry.as_ref().filter(|_| state.ending.is_none() && state.end.is_none())?;
+        entry.admitted_at.is_none().then_some(&entry.key)
+    }
+
+    pub fn is_queued(&self) -> bool {
+        self.queued_under().is_some()
+    }
+
+    /// The run's ancestors that hold a slot of their own, furthest first.
+    pub fn slot_holding_ancestors(&self) -> &[RunId] {
+        self.state.lineage.holders()
+    }
+
+    /// When the run's time limit began to count.
+    pub(crate) fn clock_started_at(&self) -> Timestamp {
+        let admitted_at = self.state.queue_entry.as_ref().and_then(|entry| entry.admitted_at);
+        admitted_at.unwrap_or(self.state.started_at)
+    }
+
+    /// Gives the run its slot. The time limits of the tasks that a fork has reopened count from
+    /// now.
+    pub(crate) fn admit(&mut self, time: Timestamp) {
+        if let Some(entry) = &mut self.state.queue_entry {
+            entry.admitted_at = Some(time);
+        }
+        for task in self.state.nodes.iter_mut().flat_map(NodeState::leaves_mut) {
+            if task.phase == Phase::Interrupted {
+                task.first_started_at = time;
+            }
+        }
+    }
+}
+
+impl DecisionBuilder<'_> {
+    /// Does nothing if the workflow has no limit.
+    pub(crate) fn join_queue(&mut self) -> Result<(), ApiError> {
+        let plan = self.plan.clone();
+        let Some(concurrency) = &plan.concurrency else { return Ok(()) };
+        let refusal =
+            |fault| ApiError::invalid_field("inputs", format!("the `concurrency` key: {fault}"));
+        let key = match &concurrency.key {
+            Some(key) => self.evaluate(|run, budget| key.resolve(&RunScope::now(run), budget)),
+            None => Ok(Text(String::new())),
+        };
+        let Text(key) = key.map_err(|error| refusal(error.message))?;
+        if key.len() > MAX_KEY_BYTES {
+            return Err(refusal(format!("it is longer than {MAX_KEY_BYTES} bytes")));
+        }
+        self.log(Queued { key });
+        Ok(())
+    }
+
+    /// Queues a fork, which needs a slot of its own.
+    pub(crate) fn queue_again(&mut self) {
+        if let Some(entry) = &self.run.state.queue_entry {
+            self.log(Queued { key: entry.key.clone() });
+        }
+    }
+
+    pub(crate) fn fail_deadlocked(&mut self) {
+        if self.run.is_queued() {
+            let message = "it can never get a place under its `concurrency`, since the runs that \
+                hold them wait for it through their children; call these workflows in one order";
+            self.fail_run(
+                Failure::permanent(ErrorCode::RunStateConflict, "deadlock", message),
+                None,
+            );
+        }
+    }
+
+    pub(crate) fn leave_queue(&mut self) {
+        if self.run.is_queued() {
+            self.log(Admitted {});
+        }
+    }
+}

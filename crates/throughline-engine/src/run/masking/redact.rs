@@ -1,0 +1,275 @@
+//! Makes the public form of each record, before it is logged. A sensitive step's data is redacted
+//! whole, and masked values are replaced wherever they occur.
+
+use throughline_json::{Object, Value};
+use throughline_protocol::Failure;
+use throughline_protocol::text::REDACTED;
+
+use crate::mask::{Revealed, View};
+use crate::plan::Sensitivity;
+use crate::run::log::{NodeFailed, NodeRetried, Payload, RunFailed, TaskId};
+use crate::run::state::{Phase, Run};
+use crate::steps::Step;
+
+/// The members of an interrupt's `data` that are needed to answer it. The workflow's author wrote
+/// them, so they are not masked.
+const ANSWER_FIELDS: [&str; 9] = [
+    "actions",
+    "approversList",
+    "artifactId",
+    "artifactType",
+    "contextType",
+    "customKind",
+    "eventType",
+    "rejectionPolicy",
+    "requiredApprovals",
+];
+
+impl Run {
+    /// The payload as readers see it, if that differs.
+    pub(crate) fn shown(
+        &self,
+        task: Option<TaskId>,
+        payload: &Payload,
+        revealed: &Revealed,
+    ) -> Option<Payload> {
+        let step = task.or_else(|| self.failed_step(payload));
+        let sensitive =
+            step.filter(|task| self.plan.nodes[task.node].sensitive != Sensitivity::None);
+        if sensitive.is_none() && self.state.mask.is_empty() {
+            return None;
+        }
+        let mut shown = payload.clone();
+        let is_redacted = sensitive.is_some_and(|task| self.redact_sensitive(task, &mut shown));
+        (mask(self.state.mask.view_with(revealed), &mut shown) | is_redacted).then_some(shown)
+    }
+
+    /// Keeps a masked payload in the state, where later reads are served from that.
+    pub(crate) fn note_shown(&mut self, task: Option<TaskId>, shown: Payload) {
+        let node = task.map(|task| (&mut self.state.nodes[task.node], task.child));
+        match (shown, node) {
+            (Payload::RunFailed(failed), _) => self.state.shown_error = Some(failed.error),
+            (Payload::NodeCompleted(completed), Some((node, None)))
+                if node.task.phase.is_settled() =>
+            {
+                node.shown = Some(completed.outputs)
+            }
+            (Payload::InterruptRequested(request), Some((node, child))) => {
+                if let Some(Phase::Suspended(open)) =
+                    node.find_mut(child).map(|task| &mut task.phase)
+                {
+                    open.masked = Some(request);
+                }
+            }
+            _ => {}
+        }
+    }
+
+    /// A loop's results, or a part of them, as a reader gets them.
+    pub(crate) fn shown_results(&self, task: TaskId, mut results: Object) -> Object {
+        self.redact_outputs(task, &mut results);
+        self.state.mask.view().of(&results)
+    }
+
+    /// Whether an output of the task is sensitive. A published event's id never is.
+    pub(crate) fn is_sensitive_output(&self, task: TaskId, output: &str) -> bool {
+        let node = &self.plan.nodes[task.node];
+        !matches!(node.step, Step::Publish(_))
+            && node.sensitive.covers(task.child.map_or(output, |_| "results"))
+    }
+
+    fn failed_step(&self, payload: &Payload) -> Option<TaskId> {
+        let failed = match payload {
+            Payload::Ending(ending) => ending.failed.as_ref()?,
+            Payload::RunFailed(failed) => failed,
+            _ => return None,
+        };
+        self.plan.task_named(failed.failed_node_id.as_deref()?)
+    }
+
+    /// Redacts a sensitive step's own data whole. Returns whether there was any.
+    fn redact_sensitive(&self, task: TaskId, payload: &mut Payload) -> bool {
+        let redact = |value: &mut Value| *value = REDACTED.into();
+        match payload {
+            // The placeholder for a large loop's results holds only counts.
+            Payload::NodeCompleted(_) if self.state.nodes[task.node].private_outputs.is_some() => {
+                false
+            }
+            Payload::NodeCompleted(completed) => self.redact_outputs(task, &mut completed.outputs),
+            Payload::PrivateOutputs(kept) => {
+                kept.outputs.as_mut().is_some_and(|outputs| self.redact_outputs(task, outputs))
+            }
+            Payload::ChildCompleted(child) => {
+                let collected =
+                    child.collected.as_mut().filter(|_| self.is_sensitive_output(task, "results"));
+                collected.map(redact).is_some() | self.redact_outputs(task, &mut child.outputs)
+            }
+            Payload::NodeFailed(NodeFailed { error, .. })
+            | Payload::NodeRetried(NodeRetried { last_error: error, .. })
+            | Payload::RunFailed(RunFailed { error, .. }) => !redact_quotes(error).is_empty(),
+            Payload::Ending(ending) => ending
+                .failed
+                .as_mut()
+                .is_some_and(|failed| !redact_quotes(&mut failed.error).is_empty()),
+            Payload::InterruptResolved(resolved) => {
+                let answers = [
+                    &mut resolved.resume_value,
+                    &mut resolved.refine_feedback,
+                    &mut resolved.edited_artifact_data,
+                ];
+                answers.into_iter().filter_map(Option::take).count() > 0
+            }
+            Payload::Vote(vote) => {
+                vote.edited.iter_mut().chain(&mut vote.feedback).map(redact).count() > 0
+            }
+            Payload::EarlyCallback(early) => {
+                redact(&mut early.payload);
+                true
+            }
+            _ => false,
+        }
+    }
+
+    fn redact_outputs(&self, task: TaskId, outputs: &mut Object) -> bool {
+        let covered = outputs.iter_mut().filter(|(name, _)| self.is_sensitive_output(task, name));
+        covered.map(|(_, output)| *output = REDACTED.into()).count() > 0
+    }
+}
+
+/// Masks each part of a payload that can hold a run's data, and returns whether anything changed.
+fn mask(view: View, payload: &mut Payload) -> bool {
+    match payload {
+        Payload::RunStarted(started) => {
+            view.hide(&mut started.inputs) | view.hide(&mut started.metadata)
+        }
+        Payload::RunCompleted(completed) => view.hide(&mut completed.outputs),
+        Payload::RunFailed(failed) => view.hide(&mut failed.error),
+        Payload::Ending(ending) => {
+            ending.failed.as_mut().is_some_and(|failed| view.hide(&mut failed.error))
+        }
+        Payload::NodeCompleted(completed) => view.hide(&mut completed.outputs),
+        Payload::NodeFailed(failed) => view.hide(&mut failed.error),
+        Payload::NodeRetried(retried) => view.hide(&mut retried.last_error),
+        Payload::PrivateOutputs(kept) => view.hide(&mut kept.outputs),
+        Payload::ChildCompleted(child) => {
+            view.hide(&mut child.outputs) | view.hide(&mut child.collected)
+        }
+        Payload::LoopBegan(began) => {
+            // A reference can hold values too, and would be no reference once they were masked.
+            let holds_masked =
+                |reference: &mut _| view.hide(&mut throughline_json::to_value(reference));
+            view.hide(&mut began.items) | began.items_at.take_if(holds_masked).is_some()
+        }
+        Payload::ChannelWritten(written) => view.hide(&mut written.value),
+        Payload::VariableChanged(change) => view.hide(&mut change.next),
+        Payload::InterruptRequested(request) => mask_request(view, &mut request.data),
+        Payload::InterruptResolved(resolved) => {
+            view.hide(&mut resolved.resume_value)
+                | view.hide(&mut resolved.refine_feedback)
+                | view.hide(&mut resolved.edited_artifact_data)
+        }
+        Payload::Vote(vote) => view.hide(&mut vote.edited) | view.hide(&mut vote.feedback),
+        Payload::EarlyCallback(early) => view.hide(&mut early.payload),
+        Payload::LogAppended(line) => view.hide(&mut line.message) | view.hide(&mut line.fields),
+        // The text was masked as a stream, since a value can lie across two chunks.
+        Payload::OutputChunk(chunk) => view.hide(&mut chunk.meta),
+        Payload::ProviderUsage(usage) => view.hide(&mut usage.model),
+        Payload::Queued(queued) => view.hide(&mut queued.key),
+        Payload::Vars(read) => view.hide(&mut read.vars),
+        // These hold only what the host, the author or an operator said.
+        Payload::RunCancelled(_)
+        | Payload::RunPaused(_)
+        | Payload::RunResumed(_)
+        | Payload::WorkflowRestored(_)
+        | Payload::NodeStarted(_)
+        | Payload::NodeSkipped(_)
+        | Payload::NodeCancelled(_)
+        | Payload::NodeDispatched(_)
+        | Payload::NodeSuspended(_)
+        | Payload::NodeResumed(_)
+        | Payload::CompensationRequested(_)
+        | Payload::CompensationStarted(_)
+        | Payload::CompensationCompleted(_)
+        | Payload::CompensationFailed(_)
+        | Payload::WorkflowLoopbackLimit(_)
+        | Payload::ReplayDiverged(_)
+        | Payload::CapBreached(_)
+        | Payload::Configured(_)
+        | Payload::SleepSet(_)
+        | Payload::CallLost(_)
+        | Payload::ParentLink(_)
+        | Payload::ChildRunEnded(_)
+        | Payload::OutboxDelivered(_)
+        | Payload::Forked(_)
+        | Payload::Reopened(_)
+        | Payload::RetriedAs(_)
+        | Payload::Restarted(_)
+        | Payload::Scoped(_)
+        | Payload::SpentElsewhere(_)
+        | Payload::ConditionFailed(_)
+        | Payload::Admitted(_)
+        | Payload::Unstartable(_)
+        | Payload::Draining(_)
+        | Payload::ChildStarted(_)
+        | Payload::Deferred(_)
+        | Payload::Dispatched(_)
+        | Payload::EventPublished(_)
+        | Payload::CancelRequested(_)
+        | Payload::ReportRequested(_)
+        | Payload::VoteStruck(_)
+        | Payload::AlsoStartedBy(_)
+        | Payload::KeysShared(_)
+        | Payload::CallbackRenewed(_)
+        | Payload::SecretsRead(_) => false,
+    }
+}
+
+/// Masks an interrupt's `data`. It must stay answerable, so of a question only the text is masked.
+fn mask_request(view: View, data: &mut Value) -> bool {
+    let Some(members) = data.as_object_mut() else { return view.hide(data) };
+    let shown = members.iter_mut().filter(|(name, _)| !ANSWER_FIELDS.contains(&name.as_str()));
+    let texts = shown.flat_map(|(name, member)| match name == "questions" && member.is_array() {
+        true => Vec::from_iter(
+            member
+                .as_array_mut()
+                .into_iter()
+                .flatten()
+                .filter_map(|question| question.get_mut("question")),
+        ),
+        false => vec![member],
+    });
+    texts.fold(false, |has_changed, text| view.hide(text) | has_changed)
+}
+
+/// Redacts what a failure quotes, and returns that. By convention a message gives what a script, a
+/// person, a model or a child run said after its first colon.
+pub(crate) fn redact_quotes(error: &mut Failure) -> Vec<Value> {
+    /// The reasons whose messages are all in the host's or the workflow's own words.
+    const UNQUOTING: [&str; 10] = [
+        "expression",
+        "outputs-missing",
+        "secret-missing",
+        "secret-host",
+        "fail-step",
+        "http-status",
+        "blocked",
+        "dns",
+        "tls",
+        "connect",
+    ];
+    let (mut may_quote, mut quotes) = (true, Vec::new());
+    for (name, detail) in error.details.iter_mut().flat_map(|details| details.iter_mut()) {
+        match name.as_str() {
+            "reason" => may_quote = !UNQUOTING.iter().any(|reason| detail == reason),
+            "body" | "content" | "feedback" if !detail.is_null() => {
+                quotes.push(std::mem::replace(detail, REDACTED.into()))
+            }
+            _ => {}
+        }
+    }
+    if let Some((fault, quote)) = error.message.split_once(": ").filter(|_| may_quote) {
+        quotes.push(quote.into());
+        error.message = format!("{fault}: {REDACTED}");
+    }
+    quotes
+}

@@ -1,0 +1,271 @@
+//! Finds the values that a run must mask. Those that follow from its records, such as a sensitive
+//! output, are found again by each fold. Any other is [`Hidden`], and is sealed with a record.
+
+use std::collections::{BTreeSet, HashSet};
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use throughline_json::{Object, Value, leaves};
+use throughline_protocol::{RunId, Timestamp};
+
+use crate::mask::{LONG_BYTES, Mask, Origin, View};
+use crate::plan::{Node, Role, Sensitivity};
+use crate::run::calls::secrets::Secret;
+use crate::run::decision::{Decision, DecisionBuilder};
+use crate::run::log::{NodeFailed, NodeRetried, Payload, SecretsRead, TaskId};
+use crate::run::masking::redact::redact_quotes;
+use crate::run::state::{Phase, Run};
+use crate::steps::api::EffectClass;
+use crate::steps::{CallStep, Step};
+
+/// How many of the values that a run already shows are compared with a sensitive reply.
+const MOST_COMPARED: usize = 1_000;
+
+/// The outputs in which the host says how a step went. They hold nothing of what it fetched.
+const BOOKKEEPING: [&str; 8] = [
+    "status",
+    "action",
+    "resolved_by",
+    "usage",
+    "finishReason",
+    "model",
+    "childRunId",
+    "childStatus",
+];
+
+/// Headers, or the starts of their names, whose values the replies of all servers share.
+const COMMON_HEADERS: [&str; 14] = [
+    "accept",
+    "access-control-",
+    "cache-control",
+    "connection",
+    "content-",
+    "date",
+    "expires",
+    "keep-alive",
+    "pragma",
+    "server",
+    "set-cookie",
+    "strict-transport-",
+    "transfer-encoding",
+    "vary",
+];
+
+/// Values to mask. This is a stored format.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Hidden {
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) secrets: Vec<Secret>,
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub(crate) fetched: BTreeSet<String>,
+}
+
+impl Hidden {
+    pub(crate) fn is_empty(&self) -> bool {
+        self.secrets.is_empty() && self.fetched.is_empty()
+    }
+
+    pub(crate) fn size(&self) -> usize {
+        let secrets = self.secrets.iter().map(|secret| &secret.value);
+        secrets.chain(&self.fetched).map(String::len).sum()
+    }
+}
+
+impl std::fmt::Debug for Hidden {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Hidden").finish_non_exhaustive()
+    }
+}
+
+impl Run {
+    pub fn mask(&self) -> &Arc<Mask> {
+        &self.state.mask
+    }
+
+    /// Masks these secrets from now on. The decision must commit with the calls that read them, or
+    /// before.
+    pub fn mask_secrets(&mut self, secrets: Vec<Secret>, now: Timestamp) -> Decision {
+        let mut builder = DecisionBuilder::new(self, now);
+        if builder.hide(Hidden { secrets, ..Hidden::default() }) {
+            builder.log(SecretsRead {});
+        }
+        builder.build(false)
+    }
+
+    /// What another run must mask if it is given these values.
+    pub(crate) fn hidden_in<'a>(
+        &self,
+        view: View,
+        values: impl IntoIterator<Item = &'a Value>,
+    ) -> Hidden {
+        let fetched = values.into_iter().flat_map(|value| view.hidden_in(value)).collect();
+        Hidden { secrets: self.state.secrets.clone(), fetched }
+    }
+
+    /// Adds values to the mask, and returns those that were new.
+    pub(crate) fn hide(&mut self, Hidden { mut secrets, mut fetched }: Hidden) -> Hidden {
+        secrets.retain(|secret| !self.state.secrets.contains(secret));
+        for secret in &secrets {
+            self.state
+                .secrets
+                .retain(|known| (&known.name, &known.value) != (&secret.name, &secret.value));
+            self.state.secrets.push(secret.clone());
+            Arc::make_mut(&mut self.state.mask).add(&secret.value, Origin::Secret);
+        }
+        fetched.retain(|value| self.hide_fetched(value));
+        Hidden { secrets, fetched }
+    }
+
+    fn hide_fetched(&mut self, value: &str) -> bool {
+        Arc::make_mut(&mut self.state.mask).add(value, Origin::Fetched)
+    }
+
+    /// Adds a record's tokens and sensitive values to the mask. It must see the state from before
+    /// the record.
+    pub(crate) fn mask_from_record(&mut self, task: Option<TaskId>, payload: &Payload) {
+        match (payload, task) {
+            (Payload::RunStarted(_), _) => self.hide_callback_tokens(&self.id.clone()),
+            (Payload::Forked(fork), _) => self.hide_callback_tokens(&fork.source),
+            (Payload::CallbackRenewed(renewed), Some(wait)) => {
+                let url = self.callback_url(&self.id, wait.node, renewed.round);
+                url.iter().for_each(|url| self.hide_token_of(url));
+            }
+            (Payload::NodeSuspended(_), Some(task)) => self.hide_link(task),
+            _ => {}
+        }
+        let Some(task) = task else { return };
+        let node = &self.plan.nodes[task.node];
+        // A notification's reply repeats its message, and no step can read it.
+        if node.sensitive != Sensitivity::None && !matches!(node.role, Role::Notification { .. }) {
+            let values = self.sensitive_values(task, payload);
+            let shown = if values.is_empty() { HashSet::new() } else { self.shown_before(task) };
+            let read = self.parts_read(task, payload);
+            let origin = |text: &str| match read.as_ref().is_none_or(|read| read.contains(text))
+                || text.len() >= LONG_BYTES
+            {
+                true => Origin::Fetched,
+                false => Origin::Unread,
+            };
+            let texts = values.iter().flat_map(leaves).filter(|text| !shown.contains(text));
+            let texts = texts.flat_map(|text| token_like_words(text).chain([text]));
+            for (text, origin) in Vec::from_iter(texts.map(|text| (text, origin(text)))) {
+                Arc::make_mut(&mut self.state.mask).add(text, origin);
+            }
+        }
+    }
+
+    /// The strings and numbers of a step's outputs that the workflow reads, or `None` if it may
+    /// read any.
+    fn parts_read<'a>(&self, task: TaskId, payload: &'a Payload) -> Option<HashSet<&'a str>> {
+        let Payload::NodeCompleted(completed) = payload else { return None };
+        let mut read = HashSet::new();
+        for path in self.plan.sensitive_reads.get(&task.node)? {
+            let (output, within) = path.split_first()?;
+            let part =
+                within.iter().fold(completed.outputs.get(output), |value, name| value?.get(name));
+            read.extend(part.into_iter().flat_map(leaves));
+        }
+        Some(read)
+    }
+
+    fn hide_callback_tokens(&mut self, run: &RunId) {
+        if !self.plan.callbacks.is_empty() {
+            let urls = self.callback_urls(run);
+            urls.values().filter_map(Value::as_str).for_each(|url| self.hide_token_of(url));
+        }
+    }
+
+    fn hide_link(&mut self, task: TaskId) {
+        if self.plan.nodes[task.node].notification.is_some()
+            && let (Some(links), Phase::Suspended(open)) =
+                (&self.plan.links, &self.task(task).phase)
+        {
+            self.hide_token_of(&links.to_interrupt(
+                &self.id,
+                &open.node_id,
+                &open.id,
+                open.deadline(),
+            ));
+        }
+    }
+
+    fn hide_token_of(&mut self, url: &str) {
+        self.hide_fetched(url.rsplit('/').next().unwrap_or(url));
+    }
+
+    fn sensitive_values(&self, task: TaskId, payload: &Payload) -> Vec<Value> {
+        let node = &self.plan.nodes[task.node];
+        let of = |outputs: &Object| {
+            let covered = outputs.iter().filter(|(name, _)| self.is_sensitive_output(task, name));
+            let fetched = covered.flat_map(|(name, value)| match (&node.step, name.as_str()) {
+                _ if only_computes(node) => vec![value.clone()],
+                (Step::Approval(_), "votes") => {
+                    let votes = value.as_array().into_iter().flatten();
+                    votes
+                        .flat_map(|vote| [vote["feedback"].clone(), vote["edit"].clone()])
+                        .collect()
+                }
+                (Step::Call(CallStep::Http(_)), "headers") => uncommon_headers(value),
+                (_, name) => Vec::from_iter((!BOOKKEEPING.contains(&name)).then(|| value.clone())),
+            });
+            Vec::from_iter(fetched)
+        };
+        match payload {
+            Payload::NodeCompleted(completed) if !node.has_children() => of(&completed.outputs),
+            Payload::PrivateOutputs(private_outputs) => {
+                private_outputs.outputs.as_ref().map(of).unwrap_or_default()
+            }
+            Payload::ChildCompleted(child) => {
+                let collected =
+                    child.collected.clone().filter(|_| node.sensitive.covers("results"));
+                of(&child.outputs).into_iter().chain(collected).collect()
+            }
+            Payload::VariableChanged(change) => vec![change.next.clone()],
+            Payload::NodeFailed(NodeFailed { error, .. })
+            | Payload::NodeRetried(NodeRetried { last_error: error, .. }) => {
+                redact_quotes(&mut error.clone())
+            }
+            _ => Vec::new(),
+        }
+    }
+
+    /// The values that readers have seen already. A sensitive reply often repeats an id that it was
+    /// sent, which must stay readable.
+    fn shown_before(&self, task: TaskId) -> HashSet<&str> {
+        if only_computes(&self.plan.nodes[task.node]) {
+            return HashSet::new();
+        }
+        let item = self.pass(task).and_then(|pass| pass.item);
+        let outputs = self.state.nodes.iter().filter_map(|node| match &node.task.phase {
+            Phase::Completed(outputs) => Some(node.shown.as_ref().unwrap_or(outputs).values()),
+            _ => None,
+        });
+        let values = item.into_iter().chain([self.variables()]).chain(outputs.flatten());
+        values.flat_map(leaves).take(MOST_COMPARED).collect()
+    }
+}
+
+/// Whether the step fetches nothing, so that none of its outputs is the host's bookkeeping or an
+/// echo.
+fn only_computes(node: &Node) -> bool {
+    node.step_type.effect == EffectClass::Pure
+}
+
+fn uncommon_headers(headers: &Value) -> Vec<Value> {
+    let is_common = |name: &str| COMMON_HEADERS.iter().any(|common| name.starts_with(common));
+    let headers = headers.as_object().into_iter().flatten();
+    let telling = headers.filter(|(name, value)| {
+        !is_common(name) && value.as_str().is_some_and(|text| text.len() >= LONG_BYTES)
+    });
+    telling.map(|(_, value)| value.clone()).collect()
+}
+
+/// What a later step is likely to cut out of a text, such as the token in `Bearer …` or in XML.
+fn token_like_words(text: &str) -> impl Iterator<Item = &str> {
+    const SHORTEST: usize = 12;
+    let words =
+        text.split(|letter: char| !letter.is_ascii_alphanumeric() && !"-_+".contains(letter));
+    words.filter(|word| {
+        word.len() >= SHORTEST && word.contains(|letter: char| letter.is_ascii_digit())
+    })
+}

@@ -1,0 +1,168 @@
+//! The limits that a run shares with its descendants and its retries, which together are its
+//! "tree".
+//!
+//! A child gets them in its own `configurable`. What counts against them is summed in one account
+//! in the store. Before each decision the host says what the account holds, and the run logs what
+//! others have added, so that it still follows from its own log.
+
+use std::time::Duration;
+
+use throughline_json::{Object, Value, json};
+use throughline_protocol::{ApiError, ErrorCode, Failure, RunId, Spending, Timestamp};
+
+use crate::limits::MAX_NODE_EXECUTIONS;
+use crate::plan::Plan;
+use crate::run::decision::{Decision, DecisionBuilder};
+use crate::run::log::{CapBreached, SpentElsewhere, TaskId};
+use crate::run::state::Run;
+use crate::steps::ai;
+
+/// What a run passes on to a child.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct InheritedLimits {
+    pub configurable: Option<Value>,
+    pub account: Option<RunId>,
+    /// When the first run's `runTimeoutMs` is up.
+    pub deadline: Option<Timestamp>,
+}
+
+impl Run {
+    /// The `configurable` that the run was started with, or null.
+    pub(crate) fn options(&self) -> &Value {
+        self.state.configurable.as_ref().unwrap_or(&Value::Null)
+    }
+
+    pub(crate) fn option(&self, section: &str, name: &str) -> &Value {
+        &self.options()[section][name]
+    }
+
+    /// The most that the tree may spend.
+    pub(crate) fn spending_limits(&self) -> Spending {
+        let limit = |section, name| self.option(section, name).as_u64().unwrap_or(u64::MAX);
+        Spending {
+            tokens: limit("budget", "maxTokens"),
+            retries: limit("budget", "maxRetries"),
+            steps: limit("run", "recursionLimit"),
+        }
+    }
+
+    fn own_spending(&self) -> Spending {
+        let state = &self.state;
+        Spending { tokens: state.tokens, retries: state.retries, steps: state.executions }
+    }
+
+    /// What the tree has spent, as far as this run knows.
+    pub fn spending(&self) -> Spending {
+        self.own_spending().zip(self.state.lineage.spent_elsewhere, u64::saturating_add)
+    }
+
+    /// The run after which its account is named. Nothing if it shares no limit with another run.
+    pub fn account(&self) -> Option<&RunId> {
+        if self.spending_limits() == Spending::UNLIMITED || self.state.lineage.is_replay() {
+            return None;
+        }
+        let own = || self.plan.children().next().map(|_| &self.id);
+        self.state.lineage.account.as_ref().or_else(own)
+    }
+
+    /// Records what the account holds. The decision advances nothing, and must commit with the next
+    /// one.
+    pub fn record_spending(&mut self, account: Spending, now: Timestamp) -> Decision {
+        let known = self.state.lineage.spent_elsewhere;
+        let spent = account.zip(self.own_spending(), u64::saturating_sub).zip(known, u64::max);
+        let mut builder = DecisionBuilder::new(self, now);
+        if spent != known {
+            builder.log(SpentElsewhere { spent });
+        }
+        builder.build(false)
+    }
+
+    /// The limits that the run assumes to be unbroken. If other runs have broken one meanwhile, its
+    /// decision must not commit.
+    pub fn assumed_limits(&self) -> Spending {
+        let unbroken = |limit, spent| if spent <= limit { limit } else { u64::MAX };
+        self.spending_limits().zip(self.spending(), unbroken)
+    }
+
+    pub(crate) fn has_retries_left(&self) -> bool {
+        self.spending().retries < self.spending_limits().retries
+    }
+
+    /// The limit that one more step would pass.
+    pub(crate) fn reached_execution_limit(&self) -> Option<u64> {
+        let shared = self.spending_limits().steps;
+        let own = (self.state.executions >= MAX_NODE_EXECUTIONS).then_some(MAX_NODE_EXECUTIONS);
+        (self.spending().steps >= shared).then_some(shared).or(own)
+    }
+
+    fn token_budget(&self) -> Option<u64> {
+        self.option("budget", "maxTokens").as_u64()
+    }
+
+    pub(crate) fn check_tokens_left(&self) -> Result<(), Failure> {
+        match self.token_budget() {
+            Some(limit) if self.spending().tokens >= limit => {
+                let message = format!("nothing is left of the run's budget of {limit} tokens");
+                Err(Failure::permanent(ErrorCode::BudgetExhausted, TOKENS_BREACH, message))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// The limits that a child run inherits. An inline step, such as a compensation, may run when
+    /// the run is out of time or of steps, so its child run does not inherit those two.
+    pub(crate) fn limits_for_child(&self, is_inline: bool) -> InheritedLimits {
+        let Some(own) = &self.state.configurable else { return InheritedLimits::default() };
+        let bounds = ["recursionLimit", "runTimeoutMs"].into_iter().filter(|_| !is_inline);
+        let bounds = Object::from_iter(
+            bounds.filter_map(|name| Some((name.to_owned(), own["run"].get(name)?.clone()))),
+        );
+
+        let sections = [
+            ("budget", own.get("budget").cloned()),
+            ("run", (!bounds.is_empty()).then(|| bounds.into())),
+            ("extensions", ai::options::extensions_for_child(own)),
+        ];
+        let mut configurable = None;
+        for (name, section) in sections {
+            if let Some(section) = section {
+                configurable.get_or_insert_with(|| json!({"version": 1}))[name] = section;
+            }
+        }
+        let timeout = own["run"]["runTimeoutMs"].as_u64().map(Duration::from_millis);
+        let own_deadline = timeout.map(|timeout| self.clock_started_at() + timeout);
+        InheritedLimits {
+            configurable,
+            account: self.account().cloned(),
+            deadline: self.state.lineage.deadline().or(own_deadline).filter(|_| !is_inline),
+        }
+    }
+
+    /// The tree's deadline, if no ancestor's end would cancel this run.
+    pub(crate) fn detached_deadline(&self) -> Option<Timestamp> {
+        self.state.lineage.deadline().filter(|_| self.state.lineage.follows().is_none())
+    }
+}
+
+const TOKENS_BREACH: &str = "budget-tokens";
+
+impl DecisionBuilder<'_> {
+    pub(crate) fn end_if_overspent(&mut self, task: TaskId) {
+        let observed = self.run.spending().tokens;
+        if let Some(limit) = self.run.token_budget().filter(|limit| observed > *limit) {
+            let node_id = Some(self.node_id(task));
+            let message = format!("the run has used {observed} tokens, and its budget is {limit}");
+            let breach = CapBreached { kind: TOKENS_BREACH.to_owned(), limit, observed, node_id };
+            self.breach(breach, ErrorCode::BudgetExhausted, message);
+        }
+    }
+}
+
+/// Refuses options that the workflow's model calls, or its children's, would not keep to.
+pub(crate) fn check_model_options(plan: &Plan, configurable: &Value) -> Result<(), ApiError> {
+    let asks = plan.nodes.iter().any(|node| node.step.has_policy(|policy| policy.uses_model));
+    match asks || plan.children().next().is_some() {
+        true => ai::options::check(configurable, asks),
+        false => Ok(()),
+    }
+}

@@ -1,0 +1,169 @@
+//! The parent's side of a `workflow` step: the run that it asks for, and what it makes of that run's end.
+
+use throughline_json::{self as json, Object, Value};
+use throughline_protocol::{ErrorCode, Failure, RunId, RunStatus};
+
+use crate::limits::MAX_CHILD_DEPTH;
+use crate::run::decision::DecisionBuilder;
+use crate::run::log::{Attempt, ChildRunEnded, NodeDispatched, TaskId, VariableChanged};
+use crate::run::related::child::{ChildRunReport, ChildRunRequest, ChildRunStart};
+use crate::run::state::{Phase, Run};
+use crate::steps::Step;
+use crate::steps::api::StepContext;
+use crate::steps::workflow::Workflow;
+
+impl Run {
+    pub(crate) fn child_run_request(
+        &self,
+        task: TaskId,
+        step: &Workflow,
+        context: &mut StepContext,
+    ) -> Result<ChildRunRequest, Failure> {
+        let depth = self.state.lineage.depth() + 1;
+        let Some(started) = self.state.started.as_ref().filter(|_| depth <= MAX_CHILD_DEPTH) else {
+            let message = format!("child workflows nest at most {MAX_CHILD_DEPTH} deep");
+            let code = ErrorCode::RecursionLimitExceeded;
+            return Err(
+                Failure::permanent(code, "child-depth", message).with("limit", MAX_CHILD_DEPTH)
+            );
+        };
+        let inputs = step.inputs(context)?;
+        // An inline step works for a run that is ending, whatever ended it.
+        let is_inline = self.plan.is_inline(task.node);
+        let is_tied = step.propagates_cancellation && !is_inline;
+        let own_place = self.state.queue_entry.as_ref().map(|_| &self.id);
+        let revealed = self.mask().revealed_in(&context.budget.revealed);
+        Ok(ChildRunRequest {
+            hidden: self.hidden_in(self.mask().view_with(&revealed), inputs.values()),
+            vars: Object::new(),
+            workflow_id: step.workflow_id.clone(),
+            inputs,
+            owner: started.owner.clone(),
+            co_starters: self.state.co_starters.clone(),
+            parent: self.id.clone(),
+            depth,
+            follows: is_tied.then(|| self.state.lineage.follows().unwrap_or(&self.id).clone()),
+            holders: self.slot_holding_ancestors().iter().chain(own_place).cloned().collect(),
+            limits: self.limits_for_child(is_inline),
+            chain: self.chain(),
+            predecessor: self.task(task).earlier.as_ref().and_then(|earlier| earlier.child.clone()),
+        })
+    }
+
+    pub fn awaits_children(&self) -> bool {
+        self.tasks().any(|(_, work)| matches!(work.phase, Phase::AwaitingChildRun(_)))
+    }
+
+    /// The unit that waits for this child, if one still does.
+    pub fn unit_awaiting(&self, child: &RunId) -> Option<TaskId> {
+        let waits = |phase: &Phase| matches!(phase, Phase::AwaitingChildRun(id) if id == child);
+        self.tasks().find(|(_, work)| waits(&work.phase)).map(|(task, _)| task)
+    }
+}
+
+impl DecisionBuilder<'_> {
+    pub(crate) fn handle_child_run_start(&mut self, attempt: Attempt, start: &ChildRunStart) {
+        let Step::Workflow(step) = &self.plan.nodes[attempt.task.node].step else { return };
+        let dispatched = |id: &RunId| NodeDispatched {
+            child_run_id: id.clone(),
+            child_workflow_id: step.workflow_id.clone(),
+        };
+        match start {
+            ChildRunStart::New(id) => {
+                self.log_at(attempt.task, dispatched(id));
+                self.atomic_calls.push(attempt);
+            }
+            ChildRunStart::Completed(report) => {
+                self.log_at(attempt.task, dispatched(&report.id));
+                self.take_report(report);
+            }
+        }
+    }
+
+    /// A report that nobody awaits changes nothing, so a child may send it twice.
+    pub(crate) fn take_report(&mut self, report: &ChildRunReport) {
+        let (plan, Some(task)) = (self.plan.clone(), self.run.unit_awaiting(&report.id)) else {
+            return;
+        };
+        let Step::Workflow(step) = &plan.nodes[task.node].step else { return };
+        let was_recalled = self.task(task).is_cancel_requested;
+        self.hide(report.hidden.clone());
+        self.log_at(task, ChildRunEnded { side_effect: Some(report.side_effect) });
+        let outcome = match report.status {
+            RunStatus::Completed => self.map_outputs(task, step, report),
+            _ if was_recalled && self.run.is_stopping(task.node) => return,
+            _ if was_recalled => Err(out_of_time()),
+            _ if step.absorbs_failure => Ok(()),
+            _ => Err(child_failure(step, report)),
+        };
+        match outcome {
+            Ok(()) => self.complete_step(task, outputs(report)),
+            Err(failure) => self.fail_step(task, failure),
+        }
+        // The budget is the whole tree's, so no step can absorb or route its end.
+        if report.error.as_ref().is_some_and(|error| error.code == ErrorCode::BudgetExhausted) {
+            self.end_if_overspent(task);
+        }
+    }
+
+    fn map_outputs(
+        &mut self,
+        task: TaskId,
+        step: &Workflow,
+        report: &ChildRunReport,
+    ) -> Result<(), Failure> {
+        let mapped = step.output_mapping.iter().filter_map(|(name, theirs)| {
+            Some((name, report.variables.get(theirs).or(report.outputs.get(theirs))?))
+        });
+        let mut sizes = mapped.clone().map(|(_, value)| json::storable_size(value));
+        self.admit(
+            "what `outputMapping` copies",
+            sizes.try_fold(0, |sum, size| size.map(|size| sum + size)),
+        )?;
+        for (name, value) in mapped {
+            let node_id = self.node_id(task);
+            self.log_at(task, VariableChanged { name: name.clone(), next: value.clone(), node_id });
+        }
+        Ok(())
+    }
+
+    pub(crate) fn give_up_on_child(&mut self, task: TaskId) {
+        match self.plan.awaits_cancelled_child_runs(task.node) {
+            true => self.request_child_run_cancels(task),
+            false => self.fail_step(task, out_of_time()),
+        }
+    }
+}
+
+fn out_of_time() -> Failure {
+    let message = "the child run did not end within the step's timeout";
+    Failure::permanent(ErrorCode::RunTimeout, "timeout", message)
+}
+
+fn outputs(report: &ChildRunReport) -> Object {
+    let error = report.error.as_ref().map(json::to_value);
+    let members = [
+        ("childRunId", Some(report.id.to_string().into())),
+        ("childStatus", Some(report.status.as_str().into())),
+        ("outputs", Some(report.outputs.clone().into())),
+        ("childError", error),
+        ("childSkippedTerminals", report.skipped_terminals.clone().map(Value::from)),
+    ];
+    members.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value?))).collect()
+}
+
+/// It keeps the child's code, so that a parent can route on why its child failed.
+fn child_failure(step: &Workflow, report: &ChildRunReport) -> Failure {
+    let workflow = &step.workflow_id;
+    let failure = match &report.error {
+        Some(error) => {
+            let message = format!("`{workflow}` failed: {}", error.message);
+            Failure::permanent(error.code, "child-failed", message)
+        }
+        None => {
+            let message = format!("the run of `{workflow}` was cancelled");
+            Failure::permanent(ErrorCode::RunTerminal, "child-cancelled", message)
+        }
+    };
+    failure.with("childRunId", report.id.to_string())
+}

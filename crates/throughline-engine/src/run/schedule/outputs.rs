@@ -1,0 +1,79 @@
+//! Completes a run whose steps have all settled, and works out its outputs.
+
+use throughline_expr::Budget;
+use throughline_json::{self as json, Object};
+use throughline_protocol::Failure;
+
+use crate::plan::NodeIndex;
+use crate::run::decision::DecisionBuilder;
+use crate::run::log::RunCompleted;
+use crate::run::scope::RunScope;
+use crate::run::state::{Phase, Run};
+use crate::steps::api::expression_failure;
+
+impl DecisionBuilder<'_> {
+    pub(super) fn complete_run(&mut self) {
+        let outputs = self.evaluate(run_outputs).and_then(|outputs| {
+            self.admit("the run's output", json::storable_object_size(&outputs)).map(|()| outputs)
+        });
+        let (duration_ms, skipped_terminals) = (self.elapsed_ms(), skipped_terminals(self.run));
+        let completed = match outputs {
+            Ok(outputs) => RunCompleted { outputs, duration_ms, skipped_terminals },
+            Err(failure) => return self.fail_run(failure, None),
+        };
+        if self.plan.outputs.is_some()
+            || self.run.state.nodes.iter().all(|node| node.shown.is_none())
+        {
+            return self.log(completed);
+        }
+        let outputs = default_outputs(self.run, |node, _| self.run.state.nodes[node].shown.clone());
+        let shown = RunCompleted { outputs, ..completed.clone() };
+        self.log_shown_as(completed.into(), shown.into());
+    }
+}
+
+fn sinks(run: &Run) -> impl Iterator<Item = (NodeIndex, &Phase)> {
+    steps(run).filter(|(node, _)| run.plan.nodes[*node].targets.is_empty())
+}
+
+/// The nodes of the graph, in the order of the definition.
+fn steps(run: &Run) -> impl Iterator<Item = (NodeIndex, &Phase)> {
+    run.state.nodes.iter().map(|node| &node.task.phase).enumerate().take(run.plan.order.len())
+}
+
+fn run_outputs(run: &Run, budget: &mut Budget) -> Result<Object, Failure> {
+    let Some(declared) = &run.plan.outputs else {
+        return Ok(default_outputs(run, |node, outputs| run.placeholder_for(node, outputs)));
+    };
+    let scope = RunScope::now(run);
+    declared
+        .iter()
+        .map(|(name, template)| match template.render_output(&scope, budget) {
+            Ok(value) => Ok((name.clone(), value)),
+            Err(error) => Err(expression_failure(&format!("outputs.{name}"))(error)),
+        })
+        .collect()
+}
+
+/// The outputs of the completed sinks: merged, or under their ids if that would lose one.
+fn default_outputs(run: &Run, instead: impl Fn(NodeIndex, &Object) -> Option<Object>) -> Object {
+    let completed = Vec::from_iter(sinks(run).filter_map(|(node, phase)| {
+        let Phase::Completed(outputs) = phase else { return None };
+        Some((node, instead(node, outputs).unwrap_or_else(|| outputs.clone())))
+    }));
+    let merged: Object = completed.iter().flat_map(|(_, outputs)| outputs.clone()).collect();
+    let given: usize = completed.iter().map(|(_, outputs)| outputs.len()).sum();
+    if merged.len() == given || !run.plan.keeps_outputs_apart {
+        return merged;
+    }
+    let giving = completed.into_iter().filter(|(_, outputs)| !outputs.is_empty());
+    giving.map(|(node, outputs)| (run.plan.nodes[node].id.clone(), outputs.into())).collect()
+}
+
+/// The ids of all the sinks, if every one was skipped and no step failed.
+fn skipped_terminals(run: &Run) -> Option<Vec<String>> {
+    let any_failed = steps(run).any(|(_, phase)| matches!(phase, Phase::Failed(_)));
+    let all_skipped = sinks(run).all(|(_, phase)| matches!(phase, Phase::Skipped));
+    (all_skipped && !any_failed)
+        .then(|| sinks(run).map(|(node, _)| run.plan.nodes[node].id.clone()).collect())
+}

@@ -1,0 +1,109 @@
+//! A run's deadlines. They are derived from its log, and only the earliest is stored.
+
+use std::time::Duration;
+
+use throughline_protocol::{ErrorCode, Timestamp};
+
+use crate::run::decision::DecisionBuilder;
+use crate::run::log::{CapBreached, TaskId};
+use crate::run::state::{Phase, Run, TaskState};
+
+impl Run {
+    /// The shortest of the workflow's timeout, the run's own, and what its tree has left.
+    pub(crate) fn time_limit(&self) -> Option<Duration> {
+        let own = self.option("run", "runTimeoutMs").as_u64().map(Duration::from_millis);
+        let left = self.detached_deadline().map(|deadline| deadline.since(self.clock_started_at()));
+        own.into_iter().chain(self.plan.timeout).chain(left).min()
+    }
+
+    /// When the run next needs a tick. A paused run starts no retry and does not time out until it
+    /// is resumed.
+    pub(crate) fn next_deadline(&self) -> Option<Timestamp> {
+        if self.state.end.is_some() || self.is_queued() {
+            return None;
+        }
+        let waits =
+            self.tasks().filter_map(|(task, task_state)| self.wait_ends_at(task, task_state));
+        if self.state.pause.is_some() {
+            return waits.min();
+        }
+        let going_on = self.tasks().filter(|(task, task_state)| {
+            (task.child.is_none() || task_state.phase != Phase::Running)
+                && (!self.is_stopping(task.node) || self.must_repeat_call(task.node, task_state))
+        });
+        let starts = going_on.filter_map(|(task, task_state)| match task_state.phase {
+            Phase::Backoff { due } => Some(due),
+            Phase::Running => self.next_pass_at(task.node),
+            _ => None,
+        });
+        waits.chain(starts).chain(self.overdue_at()).min()
+    }
+
+    /// When a task's sleep, interrupt or wait for a child run ends by itself.
+    pub(crate) fn wait_ends_at(&self, task: TaskId, task_state: &TaskState) -> Option<Timestamp> {
+        match &task_state.phase {
+            Phase::Suspended(open) => open.deadline(),
+            Phase::AwaitingChildRun(_) if !task_state.is_cancel_requested => {
+                Some(task_state.first_started_at + self.plan.nodes[task.node].timeout?)
+            }
+            Phase::Running => {
+                let (until, limit) = (task_state.sleep_until?, self.plan.nodes[task.node].timeout);
+                Some(limit.map_or(until, |limit| until.min(task_state.first_started_at + limit)))
+            }
+            _ => None,
+        }
+    }
+
+    /// The first instant at which the run has lasted longer than its limit. There is none while it
+    /// is paused or winds down.
+    pub(crate) fn overdue_at(&self) -> Option<Timestamp> {
+        let is_going_on = self.state.pause.is_none() && self.state.ending.is_none();
+        let limit = self.time_limit().filter(|_| is_going_on);
+        let end = (self.clock_started_at() + limit?)
+            .min(self.detached_deadline().unwrap_or(Timestamp::MAX));
+        Some(end + Duration::from_millis(1))
+    }
+}
+
+impl DecisionBuilder<'_> {
+    /// Ends the waits that are due, earliest first, so that downtime does not change which of two
+    /// deadlines wins.
+    pub(crate) fn fire_timers(&mut self) {
+        if self.has_ended() || self.run.is_queued() {
+            return;
+        }
+        let horizon = self.run.overdue_at().map_or(self.now, |overdue| overdue.min(self.now));
+        let mut due: Vec<_> = self
+            .run
+            .tasks()
+            .filter_map(|(task, task_state)| Some((self.run.wait_ends_at(task, task_state)?, task)))
+            .filter(|(at, _)| *at <= horizon)
+            .collect();
+        due.sort_unstable();
+        for (at, task) in due {
+            match self.task(task).phase {
+                Phase::Suspended(_) => self.expire_interrupt(task),
+                Phase::AwaitingChildRun(_) => self.give_up_on_child(task),
+                _ => self.end_sleep(task, at),
+            }
+        }
+        if self.run.state.pause.is_none() {
+            self.fail_if_unhandled();
+        }
+    }
+
+    pub(crate) fn end_if_overdue(&mut self) {
+        let overdue = self.run.overdue_at().is_some_and(|at| at <= self.now);
+        if let Some(limit) = self.run.time_limit().filter(|_| overdue && !self.has_ended()) {
+            let breach = CapBreached {
+                kind: "run-duration".to_owned(),
+                limit: u64::try_from(limit.as_millis()).unwrap_or(u64::MAX),
+                observed: self.elapsed_ms(),
+                node_id: None,
+            };
+            let message =
+                format!("the run did not end within {}", humantime::format_duration(limit));
+            self.breach(breach, ErrorCode::RunTimeout, message);
+        }
+    }
+}
