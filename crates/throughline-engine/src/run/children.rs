@@ -104,7 +104,7 @@ impl DecisionBuilder<'_> {
         self.count_child();
         self.log_at(task, ChildStarted {});
         if let Err(failure) = self.begin_task(task) {
-            self.fail_step(task, failure);
+            self.fail_task(task, failure);
         }
     }
 

@@ -42,7 +42,7 @@ pub use self::log::{
     Scoped, TaskId, UnreadableRecord,
 };
 pub use self::loops::results::ResultsPage;
-pub use self::masking::values::Hidden;
+pub use self::masking::values::MaskedValues;
 pub use self::related::budget::InheritedLimits;
 pub use self::related::child::{ChildRunReport, ChildRunRequest, ChildRunStart};
 pub use self::state::{OpenInterrupt, Run};
@@ -79,15 +79,15 @@ impl Run {
                 Ok(())
             }
             Input::ChildRunEnded(report) => {
-                builder.take_report(report);
+                builder.handle_report(report);
                 Ok(())
             }
             Input::OutboxDelivered { through } => {
                 builder.record_delivered(*through);
                 Ok(())
             }
-            Input::Resolve(resolution) => builder.take_resolution(resolution),
-            Input::Callback { node_id, payload } => builder.take_callback(node_id, payload),
+            Input::Resolve(resolution) => builder.handle_resolution(resolution),
+            Input::Callback { node_id, payload } => builder.handle_callback(node_id, payload),
             Input::Cancel { reason, by } => builder.cancel(reason, by),
             Input::AncestorEnded => builder.cancel_for_parent(),
             Input::CancelAndReport => {

@@ -77,7 +77,7 @@ impl InvariantChecker {
         let is_outstanding = run.calls_in_flight().next().is_some()
             || run.deferred_calls().next().is_some()
             || decision.wake_at.is_some()
-            || self.children.iter().any(|child| run.unit_awaiting(child).is_some())
+            || self.children.iter().any(|child| run.task_awaiting(child).is_some())
             || run.open_interrupts().next().is_some()
             || matches!(run.status(), RunStatus::Paused | RunStatus::Pending);
         assert_eq!(is_outstanding, self.end.is_none(), "only a live run waits, and always does");

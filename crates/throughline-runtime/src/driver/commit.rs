@@ -155,7 +155,7 @@ fn progress_after(pending: &PendingCommit) -> Progress {
 fn is_worth_caching(run: &Run, wake_at: Option<Timestamp>, now: Timestamp) -> bool {
     // The store can admit a queued run at any time, so no copy of one is current.
     let is_live = !run.status().is_terminal() && !run.is_queued();
-    let is_busy = || run.calls_in_flight().next().is_some() || run.awaits_children();
+    let is_busy = || run.calls_in_flight().next().is_some() || run.awaits_child_runs();
     (!run.is_queued() && wake_at.is_some_and(|due| due <= now + SOON))
         || (is_live && (run.log_bytes() >= LARGE_RUN_BYTES || is_busy()))
 }

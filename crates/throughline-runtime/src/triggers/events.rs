@@ -2,7 +2,7 @@
 
 use futures_util::{StreamExt, stream};
 use serde::Deserialize;
-use throughline_engine::run::Hidden;
+use throughline_engine::run::MaskedValues;
 use throughline_engine::trigger::{Chain, EventFilter, Verdict};
 use throughline_events::{AsCloudEvent, eep_type};
 use throughline_json::{self as json, Object, Value, json};
@@ -105,13 +105,13 @@ impl BoundTrigger {
         &self,
         Event { entry, record, .. }: Event<'_>,
         members: &mut Value,
-    ) -> Result<Hidden, StoreError> {
+    ) -> Result<MaskedValues, StoreError> {
         let is_masked = entry.run.is_none()
             && [record.subject, record.payload].iter().any(|text| text.contains(REDACTED));
         let mut records = entry.records.with_sealed_parts().take_while(|_| is_masked);
         let Some((_, Some(sealed))) = records.find(|(own, _)| std::ptr::eq(own.kind, record.kind))
         else {
-            return Ok(Hidden::default());
+            return Ok(MaskedValues::default());
         };
         let unreadable =
             || StoreError::Damaged("an event was sealed under another master key".into());

@@ -17,7 +17,7 @@ mod webhooks;
 use std::sync::Arc;
 
 use throughline_engine::plan::Plan;
-use throughline_engine::run::{Hidden, RunOptions};
+use throughline_engine::run::{MaskedValues, RunOptions};
 use throughline_engine::trigger::{DisabledTrigger, EventFilter, Trigger, TriggerKind};
 use throughline_json::{Object, Value, json};
 use throughline_protocol::{ApiError, Failure, RunId, Subject, Timestamp, TraceContext};
@@ -73,7 +73,7 @@ struct BoundTrigger {
 
 /// The inputs for a triggered run and the values that it must mask, or the failure that it starts
 /// with.
-type Inputs = Result<(Object, Hidden), Failure>;
+type Inputs = Result<(Object, MaskedValues), Failure>;
 
 impl BoundTrigger {
     fn named(
@@ -98,7 +98,7 @@ impl BoundTrigger {
     }
 
     /// `None` if the trigger's `when` is false.
-    fn inputs_for(&self, members: Value, hidden: Hidden) -> Option<Inputs> {
+    fn inputs_for(&self, members: Value, hidden: MaskedValues) -> Option<Inputs> {
         let inputs =
             self.trigger().inputs_for(&self.firing(members)).map_err(unusable).transpose()?;
         Some(inputs.map(|inputs| (inputs, hidden)))

@@ -1,6 +1,6 @@
 //! Fires a cron schedule: starts its run, and moves its cursor to the next time.
 
-use throughline_engine::run::Hidden;
+use throughline_engine::run::MaskedValues;
 use throughline_engine::trigger::{Schedule, Tick};
 use throughline_json::json;
 use throughline_protocol::Timestamp;
@@ -26,7 +26,7 @@ impl BoundTrigger {
                 "cron": schedule.cron.line,
                 "timezone": schedule.zone_name(),
             });
-            let inputs = self.inputs_for(members, Hidden::default())?;
+            let inputs = self.inputs_for(members, MaskedValues::default())?;
             let mut metadata = json!({"scheduled_for": at});
             if at != due {
                 metadata["missed_since"] = json!(due);

@@ -30,7 +30,7 @@ impl DecisionBuilder<'_> {
             {"id": "body", "question": "If it succeeded, what is the body that later steps should read?"},
         ]});
         if let Err(failure) = self.suspend(task, InterruptKind::Clarification, data, None) {
-            self.fail_step(task, failure);
+            self.fail_task(task, failure);
         }
     }
 
@@ -51,14 +51,14 @@ impl DecisionBuilder<'_> {
         };
         let resolved = self.resolved_by(task, open, resolution);
         if outcome == "succeeded" {
-            self.resume_step(task, resolved, http::declared_outputs(answer("body")));
+            self.resume_task(task, resolved, http::declared_outputs(answer("body")));
             return Ok(());
         }
         self.log_resumption(task, resolved);
         let message = "a person said that the call did not have its effect";
         let error = Failure::permanent(ErrorCode::UpstreamUnavailable, "declared-failed", message);
         if outcome == "failed" {
-            self.fail_step(task, error);
+            self.fail_task(task, error);
         } else {
             let (node_id, attempt) = (self.node_id(task), self.task(task).starts);
             self.log_at(task, NodeRetried { node_id, attempt, delay_ms: 0, last_error: error });

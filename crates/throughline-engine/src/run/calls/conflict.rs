@@ -28,14 +28,15 @@ impl DecisionBuilder<'_> {
         &mut self,
         task: TaskId,
         refusal: Failure,
-        asked: Option<Duration>,
+        retry_after: Option<Duration>,
     ) {
         let cause = format!("{}, so an earlier attempt may still be under way", refusal.message);
         if self.plan.is_at_most_once(task.node) {
             return self.suspend_in_doubt(task, &cause);
         }
-        let work = self.task(task);
-        let waited = work.conflict_since.map_or(Duration::ZERO, |since| self.now.since(since));
+        let task_state = self.task(task);
+        let waited =
+            task_state.conflict_since.map_or(Duration::ZERO, |since| self.now.since(since));
         if waited >= CONFLICT_PATIENCE {
             let patience = humantime::format_duration(CONFLICT_PATIENCE);
             let message = format!(
@@ -43,10 +44,10 @@ impl DecisionBuilder<'_> {
                 refusal.message
             );
             let failure = Failure { message, ..refusal }.with("reason", "outcome-unknown");
-            return self.fail_step(task, failure);
+            return self.fail_task(task, failure);
         }
         let error = Failure { message: cause, ..refusal }.with("reason", KEY_IN_USE);
-        self.ask_again(task, error, waited, asked);
+        self.poll_again(task, error, waited, retry_after);
     }
 
     /// Whether the task compensates a request that may still be under way, and has time left to wait for it.
@@ -62,7 +63,7 @@ impl DecisionBuilder<'_> {
         let message =
             format!("{}, and the request that this undoes may still be under way", refusal.message);
         let error = Failure { message, ..refusal }.with("reason", NOT_THERE_YET);
-        self.ask_again(task, error, self.time_spent_on(task), None);
+        self.poll_again(task, error, self.time_spent_on(task), None);
     }
 
     /// Counted from the start of the whole step, so that a loop's children share one allowance.
@@ -70,16 +71,16 @@ impl DecisionBuilder<'_> {
         self.now.since(self.task(TaskId::step(task.node)).first_started_at)
     }
 
-    fn ask_again(
+    fn poll_again(
         &mut self,
         task: TaskId,
         error: Failure,
         waited: Duration,
-        asked: Option<Duration>,
+        retry_after: Option<Duration>,
     ) {
         let delay = (waited / 2)
             .clamp(SHORTEST_WAIT, LONGEST_WAIT)
-            .max(asked.unwrap_or_default().min(MAX_RETRY_AFTER));
+            .max(retry_after.unwrap_or_default().min(MAX_RETRY_AFTER));
         let retried = NodeRetried {
             node_id: self.node_id(task),
             attempt: self.task(task).starts,

@@ -46,7 +46,7 @@ impl DecisionBuilder<'_> {
         for attempt in Vec::from_iter(waiting.filter(|call| attempts.binary_search(call).is_ok())) {
             self.log_at(attempt.task, Dispatched {});
             if let Err(failure) = self.begin_task(attempt.task) {
-                self.fail_step(attempt.task, failure);
+                self.fail_task(attempt.task, failure);
             }
         }
         if self.run.state.pause.is_none() {

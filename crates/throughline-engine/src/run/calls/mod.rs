@@ -103,7 +103,7 @@ impl DecisionBuilder<'_> {
             _ => None,
         };
         let Some(outcome) = outcome else {
-            return self.fail_step(task, internal_error("the reply is not to this step's request"));
+            return self.fail_task(task, internal_error("the reply is not to this step's request"));
         };
         self.hide_fetched(outcome.credentials.into_iter());
         self.end_stream(task, outcome.stream_meta);
@@ -123,7 +123,7 @@ impl DecisionBuilder<'_> {
             );
         }
         match outcome.disposition {
-            Disposition::Completed(outputs) => self.complete_step(task, outputs),
+            Disposition::Completed(outputs) => self.complete_task(task, outputs),
             Disposition::Failed(failure) => self.retry_or_fail(task, failure, outcome.retry_after),
             Disposition::KeyInUse(refusal) => {
                 self.wait_out_conflict(task, refusal, outcome.retry_after)
@@ -131,7 +131,7 @@ impl DecisionBuilder<'_> {
             Disposition::NothingToUndoYet(refusal) => self.wait_for_effect(task, refusal),
         }
         if node.step.has_policy(|policy| policy.uses_model) {
-            self.end_if_overspent(task);
+            self.fail_if_overspent(task);
         }
     }
 }

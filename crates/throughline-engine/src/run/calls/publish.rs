@@ -57,12 +57,12 @@ impl Run {
             // Every id has the same length, so this tells whether the log has room for the real one.
             let size =
                 json::storable_object_size(&outputs(EventId { position: Position::START, salt }));
-            match builder.admit("the step's output", size) {
+            match builder.check_loggable("the step's output", size) {
                 Ok(()) => {
                     builder.atomic_calls.push(attempt);
                     builder.log_at(attempt.task, EventPublished { salt });
                 }
-                Err(failure) => builder.fail_step(attempt.task, failure),
+                Err(failure) => builder.fail_task(attempt.task, failure),
             }
         }
         if builder.atomic_calls.is_empty() { builder.finish() } else { builder.yield_to_tick() }
@@ -80,7 +80,7 @@ impl Run {
         let first = last.0 + 1 - salts.len() as i64;
         let mut builder = DecisionBuilder::new(self, now);
         for ((task, salt), position) in salts.into_iter().zip(first..) {
-            builder.complete_step(task, outputs(EventId { position: Position(position), salt }));
+            builder.complete_task(task, outputs(EventId { position: Position(position), salt }));
         }
         builder.yield_to_tick()
     }

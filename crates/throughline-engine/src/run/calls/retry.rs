@@ -14,7 +14,12 @@ use crate::run::log::{NodeRetried, TaskId};
 impl DecisionBuilder<'_> {
     /// Schedules another attempt if the failure, the step's policy and the run's budget allow one,
     /// and fails the step if not.
-    pub(crate) fn retry_or_fail(&mut self, task: TaskId, error: Failure, asked: Option<Duration>) {
+    pub(crate) fn retry_or_fail(
+        &mut self,
+        task: TaskId,
+        error: Failure,
+        retry_after: Option<Duration>,
+    ) {
         if self.plan.is_at_most_once(task.node) && leaves_doubt(&error) {
             return self.suspend_in_doubt(task, &error.message);
         }
@@ -23,13 +28,13 @@ impl DecisionBuilder<'_> {
             && state.failures + 1 < policy.attempts
             && self.run.has_retries_left();
         if !may_retry {
-            return self.fail_step(task, error);
+            return self.fail_task(task, error);
         }
         let node_id = self.node_id(task);
         // The run's id is random, so its hash serves as jitter without the engine drawing any.
         let jitter = Sha256::digest(format!("{} {node_id} {}", self.run.id, state.failures))[0];
         let delay = backoff(policy, state.failures, f64::from(jitter) / 256.0)
-            .max(asked.unwrap_or_default().min(MAX_RETRY_AFTER));
+            .max(retry_after.unwrap_or_default().min(MAX_RETRY_AFTER));
         let retried = NodeRetried {
             node_id,
             attempt: state.starts,

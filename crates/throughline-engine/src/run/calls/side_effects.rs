@@ -137,7 +137,7 @@ impl Run {
         let Some(task) = task else {
             if matches!(payload, Payload::RunPaused(pause) if pause.drain_policy == DrainPolicy::Immediate)
             {
-                self.follow_pause();
+                self.apply_pause();
             }
             return;
         };
@@ -152,7 +152,7 @@ impl Run {
             Payload::NodeFailed(NodeFailed { error, .. }) if self.sends_requests(task) => {
                 possible_if(self.ends_in_doubt(task, error))
             }
-            Payload::NodeFailed(_) | Payload::NodeCancelled(_) => return self.follow_abort(task),
+            Payload::NodeFailed(_) | Payload::NodeCancelled(_) => return self.apply_abort(task),
             Payload::NodeCompleted(_) | Payload::ChildCompleted(_) if self.is_in_doubt(task) => {
                 None
             }
@@ -168,7 +168,7 @@ impl Run {
         self.set_side_effect(task, side_effect);
     }
 
-    fn follow_pause(&mut self) {
+    fn apply_pause(&mut self) {
         let calling = self.calls_in_flight().map(|call| call.task);
         let is_interrupted =
             |task: &TaskId| self.sends_requests(*task) && !self.plan.is_at_most_once(task.node);
@@ -179,7 +179,7 @@ impl Run {
 
     /// Notes the requests and child runs that were still in flight when a task, or its parent,
     /// ended.
-    fn follow_abort(&mut self, ended: TaskId) {
+    fn apply_abort(&mut self, ended: TaskId) {
         if !self.plan.nodes[ended.node].step.makes_a_call() {
             return;
         }

@@ -5,13 +5,13 @@ use throughline_json::Value;
 use crate::mask::{Revealed, credentials};
 use crate::run::decision::DecisionBuilder;
 use crate::run::log::{NewRecord, Payload, TaskId};
-use crate::run::masking::values::Hidden;
+use crate::run::masking::values::MaskedValues;
 
 /// What a decision knows about masking that is not yet in the log.
 #[derive(Default)]
 pub(crate) struct Unlogged {
     /// New values to mask, which are sealed with the next record.
-    hidden: Hidden,
+    hidden: MaskedValues,
     /// The values that the latest expressions passed through `reveal`.
     revealed: Vec<Value>,
     /// The task that `revealed` applies to, which is that of the first record logged after it.
@@ -39,7 +39,7 @@ impl Unlogged {
 impl DecisionBuilder<'_> {
     /// Masks these values from the next record on, which must follow in this decision. Returns
     /// whether any is new.
-    pub fn hide(&mut self, hidden: Hidden) -> bool {
+    pub fn hide(&mut self, hidden: MaskedValues) -> bool {
         let new = self.run.hide(hidden);
         let is_new = !new.is_empty();
         self.unlogged.hidden.secrets.extend(new.secrets);
@@ -50,7 +50,7 @@ impl DecisionBuilder<'_> {
     pub fn hide_fetched(&mut self, values: impl Iterator<Item = String>) {
         let mut values = values.peekable();
         if values.peek().is_some() {
-            self.hide(Hidden { fetched: values.collect(), ..Hidden::default() });
+            self.hide(MaskedValues { fetched: values.collect(), ..MaskedValues::default() });
         }
     }
 
@@ -86,7 +86,7 @@ impl DecisionBuilder<'_> {
         let ((kind, private), size) =
             (payload.kind(), json.len() + sealed.as_ref().map_or(0, String::len));
         self.run.apply(task, payload, size, self.now);
-        shown.into_iter().for_each(|shown| self.run.note_shown(task, shown));
+        shown.into_iter().for_each(|shown| self.run.apply_shown(task, shown));
         self.records.push(NewRecord { kind, private, task, payload: json, sealed });
     }
 }

@@ -148,7 +148,7 @@ impl<'a> DecisionBuilder<'a> {
 
     /// Fails a run whose log is over its limit. Outputs are checked before they are logged, so this
     /// catches the rest, such as retries, interrupts and feedback.
-    pub fn end_if_log_is_full(&mut self) {
+    pub fn fail_if_log_is_full(&mut self) {
         if !self.is_ending() && self.run.state.log_bytes > MAX_LOG_BYTES {
             let message = format!("the run's log has passed {} MiB", MAX_LOG_BYTES >> 20);
             let failure = Failure::permanent(ErrorCode::PayloadTooLarge, LOG_TOO_LARGE, message);
@@ -157,7 +157,7 @@ impl<'a> DecisionBuilder<'a> {
     }
 
     /// Checks that a value of the measured size can join the log. `what` names it in the message.
-    pub fn admit(&self, what: &str, size: Result<usize, String>) -> Result<(), Failure> {
+    pub fn check_loggable(&self, what: &str, size: Result<usize, String>) -> Result<(), Failure> {
         self.check_room(what, check_size(MAX_OUTPUT_BYTES, what, size)?)
     }
 
@@ -171,11 +171,11 @@ impl<'a> DecisionBuilder<'a> {
     }
 
     /// Completes a task, or fails it if its outputs cannot be stored.
-    pub fn complete_step(&mut self, task: TaskId, outputs: Object) {
-        self.complete_marked(task, outputs, None);
+    pub fn complete_task(&mut self, task: TaskId, outputs: Object) {
+        self.complete_with_loopback(task, outputs, None);
     }
 
-    pub(crate) fn complete_marked(
+    pub(crate) fn complete_with_loopback(
         &mut self,
         task: TaskId,
         outputs: Object,
@@ -186,7 +186,7 @@ impl<'a> DecisionBuilder<'a> {
             None => self.complete_node(task, outputs, loopback),
         };
         if let Err(failure) = logged {
-            self.fail_step(task, failure);
+            self.fail_task(task, failure);
         }
     }
 
@@ -209,7 +209,7 @@ impl<'a> DecisionBuilder<'a> {
                 placeholder
             }
             None => {
-                self.admit(WHAT, size)?;
+                self.check_loggable(WHAT, size)?;
                 outputs
             }
         };
@@ -219,7 +219,7 @@ impl<'a> DecisionBuilder<'a> {
         Ok(())
     }
 
-    pub fn fail_step(&mut self, task: TaskId, error: Failure) {
+    pub fn fail_task(&mut self, task: TaskId, error: Failure) {
         let error = self.run.mark_doubt(task, self.run.explain_undoing(task, error));
         let attempts = self.task(task).starts;
         self.log_at(task, NodeFailed { node_id: self.node_id(task), error, attempts });

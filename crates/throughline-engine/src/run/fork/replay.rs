@@ -264,7 +264,7 @@ impl<'a, 'h> Replay<'a, 'h> {
             } else {
                 let mut builder = DecisionBuilder::new(&mut self.run, clock);
                 for task in waiting {
-                    builder.fail_step(task, missing("the source run has no outcome for this step"));
+                    builder.fail_task(task, missing("the source run has no outcome for this step"));
                 }
                 builder.fire_timers();
                 builder.finish()

@@ -46,7 +46,7 @@ impl<'a> History<'a> {
         builder.continue_fork(fork, active_tasks);
         builder.log_vars(self.vars.clone());
         parent.iter().for_each(|request| _ = builder.hide(request.hidden.clone()));
-        builder.take_callbacks_of(self.run);
+        builder.inherit_callbacks(self.run);
         builder.add_starters(self.starters());
         if let Some(request) = parent {
             builder.log(request.link());

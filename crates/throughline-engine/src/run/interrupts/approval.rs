@@ -7,7 +7,7 @@ use crate::plan::Sensitivity;
 use crate::run::decision::DecisionBuilder;
 use crate::run::input::Resolution;
 use crate::run::interrupts::votes::{Voter, Votes};
-use crate::run::log::{InterruptResolved, LogAppended, TaskId, Vote, VoteStruck};
+use crate::run::log::{InterruptResolved, LogAppended, TaskId, Vote, VoteRevoked};
 use crate::run::state::OpenInterrupt;
 use crate::steps::api::check_schema;
 use crate::steps::approval::{Action, Approval, Ballot, Start, outputs};
@@ -59,7 +59,7 @@ impl DecisionBuilder<'_> {
                 let accept = Action::Accept.as_str();
                 let outputs =
                     outputs(accept, None, Value::Null, value, Votes::default().listed(&[]));
-                self.complete_step(task, self.in_dialect(task, outputs));
+                self.complete_task(task, self.in_dialect(task, outputs));
                 Ok(())
             }
             Start::Ask { mut data } => {
@@ -83,16 +83,16 @@ impl DecisionBuilder<'_> {
         check_schema(step.resume_schema.as_ref(), "`resumeValue`", &resolution.value)?;
         if action == Action::Ask {
             let question = feedback.and_then(Value::as_str).unwrap_or("a question was asked");
-            self.note(task, question.to_owned(), json!({"action": action, "askedBy": voter}));
+            self.log_info(task, question.to_owned(), json!({"action": action, "askedBy": voter}));
             return Ok(());
         }
 
-        let mut tally = open.votes.clone();
+        let mut votes = open.votes.clone();
         for Voter { name, .. } in open.voters().filter(|voter| resolution.revoked.contains(voter)) {
-            tally.strike(&name);
+            votes.revoke(&name);
             let message = format!("the vote of `{name}` no longer counts: its key is revoked");
-            self.note(task, message, json!({"revoked": name}));
-            self.log_at(task, VoteStruck { by: name });
+            self.log_info(task, message, json!({"revoked": name}));
+            self.log_at(task, VoteRevoked { by: name });
         }
         let vote = Vote {
             by: voter.unwrap_or_default().to_owned(),
@@ -101,24 +101,24 @@ impl DecisionBuilder<'_> {
             feedback: feedback.cloned(),
             key: resolution.key.clone(),
         };
-        let is_repeat = tally.counted().any(|earlier| *earlier == vote);
-        tally.cast(vote.clone());
-        if tally.is_decided_by(&vote, quorum_of(data), step.rejection_policy) {
+        let is_repeat = votes.counted().any(|earlier| *earlier == vote);
+        votes.cast(vote.clone());
+        if votes.is_decided_by(&vote, quorum_of(data), step.rejection_policy) {
             let resolved = self.resolved_by(task, open, resolution);
-            self.close_gate(task, resolved, &vote, &tally, &data["artifactData"]);
+            self.decide_approval(task, resolved, &vote, &votes, &data["artifactData"]);
         } else if !is_repeat {
-            self.keep_vote(task, vote);
+            self.log_vote(task, vote);
         }
         Ok(())
     }
 
     /// Acts on the vote that decides. `value` is what was being decided on.
-    fn close_gate(
+    fn decide_approval(
         &mut self,
         task: TaskId,
         resolved: InterruptResolved,
         vote: &Vote,
-        tally: &Votes,
+        votes: &Votes,
         value: &Value,
     ) {
         let (plan, is_refine) = (self.plan.clone(), vote.action == Action::Refine);
@@ -138,33 +138,33 @@ impl DecisionBuilder<'_> {
         };
         if fails {
             self.log_at(task, resolved);
-            return self.fail_step(task, self.with_votes(task, rejection(vote), tally));
+            return self.fail_task(task, self.with_votes(task, rejection(vote), votes));
         }
         let feedback = match is_refine {
-            true => tally.joint_feedback(vote),
+            true => votes.combined_feedback(vote),
             false => vote.feedback.clone().unwrap_or_default(),
         };
         let value = vote.edited.as_ref().unwrap_or(value).clone();
         let outputs =
-            outputs(vote.action.as_str(), vote.name(), feedback, value, tally.listed(&[]));
+            outputs(vote.action.as_str(), vote.name(), feedback, value, votes.listed(&[]));
         let outputs = self.in_dialect(task, outputs);
         match refinement {
             Some(refinement) => self.send_back(refinement, resolved, outputs),
-            None => self.resume_step(task, resolved, outputs),
+            None => self.resume_task(task, resolved, outputs),
         }
     }
 
     /// Logs a vote that does not decide. The protocol has no event of its own for that.
-    fn keep_vote(&mut self, task: TaskId, vote: Vote) {
+    fn log_vote(&mut self, task: TaskId, vote: Vote) {
         let mut fields = json!({"action": vote.action, "votedBy": vote.by});
         if !self.is_sensitive(task) {
             (fields["feedback"], fields["edit"]) = (json!(vote.feedback), json!(vote.edited));
         }
-        self.note(task, format!("`{}` voted {}", vote.by, vote.action), fields);
+        self.log_info(task, format!("`{}` voted {}", vote.by, vote.action), fields);
         self.log_at(task, vote);
     }
 
-    fn note(&mut self, task: TaskId, message: String, fields: Value) {
+    fn log_info(&mut self, task: TaskId, message: String, fields: Value) {
         let (level, node_id) = ("info".to_owned(), self.node_id(task));
         let fields = fields.as_object().cloned().unwrap_or_default();
         self.log_at(task, LogAppended { level, message, node_id, fields });
@@ -176,9 +176,9 @@ impl DecisionBuilder<'_> {
 
     /// A gate that fails has no outputs, so its error lists the votes. Every snapshot copies an
     /// error, so their edits are left to the log.
-    pub(crate) fn with_votes(&self, task: TaskId, failure: Failure, tally: &Votes) -> Failure {
+    pub(crate) fn with_votes(&self, task: TaskId, failure: Failure, votes: &Votes) -> Failure {
         let omitted: &[_] = if self.is_sensitive(task) { &["edit", "feedback"] } else { &["edit"] };
-        if tally.is_empty() { failure } else { failure.with("votes", tally.listed(omitted)) }
+        if votes.is_empty() { failure } else { failure.with("votes", votes.listed(omitted)) }
     }
 }
 

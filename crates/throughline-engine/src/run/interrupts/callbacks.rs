@@ -15,7 +15,7 @@ use crate::steps::Step;
 use crate::steps::api::{check_schema, invalid_answer};
 
 /// No step's id has one.
-const BEFORE_ROUND: char = '@';
+const ROUND_SEPARATOR: char = '@';
 
 impl Run {
     /// The URL of each wait that has one, by step id.
@@ -31,13 +31,13 @@ impl Run {
         let (links, id) = (self.plan.links.as_ref()?, &self.plan.nodes[wait].id);
         Some(match round {
             0 => links.to_callback(run, id),
-            _ => links.to_callback(run, &format!("{id}{BEFORE_ROUND}{round}")),
+            _ => links.to_callback(run, &format!("{id}{ROUND_SEPARATOR}{round}")),
         })
     }
 
     /// The wait that a callback's token names, unless that is of an earlier round.
-    fn called_back(&self, name: &str) -> Result<NodeIndex, ApiError> {
-        let (id, round) = name.split_once(BEFORE_ROUND).unwrap_or((name, "0"));
+    fn callback_target(&self, name: &str) -> Result<NodeIndex, ApiError> {
+        let (id, round) = name.split_once(ROUND_SEPARATOR).unwrap_or((name, "0"));
         let node = self.plan.index_by_id.get(id).copied();
         let node = node.filter(|node| self.plan.callbacks.contains(node));
         let node = node.ok_or_else(|| ApiError::not_found("the step takes no callback"))?;
@@ -50,14 +50,14 @@ impl Run {
 
     /// Whether the wait has yet to begin, here or in a retry.
     fn will_wait(&self, node: NodeIndex) -> bool {
-        let is_to_come =
+        let has_yet_to_begin =
             matches!(self.state.nodes[node].task.phase, Phase::Pending | Phase::Interrupted);
-        (is_to_come || self.was_aborted(node)) && self.can_continue()
+        (has_yet_to_begin || self.was_aborted(node)) && self.can_continue()
     }
 
     /// Whether a callback to this step would be kept, and not judged now.
     pub fn keeps_callbacks(&self, node_id: &str) -> bool {
-        self.called_back(node_id).is_ok_and(|node| self.will_wait(node))
+        self.callback_target(node_id).is_ok_and(|node| self.will_wait(node))
     }
 
     /// The wait that an answer is an event for. A link is good for one interrupt alone.
@@ -80,8 +80,8 @@ impl Run {
 
 impl DecisionBuilder<'_> {
     /// Senders repeat themselves, so a payload that was already taken is accepted again.
-    pub(crate) fn take_callback(&mut self, name: &str, payload: &Value) -> Result<(), ApiError> {
-        let node = self.run.called_back(name)?;
+    pub(crate) fn handle_callback(&mut self, name: &str, payload: &Value) -> Result<(), ApiError> {
+        let node = self.run.callback_target(name)?;
         let is_repeat = |earlier: &Value| values_equal(earlier, payload);
         match &self.run.state.nodes[node].task.phase {
             Phase::Completed(outputs) if outputs.get("payload").is_some_and(is_repeat) => Ok(()),
@@ -95,7 +95,7 @@ impl DecisionBuilder<'_> {
 
     /// An event that a failure has overtaken is kept like a callback. OpenWOP has it refused after
     /// a cancellation, and after the wait's own timeout.
-    pub(crate) fn take_resolution(&mut self, answer: &Resolution) -> Result<(), ApiError> {
+    pub(crate) fn handle_resolution(&mut self, answer: &Resolution) -> Result<(), ApiError> {
         let has_failed = self.run.status() == RunStatus::Failed || self.run.failure().is_some();
         let is_overtaken = |node: &NodeIndex| match self.run.state.nodes[*node].task.phase {
             Phase::Pending | Phase::Cancelled => has_failed,
@@ -111,7 +111,7 @@ impl DecisionBuilder<'_> {
     }
 
     /// Gives a retry what its source has kept since it ended.
-    pub(crate) fn take_callbacks_of(&mut self, source: &Run) {
+    pub(crate) fn inherit_callbacks(&mut self, source: &Run) {
         for (node, state) in source.state.nodes.iter().enumerate() {
             let inherited = self.run.state.nodes[node].early_callbacks.len();
             for early in state.early_callbacks.iter().skip(inherited) {

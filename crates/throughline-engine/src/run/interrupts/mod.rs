@@ -43,7 +43,7 @@ impl Run {
         let over = |message: String| ApiError::new(ErrorCode::InterruptAlreadyResolved, message);
         let asks = self.plan.is_at_most_once(task.node)
             || self.plan.nodes[task.node].step.waits_for_an_answer();
-        match (&self.state.end, self.find_task(task).map(|work| &work.phase)) {
+        match (&self.state.end, self.find_task(task).map(|task_state| &task_state.phase)) {
             (Some(end), _) => Err(over(format!("the run has already ended as {}", end.status))),
             (None, Some(Phase::Suspended(open))) if interrupt_id.is_none_or(|id| id == open.id) => {
                 let overdue_at = self.overdue_at().filter(|_| !self.outlasts_time_limit(task.node));
@@ -105,7 +105,7 @@ impl DecisionBuilder<'_> {
         data: Value,
         schema: Option<&Schema>,
     ) -> Result<(), Failure> {
-        self.admit("what the step asks", json::storable_size(&data))?;
+        self.check_loggable("what the step asks", json::storable_size(&data))?;
         let interrupt_id = self.run.id.interrupt_id(self.run.next_sequence());
         let key = interrupt_id.clone();
         // The timeout of a call limits its attempts, and not a question about one.
@@ -145,7 +145,7 @@ impl DecisionBuilder<'_> {
         let mut outputs = (step.read_answer)(step, &open.request.data, value)?;
         outputs.insert("resolved_by".to_owned(), by.as_ref().map(|by| &*by.subject_id).into());
         let resolved = self.resolved_by(task, &open, resolution);
-        self.resume_step(task, resolved, self.in_dialect(task, outputs));
+        self.resume_task(task, resolved, self.in_dialect(task, outputs));
         Ok(())
     }
 
@@ -162,28 +162,28 @@ impl DecisionBuilder<'_> {
             action: Some(TIMEOUT.to_owned()),
             decision: Some("rejected".to_owned()),
             reason: Some("timeout".to_owned()),
-            ..self.resolved(task, open)
+            ..self.bare_resolution(task, open)
         };
         if self.completes_when_refused(task) {
             let value = open.request.data["artifactData"].clone();
             let outputs =
                 steps::approval::outputs(TIMEOUT, None, Value::Null, value, open.votes.listed(&[]));
-            return self.resume_step(task, resolved, self.in_dialect(task, outputs));
+            return self.resume_task(task, resolved, self.in_dialect(task, outputs));
         }
         let failure =
             self.with_votes(task, Failure::permanent(code, "timeout", message), &open.votes);
         self.log_at(task, resolved);
-        self.fail_step(task, failure);
+        self.fail_task(task, failure);
     }
 
-    pub(crate) fn resume_step(
+    pub(crate) fn resume_task(
         &mut self,
         task: TaskId,
         resolved: InterruptResolved,
         outputs: Object,
     ) {
         self.log_resumption(task, resolved);
-        self.complete_step(task, outputs);
+        self.complete_task(task, outputs);
     }
 
     pub(crate) fn log_resumption(&mut self, task: TaskId, resolved: InterruptResolved) {
@@ -201,11 +201,11 @@ impl DecisionBuilder<'_> {
         InterruptResolved {
             resume_value: Some(resolution.value.clone()),
             resolved_by: resolution.by.clone(),
-            ..self.resolved(task, open)
+            ..self.bare_resolution(task, open)
         }
     }
 
-    fn resolved(&self, task: TaskId, open: &OpenInterrupt) -> InterruptResolved {
+    fn bare_resolution(&self, task: TaskId, open: &OpenInterrupt) -> InterruptResolved {
         InterruptResolved {
             node_id: self.node_id(task),
             interrupt_id: open.id.clone(),

@@ -101,7 +101,7 @@ impl DecisionBuilder<'_> {
             round,
             rearmed: refinement.region.iter().map(id).collect(),
         };
-        self.complete_marked(gate, outputs, Some(marker));
+        self.complete_with_loopback(gate, outputs, Some(marker));
         if self.run.state.nodes[gate.node].round == round {
             for &wait in &refinement.renewed_callbacks {
                 self.log_at(TaskId::step(wait), CallbackRenewed { round });
@@ -119,7 +119,7 @@ impl DecisionBuilder<'_> {
         let message = format!("the work was sent back more than {limit} times");
         let failure =
             Failure::permanent(ErrorCode::LoopLimitExceeded, KIND, message).with("limit", limit);
-        self.fail_step(gate, failure.clone());
+        self.fail_task(gate, failure.clone());
         self.fail_run(failure, Some(gate.node));
     }
 }

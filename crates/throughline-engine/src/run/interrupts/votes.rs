@@ -53,11 +53,11 @@ impl Vote {
 
 impl Votes {
     pub fn cast(&mut self, vote: Vote) {
-        self.strike(&vote.by);
+        self.revoke(&vote.by);
         self.0.push(Entry { vote, counts: true });
     }
 
-    pub fn strike(&mut self, name: &str) {
+    pub fn revoke(&mut self, name: &str) {
         self.0.iter_mut().for_each(|entry| entry.counts &= entry.vote.by != name);
     }
 
@@ -81,11 +81,11 @@ impl Votes {
 
     /// The `refineFeedback` of `latest`, with every counted comment in its text, a line each. If
     /// another comment is about another part of the work, it is about the whole.
-    pub fn joint_feedback(&self, latest: &Vote) -> Value {
-        let mut joint = latest.feedback.clone().unwrap_or_default();
+    pub fn combined_feedback(&self, latest: &Vote) -> Value {
+        let mut combined = latest.feedback.clone().unwrap_or_default();
         let others = || self.counted().filter(|vote| vote.by != latest.by);
         if others().all(|vote| vote.comment().is_none()) {
-            return joint;
+            return combined;
         }
         let part = |vote: &Vote| {
             let mut part = vote.feedback.as_ref()?.as_object()?.clone();
@@ -95,10 +95,11 @@ impl Votes {
         let own = part(latest).unwrap_or_default();
         let mut commenting = others().filter(|vote| vote.comment().is_some());
         if !commenting.all(|vote| part(vote).is_some_and(|part| values_equal(&part, &own))) {
-            joint = json!({"scope": "whole"});
+            combined = json!({"scope": "whole"});
         }
-        joint["text"] = Vec::from_iter(self.counted().filter_map(Vote::comment)).join("\n").into();
-        joint
+        combined["text"] =
+            Vec::from_iter(self.counted().filter_map(Vote::comment)).join("\n").into();
+        combined
     }
 
     /// The output `votes`, without the members in `omitted`.

@@ -141,7 +141,7 @@ impl DecisionBuilder<'_> {
                 self.log_at(task, CallLost {});
             } else {
                 let message = format!("the host stopped during this call {MAX_LOST_CALLS} times");
-                self.fail_step(
+                self.fail_task(
                     task,
                     Failure::permanent(ErrorCode::InternalError, "call-lost", message),
                 );

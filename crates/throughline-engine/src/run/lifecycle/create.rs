@@ -12,7 +12,7 @@ use crate::plan::Plan;
 use crate::run::decision::{Decision, DecisionBuilder};
 use crate::run::lifecycle::configurable::checked_configurable;
 use crate::run::log::{Configured, RunStarted, Scoped, Unstartable, Vars};
-use crate::run::masking::values::Hidden;
+use crate::run::masking::values::MaskedValues;
 use crate::run::state::Run;
 
 #[derive(Clone, Debug, Default)]
@@ -24,7 +24,7 @@ pub struct RunOptions {
     /// The values of those of [`Plan::vars`] that exist.
     pub vars: Object,
     /// The values in the inputs that another run has masked.
-    pub hidden: Hidden,
+    pub hidden: MaskedValues,
     pub scope: Option<Scoped>,
     /// Makes a run that starts no step and fails with this, for an error that has no caller to be
     /// returned to.
@@ -49,7 +49,11 @@ impl DecisionBuilder<'_> {
     }
 
     /// Logs the records that open a run.
-    pub(crate) fn open(&mut self, owner: Owner, options: RunOptions) -> Result<(), ApiError> {
+    pub(crate) fn log_opening(
+        &mut self,
+        owner: Owner,
+        options: RunOptions,
+    ) -> Result<(), ApiError> {
         check_storable("inputs", Some(&options.inputs))?;
         let configurable = options.check_labels(&self.plan)?;
         if options.failure.is_none() {
@@ -83,7 +87,7 @@ impl Run {
     ) -> Result<(Self, Decision), ApiError> {
         let mut run = Self::empty(id, plan);
         let mut builder = DecisionBuilder::new(&mut run, now);
-        builder.open(owner, options)?;
+        builder.log_opening(owner, options)?;
         let decision = builder.finish();
         Ok((run, decision))
     }

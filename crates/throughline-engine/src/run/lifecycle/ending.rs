@@ -70,14 +70,14 @@ impl DecisionBuilder<'_> {
         let trigger = node.map_or(UnwindTrigger::CapBreach, |_| UnwindTrigger::NodeFailure);
         let failed_node_id = node.map(|node| self.node_id(TaskId::step(node)));
         let failed = RunFailed { error, duration_ms: 0, failed_node_id };
-        self.end(trigger, Some(failed), None);
+        self.end_run(trigger, Some(failed), None);
     }
 
     pub(crate) fn cancel_run(&mut self, cancelled: RunCancelled) {
-        self.end(UnwindTrigger::RunCancel, None, Some(cancelled));
+        self.end_run(UnwindTrigger::RunCancel, None, Some(cancelled));
     }
 
-    fn end(
+    fn end_run(
         &mut self,
         trigger: UnwindTrigger,
         failed: Option<RunFailed>,

@@ -43,7 +43,7 @@ impl Run {
 
     /// Gives the run its slot. The time limits of the tasks that a fork has reopened count from
     /// now.
-    pub(crate) fn admit(&mut self, time: Timestamp) {
+    pub(crate) fn apply_admission(&mut self, time: Timestamp) {
         if let Some(entry) = &mut self.state.queue_entry {
             entry.admitted_at = Some(time);
         }

@@ -85,7 +85,7 @@ record_kinds! {
         Ending = "ending", PrivateOutputs = "withheld", EarlyCallback = "callback",
         ParentLink = "parent", ChildRunEnded = "child", OutboxDelivered = "errands",
         CancelRequested = "recalled", ReportRequested = "wanted", KeysShared = "shared",
-        VoteStruck = "struck", AlsoStartedBy = "starters", CallbackRenewed = "renewed",
+        VoteRevoked = "struck", AlsoStartedBy = "starters", CallbackRenewed = "renewed",
         Forked = "forked", Reopened = "reopened", RetriedAs = "retried", ConditionFailed = "undecided",
         SpentElsewhere = "spent", Scoped = "scoped", Restarted = "restarted",
         Queued = "queued", Admitted = "admitted", Unstartable = "unstartable",
@@ -185,7 +185,7 @@ payloads! {
     /// A vote on an approval that did not decide it.
     Vote { by: String, action: Action,; ?edited: Value, ?feedback: Value, ?key: String, }
     /// The key that cast this name's vote has been revoked.
-    VoteStruck { by: String, }
+    VoteRevoked { by: String, }
     /// The wait has a new callback URL for this round of a refine loop, and the earlier ones no
     /// longer work.
     CallbackRenewed { round: u32, }

@@ -177,8 +177,8 @@ impl DecisionBuilder<'_> {
                     continue;
                 }
                 Ok(Next::Wait) => return moved,
-                Ok(Next::Complete(outputs)) => self.complete_step(step, outputs),
-                Err(failure) => self.fail_step(step, failure),
+                Ok(Next::Complete(outputs)) => self.complete_task(step, outputs),
+                Err(failure) => self.fail_task(step, failure),
             }
             return true;
         }

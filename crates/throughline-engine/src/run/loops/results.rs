@@ -38,9 +38,9 @@ impl DecisionBuilder<'_> {
             (Some(Loop::Undo { .. }), _) => {
                 ChildCompleted { outputs: Object::new(), collected: None }
             }
-            (_, Some(collect)) => self.collect(task, collect, outputs)?,
+            (_, Some(collect)) => self.evaluate_collect(task, collect, outputs)?,
             (_, None) => {
-                self.admit("the step's output", json::storable_object_size(&outputs))?;
+                self.check_loggable("the step's output", json::storable_object_size(&outputs))?;
                 let outputs =
                     if outputs.size() <= COMPACTED_BYTES { outputs.detached() } else { outputs };
                 ChildCompleted { outputs, collected: None }
@@ -52,7 +52,7 @@ impl DecisionBuilder<'_> {
 
     /// Evaluates `collect`. The result is detached, since it would otherwise keep all of the pass's
     /// outputs in memory.
-    fn collect(
+    fn evaluate_collect(
         &mut self,
         task: TaskId,
         collect: &Collect,
@@ -60,7 +60,7 @@ impl DecisionBuilder<'_> {
     ) -> Result<ChildCompleted, Failure> {
         let read_later =
             only(&outputs, &Vec::from_iter(collect.read_later.iter().map(Vec::as_slice)));
-        self.admit("the step's output", json::storable_object_size(&read_later))?;
+        self.check_loggable("the step's output", json::storable_object_size(&read_later))?;
         let (read_later, result) = (read_later.detached(), outputs.into());
         let value = self.evaluate(|run, budget| {
             collect.value.render(&RunScope::of_task(run, task).with_result(&result), budget)
@@ -71,7 +71,7 @@ impl DecisionBuilder<'_> {
         let value = value
             .map_err(|error| fault(ErrorCode::NodeConfigInvalid, &error.message))
             .and_then(|value| {
-                let admitted = self.admit("its value", json::storable_size(&value));
+                let admitted = self.check_loggable("its value", json::storable_size(&value));
                 admitted.map(|()| value).map_err(|refusal| fault(refusal.code, &refusal.message))
             });
         match value {

@@ -45,7 +45,7 @@ impl Run {
     }
 
     /// Keeps a masked payload in the state, where later reads are served from that.
-    pub(crate) fn note_shown(&mut self, task: Option<TaskId>, shown: Payload) {
+    pub(crate) fn apply_shown(&mut self, task: Option<TaskId>, shown: Payload) {
         let node = task.map(|task| (&mut self.state.nodes[task.node], task.child));
         match (shown, node) {
             (Payload::RunFailed(failed), _) => self.state.shown_error = Some(failed.error),
@@ -216,7 +216,7 @@ fn mask(view: View, payload: &mut Payload) -> bool {
         | Payload::EventPublished(_)
         | Payload::CancelRequested(_)
         | Payload::ReportRequested(_)
-        | Payload::VoteStruck(_)
+        | Payload::VoteRevoked(_)
         | Payload::AlsoStartedBy(_)
         | Payload::KeysShared(_)
         | Payload::CallbackRenewed(_)

@@ -6,14 +6,14 @@ use throughline_json::{self as json, Object, Str, Value, json};
 
 use crate::plan::Plan;
 use crate::run::log::{NodeCompleted, Payload, RunCompleted, UnreadableRecord};
-use crate::run::masking::values::Hidden;
+use crate::run::masking::values::MaskedValues;
 
 /// The plaintext of a sealed part. This is a stored format.
 #[derive(Default, Serialize, Deserialize)]
 struct Sealed {
     /// What the run masks from this record on.
-    #[serde(default, skip_serializing_if = "Hidden::is_empty")]
-    hidden: Hidden,
+    #[serde(default, skip_serializing_if = "MaskedValues::is_empty")]
+    hidden: MaskedValues,
     /// Turns the payload into the true one. `[value]` replaces a value, and an object has a patch for
     /// each member or item that differs.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -25,21 +25,21 @@ pub(crate) struct Opened {
     pub payload: Payload,
     /// The payload as readers see it, if that differs.
     pub shown: Option<Payload>,
-    pub hidden: Hidden,
+    pub hidden: MaskedValues,
     /// The record's size in the log.
     pub size: usize,
 }
 
 impl Plan {
     /// Encrypts a sealed part, or gives `None` if it would be empty.
-    pub(crate) fn seal(&self, hidden: Hidden, patch: Option<Value>) -> Option<String> {
+    pub(crate) fn seal(&self, hidden: MaskedValues, patch: Option<Value>) -> Option<String> {
         let cipher = self.cipher.as_ref().filter(|_| patch.is_some() || !hidden.is_empty())?;
         Some(cipher.seal(&json::to_text(&Sealed { hidden, patch })))
     }
 
     /// Puts the true `subject` and `data` into an event that a step has published, and returns what a
     /// run that reads them must mask.
-    pub fn unmask_event(&self, event: &mut Value, sealed: &str) -> Option<Hidden> {
+    pub fn unmask_event(&self, event: &mut Value, sealed: &str) -> Option<MaskedValues> {
         let Sealed { hidden, patch } = self.unseal(sealed)?;
         *event = patched(event.clone(), &patch?)?;
         Some(hidden)

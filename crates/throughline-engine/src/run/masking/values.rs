@@ -1,5 +1,5 @@
 //! Finds the values that a run must mask. Those that follow from its records, such as a sensitive
-//! output, are found again by each fold. Any other is [`Hidden`], and is sealed with a record.
+//! output, are found again by each fold. Any other is [`MaskedValues`], and is sealed with a record.
 
 use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
@@ -22,7 +22,7 @@ use crate::steps::{CallStep, Step};
 const MOST_COMPARED: usize = 1_000;
 
 /// The outputs in which the host says how a step went. They hold nothing of what it fetched.
-const BOOKKEEPING: [&str; 8] = [
+const METADATA_OUTPUTS: [&str; 8] = [
     "status",
     "action",
     "resolved_by",
@@ -53,14 +53,14 @@ const COMMON_HEADERS: [&str; 14] = [
 
 /// Values to mask. This is a stored format.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct Hidden {
+pub struct MaskedValues {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) secrets: Vec<Secret>,
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub(crate) fetched: BTreeSet<String>,
 }
 
-impl Hidden {
+impl MaskedValues {
     pub(crate) fn is_empty(&self) -> bool {
         self.secrets.is_empty() && self.fetched.is_empty()
     }
@@ -71,9 +71,9 @@ impl Hidden {
     }
 }
 
-impl std::fmt::Debug for Hidden {
+impl std::fmt::Debug for MaskedValues {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Hidden").finish_non_exhaustive()
+        f.debug_struct("MaskedValues").finish_non_exhaustive()
     }
 }
 
@@ -86,7 +86,7 @@ impl Run {
     /// before.
     pub fn mask_secrets(&mut self, secrets: Vec<Secret>, now: Timestamp) -> Decision {
         let mut builder = DecisionBuilder::new(self, now);
-        if builder.hide(Hidden { secrets, ..Hidden::default() }) {
+        if builder.hide(MaskedValues { secrets, ..MaskedValues::default() }) {
             builder.log(SecretsRead {});
         }
         builder.build(false)
@@ -97,13 +97,16 @@ impl Run {
         &self,
         view: View,
         values: impl IntoIterator<Item = &'a Value>,
-    ) -> Hidden {
+    ) -> MaskedValues {
         let fetched = values.into_iter().flat_map(|value| view.hidden_in(value)).collect();
-        Hidden { secrets: self.state.secrets.clone(), fetched }
+        MaskedValues { secrets: self.state.secrets.clone(), fetched }
     }
 
     /// Adds values to the mask, and returns those that were new.
-    pub(crate) fn hide(&mut self, Hidden { mut secrets, mut fetched }: Hidden) -> Hidden {
+    pub(crate) fn hide(
+        &mut self,
+        MaskedValues { mut secrets, mut fetched }: MaskedValues,
+    ) -> MaskedValues {
         secrets.retain(|secret| !self.state.secrets.contains(secret));
         for secret in &secrets {
             self.state
@@ -113,7 +116,7 @@ impl Run {
             Arc::make_mut(&mut self.state.mask).add(&secret.value, Origin::Secret);
         }
         fetched.retain(|value| self.hide_fetched(value));
-        Hidden { secrets, fetched }
+        MaskedValues { secrets, fetched }
     }
 
     fn hide_fetched(&mut self, value: &str) -> bool {
@@ -168,9 +171,9 @@ impl Run {
         Some(read)
     }
 
-    fn hide_callback_tokens(&mut self, run: &RunId) {
+    fn hide_callback_tokens(&mut self, id: &RunId) {
         if !self.plan.callbacks.is_empty() {
-            let urls = self.callback_urls(run);
+            let urls = self.callback_urls(id);
             urls.values().filter_map(Value::as_str).for_each(|url| self.hide_token_of(url));
         }
     }
@@ -206,7 +209,9 @@ impl Run {
                         .collect()
                 }
                 (Step::Call(CallStep::Http(_)), "headers") => uncommon_headers(value),
-                (_, name) => Vec::from_iter((!BOOKKEEPING.contains(&name)).then(|| value.clone())),
+                (_, name) => {
+                    Vec::from_iter((!METADATA_OUTPUTS.contains(&name)).then(|| value.clone()))
+                }
             });
             Vec::from_iter(fetched)
         };
@@ -254,10 +259,10 @@ fn only_computes(node: &Node) -> bool {
 fn uncommon_headers(headers: &Value) -> Vec<Value> {
     let is_common = |name: &str| COMMON_HEADERS.iter().any(|common| name.starts_with(common));
     let headers = headers.as_object().into_iter().flatten();
-    let telling = headers.filter(|(name, value)| {
+    let uncommon = headers.filter(|(name, value)| {
         !is_common(name) && value.as_str().is_some_and(|text| text.len() >= LONG_BYTES)
     });
-    telling.map(|(_, value)| value.clone()).collect()
+    uncommon.map(|(_, value)| value.clone()).collect()
 }
 
 /// What a later step is likely to cut out of a text, such as the token in `Bearer …` or in XML.

@@ -147,7 +147,7 @@ impl Run {
 const TOKENS_BREACH: &str = "budget-tokens";
 
 impl DecisionBuilder<'_> {
-    pub(crate) fn end_if_overspent(&mut self, task: TaskId) {
+    pub(crate) fn fail_if_overspent(&mut self, task: TaskId) {
         let observed = self.run.spending().tokens;
         if let Some(limit) = self.run.token_budget().filter(|limit| observed > *limit) {
             let node_id = Some(self.node_id(task));

@@ -10,7 +10,7 @@ use crate::plan::Plan;
 use crate::run::decision::{Decision, DecisionBuilder};
 use crate::run::lifecycle::create::RunOptions;
 use crate::run::log::{Configured, ParentLink, SideEffect};
-use crate::run::masking::values::Hidden;
+use crate::run::masking::values::MaskedValues;
 use crate::run::related::budget::{InheritedLimits, check_model_options};
 use crate::run::state::Run;
 use crate::trigger::Chain;
@@ -21,7 +21,7 @@ pub struct ChildRunRequest {
     pub workflow_id: String,
     pub inputs: Object,
     /// The values that the child run must mask, since its parent does.
-    pub(crate) hidden: Hidden,
+    pub(crate) hidden: MaskedValues,
     /// The vars that the child's workflow names. The host fills them in.
     pub vars: Object,
     pub owner: Owner,
@@ -53,7 +53,7 @@ pub struct ChildRunReport {
     pub status: RunStatus,
     pub(crate) outputs: Object,
     /// The values that the parent must mask, since its child run does.
-    pub(crate) hidden: Hidden,
+    pub(crate) hidden: MaskedValues,
     pub(crate) variables: Value,
     pub(crate) error: Option<Failure>,
     pub(crate) skipped_terminals: Option<Vec<String>>,
@@ -106,7 +106,7 @@ impl Run {
             hidden: request.hidden.clone(),
             ..RunOptions::default()
         };
-        builder.open(request.owner.clone(), options)?;
+        builder.log_opening(request.owner.clone(), options)?;
         // Inherited limits are not checked against the child's `configurableSchema`.
         if let Some(configurable) = request.limits.configurable.clone() {
             check_model_options(&builder.plan, &configurable)?;

@@ -65,7 +65,7 @@ impl Lineage {
         self.fork.as_ref().is_some_and(|fork| fork.mode == ForkMode::Replay)
     }
 
-    fn owe_report(&mut self) {
+    fn queue_report(&mut self) {
         self.outbox
             .extend(self.parent.as_ref().map(|link| OutboxMessage::Report(link.parent.clone())));
     }
@@ -140,21 +140,21 @@ impl Run {
             (Payload::RunCancelled(cancelled), _)
                 if cancelled.parent_run_id.is_some() && !lineage.is_report_requested => {}
             (Payload::RunCompleted(_) | Payload::RunFailed(_) | Payload::RunCancelled(_), _) => {
-                lineage.owe_report()
+                lineage.queue_report()
             }
             (Payload::ReportRequested(_), _) => {
                 lineage.is_report_requested = true;
                 if self.state.end.is_some() {
-                    lineage.owe_report();
+                    lineage.queue_report();
                 }
             }
             (Payload::CancelRequested(_), Some(task)) => {
                 if let Phase::AwaitingChildRun(child) = self.task(task).phase.clone() {
-                    self.state.lineage.outbox.push(OutboxMessage::Recall(child));
+                    self.state.lineage.outbox.push(OutboxMessage::CancelAndReport(child));
                 }
             }
             (Payload::NodeFailed(_) | Payload::NodeCancelled(_), Some(task)) => {
-                self.abandon_children(task)
+                self.cancel_child_runs(task)
             }
             (Payload::VariableChanged(change), _) => {
                 let mut variables = self.variables().as_object().cloned().unwrap_or_default();
@@ -167,7 +167,7 @@ impl Run {
     }
 
     /// Cancels the child runs that a task which has just ended, or its children, were waiting for.
-    fn abandon_children(&mut self, ended: TaskId) {
+    fn cancel_child_runs(&mut self, ended: TaskId) {
         let step = &self.plan.nodes[ended.node].step;
         if !matches!(step, Step::Workflow(child) if child.propagates_cancellation) {
             return;

@@ -14,7 +14,7 @@ use crate::run::state::Run;
 pub(crate) enum OutboxMessage {
     Report(RunId),
     Cancel(RunId),
-    Recall(RunId),
+    CancelAndReport(RunId),
 }
 
 impl DecisionBuilder<'_> {
@@ -37,7 +37,7 @@ impl Run {
         let Lineage { outbox, delivered, .. } = &self.state.lineage;
         let size = |message: &OutboxMessage| match message {
             OutboxMessage::Report(_) => EACH + self.report().map_or(0, |report| report.size()),
-            OutboxMessage::Cancel(_) | OutboxMessage::Recall(_) => EACH,
+            OutboxMessage::Cancel(_) | OutboxMessage::CancelAndReport(_) => EACH,
         };
         outbox.iter().skip(*delivered).map(size).sum()
     }
@@ -51,7 +51,7 @@ impl Run {
             OutboxMessage::Report(parent) => {
                 Some((parent.clone(), Input::ChildRunEnded(self.report()?.detached().into())))
             }
-            OutboxMessage::Recall(child) => Some((child.clone(), Input::CancelAndReport)),
+            OutboxMessage::CancelAndReport(child) => Some((child.clone(), Input::CancelAndReport)),
             OutboxMessage::Cancel(child) => {
                 let (reason, by) = (Some(PARENT_CANCELLED.to_owned()), self.id.to_string());
                 Some((child.clone(), Input::Cancel { reason, by }))

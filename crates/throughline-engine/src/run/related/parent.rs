@@ -30,8 +30,8 @@ impl Run {
         let inputs = step.inputs(context)?;
         // An inline step works for a run that is ending, whatever ended it.
         let is_inline = self.plan.is_inline(task.node);
-        let is_tied = step.propagates_cancellation && !is_inline;
-        let own_place = self.state.queue_entry.as_ref().map(|_| &self.id);
+        let follows_parent = step.propagates_cancellation && !is_inline;
+        let own_slot = self.state.queue_entry.as_ref().map(|_| &self.id);
         let revealed = self.mask().revealed_in(&context.budget.revealed);
         Ok(ChildRunRequest {
             hidden: self.hidden_in(self.mask().view_with(&revealed), inputs.values()),
@@ -42,22 +42,23 @@ impl Run {
             co_starters: self.state.co_starters.clone(),
             parent: self.id.clone(),
             depth,
-            follows: is_tied.then(|| self.state.lineage.follows().unwrap_or(&self.id).clone()),
-            holders: self.slot_holding_ancestors().iter().chain(own_place).cloned().collect(),
+            follows: follows_parent
+                .then(|| self.state.lineage.follows().unwrap_or(&self.id).clone()),
+            holders: self.slot_holding_ancestors().iter().chain(own_slot).cloned().collect(),
             limits: self.limits_for_child(is_inline),
             chain: self.chain(),
             predecessor: self.task(task).earlier.as_ref().and_then(|earlier| earlier.child.clone()),
         })
     }
 
-    pub fn awaits_children(&self) -> bool {
-        self.tasks().any(|(_, work)| matches!(work.phase, Phase::AwaitingChildRun(_)))
+    pub fn awaits_child_runs(&self) -> bool {
+        self.tasks().any(|(_, task_state)| matches!(task_state.phase, Phase::AwaitingChildRun(_)))
     }
 
     /// The unit that waits for this child, if one still does.
-    pub fn unit_awaiting(&self, child: &RunId) -> Option<TaskId> {
+    pub fn task_awaiting(&self, child: &RunId) -> Option<TaskId> {
         let waits = |phase: &Phase| matches!(phase, Phase::AwaitingChildRun(id) if id == child);
-        self.tasks().find(|(_, work)| waits(&work.phase)).map(|(task, _)| task)
+        self.tasks().find(|(_, task_state)| waits(&task_state.phase)).map(|(task, _)| task)
     }
 }
 
@@ -75,34 +76,34 @@ impl DecisionBuilder<'_> {
             }
             ChildRunStart::Completed(report) => {
                 self.log_at(attempt.task, dispatched(&report.id));
-                self.take_report(report);
+                self.handle_report(report);
             }
         }
     }
 
     /// A report that nobody awaits changes nothing, so a child may send it twice.
-    pub(crate) fn take_report(&mut self, report: &ChildRunReport) {
-        let (plan, Some(task)) = (self.plan.clone(), self.run.unit_awaiting(&report.id)) else {
+    pub(crate) fn handle_report(&mut self, report: &ChildRunReport) {
+        let (plan, Some(task)) = (self.plan.clone(), self.run.task_awaiting(&report.id)) else {
             return;
         };
         let Step::Workflow(step) = &plan.nodes[task.node].step else { return };
-        let was_recalled = self.task(task).is_cancel_requested;
+        let was_cancel_requested = self.task(task).is_cancel_requested;
         self.hide(report.hidden.clone());
         self.log_at(task, ChildRunEnded { side_effect: Some(report.side_effect) });
         let outcome = match report.status {
             RunStatus::Completed => self.map_outputs(task, step, report),
-            _ if was_recalled && self.run.is_stopping(task.node) => return,
-            _ if was_recalled => Err(out_of_time()),
+            _ if was_cancel_requested && self.run.is_stopping(task.node) => return,
+            _ if was_cancel_requested => Err(timeout_failure()),
             _ if step.absorbs_failure => Ok(()),
             _ => Err(child_failure(step, report)),
         };
         match outcome {
-            Ok(()) => self.complete_step(task, outputs(report)),
-            Err(failure) => self.fail_step(task, failure),
+            Ok(()) => self.complete_task(task, outputs(report)),
+            Err(failure) => self.fail_task(task, failure),
         }
         // The budget is the whole tree's, so no step can absorb or route its end.
         if report.error.as_ref().is_some_and(|error| error.code == ErrorCode::BudgetExhausted) {
-            self.end_if_overspent(task);
+            self.fail_if_overspent(task);
         }
     }
 
@@ -116,7 +117,7 @@ impl DecisionBuilder<'_> {
             Some((name, report.variables.get(theirs).or(report.outputs.get(theirs))?))
         });
         let mut sizes = mapped.clone().map(|(_, value)| json::storable_size(value));
-        self.admit(
+        self.check_loggable(
             "what `outputMapping` copies",
             sizes.try_fold(0, |sum, size| size.map(|size| sum + size)),
         )?;
@@ -127,15 +128,15 @@ impl DecisionBuilder<'_> {
         Ok(())
     }
 
-    pub(crate) fn give_up_on_child(&mut self, task: TaskId) {
+    pub(crate) fn expire_child_run(&mut self, task: TaskId) {
         match self.plan.awaits_cancelled_child_runs(task.node) {
             true => self.request_child_run_cancels(task),
-            false => self.fail_step(task, out_of_time()),
+            false => self.fail_task(task, timeout_failure()),
         }
     }
 }
 
-fn out_of_time() -> Failure {
+fn timeout_failure() -> Failure {
     let message = "the child run did not end within the step's timeout";
     Failure::permanent(ErrorCode::RunTimeout, "timeout", message)
 }

@@ -39,7 +39,7 @@ impl DecisionBuilder<'_> {
             return false;
         }
         if self.run.is_queued() {
-            self.end_if_log_is_full();
+            self.fail_if_log_is_full();
             return false;
         }
         if self.run.state.pause.is_some() {
@@ -102,11 +102,11 @@ impl DecisionBuilder<'_> {
                     plan.nodes[node]
                         .incoming
                         .iter()
-                        .for_each(|edge| self.end_if_unrouted(edge.source));
+                        .for_each(|edge| self.fail_if_unrouted(edge.source));
                 }
             }
-            Ok(Readiness::Start) => self.start(node, None),
-            Err(failure) => self.start(node, Some(failure)),
+            Ok(Readiness::Start) => self.start_step(node, None),
+            Err(failure) => self.start_step(node, Some(failure)),
         }
         if self.run.is_active_parent(task) {
             let plan = self.plan.clone();
@@ -114,14 +114,14 @@ impl DecisionBuilder<'_> {
             moved |= looping.is_some_and(|looping| self.advance_loop(node, looping));
         }
         if moved {
-            self.end_if_unrouted(node);
+            self.fail_if_unrouted(node);
         }
         moved
     }
 
     /// Starts an attempt. `condition_error` is an error in a condition that should have decided the
     /// step. It fails the step, so that it is reported and can be routed like any other failure.
-    fn start(&mut self, node: NodeIndex, condition_error: Option<Failure>) {
+    fn start_step(&mut self, node: NodeIndex, condition_error: Option<Failure>) {
         let (task, plan) = (TaskId::step(node), self.plan.clone());
         let attempt = self.task(task).starts;
         if let Some(limit) = self.run.reached_execution_limit()
@@ -148,7 +148,7 @@ impl DecisionBuilder<'_> {
             (None, None) => self.begin_task(task),
         };
         if let Err(failure) = begun {
-            self.fail_step(task, failure);
+            self.fail_task(task, failure);
         }
     }
 
@@ -159,12 +159,12 @@ impl DecisionBuilder<'_> {
             .filter(|node| matches!(nodes[*node].task.phase, Phase::Failed(_)))
             .collect();
         failed.sort_by_key(|node| nodes[*node].settled_sequence);
-        failed.into_iter().for_each(|node| self.end_if_unrouted(node));
-        self.end_if_overdue();
-        self.end_if_log_is_full();
+        failed.into_iter().for_each(|node| self.fail_if_unrouted(node));
+        self.fail_if_overdue();
+        self.fail_if_log_is_full();
     }
 
-    fn end_if_unrouted(&mut self, node: NodeIndex) {
+    fn fail_if_unrouted(&mut self, node: NodeIndex) {
         if self.is_ending() || self.plan.is_inline(node) {
             return;
         }

@@ -14,7 +14,8 @@ use crate::steps::api::expression_failure;
 impl DecisionBuilder<'_> {
     pub(super) fn complete_run(&mut self) {
         let outputs = self.evaluate(run_outputs).and_then(|outputs| {
-            self.admit("the run's output", json::storable_object_size(&outputs)).map(|()| outputs)
+            self.check_loggable("the run's output", json::storable_object_size(&outputs))
+                .map(|()| outputs)
         });
         let (duration_ms, skipped_terminals) = (self.elapsed_ms(), skipped_terminals(self.run));
         let completed = match outputs {

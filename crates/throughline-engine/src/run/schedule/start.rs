@@ -21,14 +21,14 @@ impl DecisionBuilder<'_> {
         match &plan.nodes[task.node].step {
             Step::Compute(step) => {
                 let outputs = self.in_step(task, |context| step.outputs(context))?;
-                self.complete_step(task, outputs);
+                self.complete_task(task, outputs);
                 Ok(())
             }
             Step::Call(_) | Step::Publish(_) | Step::Workflow(_) => self.begin_call(task),
             Step::Approval(step) => self.begin_approval(task, step),
             Step::Interrupt(step) => self.begin_interrupt(task, step),
             Step::Sleep(step) => self.begin_sleep(task, step),
-            Step::Write(step) => self.write(task, step),
+            Step::Write(step) => self.write_channel(task, step),
         }
     }
 
@@ -69,15 +69,15 @@ impl DecisionBuilder<'_> {
         if state.sleep_until.is_some_and(|until| at < until) {
             let message = "the step's timeout came before the end of its sleep";
             return self
-                .fail_step(task, Failure::permanent(ErrorCode::RunTimeout, "timeout", message));
+                .fail_task(task, Failure::permanent(ErrorCode::RunTimeout, "timeout", message));
         }
         let outputs = sleep::outputs(at.millis_since(state.first_started_at));
-        self.complete_step(task, self.in_dialect(task, outputs));
+        self.complete_task(task, self.in_dialect(task, outputs));
     }
 
-    fn write(&mut self, task: TaskId, write: &Write) -> Result<(), Failure> {
+    fn write_channel(&mut self, task: TaskId, write: &Write) -> Result<(), Failure> {
         let value = self.in_step(task, |context| write.value(context))?;
-        self.admit("the value", json::storable_size(&value))?;
+        self.check_loggable("the value", json::storable_size(&value))?;
         let name = &write.channel;
         if let Some((channel, held)) =
             self.plan.channels.get(name).zip(self.run.state.channels.as_ref())
@@ -95,7 +95,7 @@ impl DecisionBuilder<'_> {
             };
             self.log_at(task, written);
         }
-        self.complete_step(task, Object::new());
+        self.complete_task(task, Object::new());
         Ok(())
     }
 }

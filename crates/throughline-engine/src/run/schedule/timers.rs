@@ -83,7 +83,7 @@ impl DecisionBuilder<'_> {
         for (at, task) in due {
             match self.task(task).phase {
                 Phase::Suspended(_) => self.expire_interrupt(task),
-                Phase::AwaitingChildRun(_) => self.give_up_on_child(task),
+                Phase::AwaitingChildRun(_) => self.expire_child_run(task),
                 _ => self.end_sleep(task, at),
             }
         }
@@ -92,7 +92,7 @@ impl DecisionBuilder<'_> {
         }
     }
 
-    pub(crate) fn end_if_overdue(&mut self) {
+    pub(crate) fn fail_if_overdue(&mut self) {
         let overdue = self.run.overdue_at().is_some_and(|at| at <= self.now);
         if let Some(limit) = self.run.time_limit().filter(|_| overdue && !self.has_ended()) {
             let breach = CapBreached {

@@ -42,7 +42,7 @@ impl Run {
         self.hide(hidden);
         self.mask_from_record(task, &payload);
         self.apply(task, payload, size, time);
-        shown.into_iter().for_each(|shown| self.note_shown(task, shown));
+        shown.into_iter().for_each(|shown| self.apply_shown(task, shown));
     }
 
     pub(crate) fn apply(
@@ -99,7 +99,7 @@ impl Run {
             Payload::Queued(queued) => {
                 state.queue_entry = Some(QueueEntry { key: queued.key, admitted_at: None })
             }
-            Payload::Admitted(_) => self.admit(time),
+            Payload::Admitted(_) => self.apply_admission(time),
             Payload::Draining(draining) => state.pause = Some(Pause::Draining(draining)),
             Payload::RunPaused(paused) => {
                 state.pause = Some(Pause::Paused);
@@ -260,9 +260,9 @@ impl Run {
                 }
                 return;
             }
-            Payload::VoteStruck(struck) => {
+            Payload::VoteRevoked(revoked) => {
                 if let Phase::Suspended(open) = &mut task_state.phase {
-                    open.votes.strike(&struck.by);
+                    open.votes.revoke(&revoked.by);
                 }
                 return;
             }

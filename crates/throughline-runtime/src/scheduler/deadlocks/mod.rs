@@ -112,7 +112,7 @@ async fn waiting_ancestors(runtime: &Arc<Runtime>, entry: &QueueEntry) -> Vec<i6
     let (mut keys, mut below, mut next) = (Vec::new(), None::<RunId>, Some(entry.run.clone()));
     while let Some(id) = next {
         let step_up = |run: &Run| {
-            let waits = below.as_ref().is_none_or(|child| run.unit_awaiting(child).is_some());
+            let waits = below.as_ref().is_none_or(|child| run.task_awaiting(child).is_some());
             waits.then(|| run.parent().cloned())
         };
         let Ok(Some(Some(parent))) = runtime.read_by_id(&entry.tenant, &id, step_up).await else {
