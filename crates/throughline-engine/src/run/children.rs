@@ -15,6 +15,8 @@ use throughline_protocol::{Failure, Timestamp};
 use crate::plan::NodeIndex;
 use crate::run::decision::DecisionBuilder;
 use crate::run::log::{ChildIndex, ChildStarted, Payload, TaskId};
+use crate::run::related::cancellation;
+use crate::run::schedule::start;
 use crate::run::state::{Phase, TaskState};
 
 /// The children of one step. Only an active child has a [`TaskState`], and a settled one keeps just
@@ -97,30 +99,28 @@ impl Children {
     }
 }
 
-impl DecisionBuilder<'_> {
-    /// Starts the first or the next attempt of a child.
-    pub(crate) fn start_child(&mut self, parent: NodeIndex, child: ChildIndex) {
-        let task = TaskId::child(parent, child);
-        self.count_child();
-        self.log_at(task, ChildStarted {});
-        if let Err(failure) = self.begin_task(task) {
-            self.fail_task(task, failure);
-        }
+/// Starts the first or the next attempt of a child.
+pub(crate) fn start_child(builder: &mut DecisionBuilder, parent: NodeIndex, child: ChildIndex) {
+    let task = TaskId::child(parent, child);
+    builder.count_child();
+    builder.log_at(task, ChildStarted {});
+    if let Err(failure) = start::begin_task(builder, task) {
+        builder.fail_task(task, failure);
     }
+}
 
-    /// Starts the next attempt of each child whose backoff is over or whose call was interrupted.
-    /// A parent that is stopping repeats only the calls whose outcome it must learn, and asks its
-    /// child runs to cancel.
-    pub(crate) fn retry_due_children(&mut self, parent: NodeIndex) {
-        let is_stopping = self.run.is_stopping(parent);
-        if is_stopping && self.plan.awaits_cancelled_child_runs(parent) {
-            self.request_child_run_cancels(TaskId::step(parent));
-        }
-        let due = self.run.state.nodes[parent].active_children().filter(|(_, child)| {
-            child.is_due(self.now) && (!is_stopping || self.run.must_repeat_call(parent, child))
-        });
-        for child in Vec::from_iter(due.map(|(child, _)| child)) {
-            self.start_child(parent, child);
-        }
+/// Starts the next attempt of each child whose backoff is over or whose call was interrupted.
+/// A parent that is stopping repeats only the calls whose outcome it must learn, and asks its
+/// child runs to cancel.
+pub(crate) fn retry_due_children(builder: &mut DecisionBuilder, parent: NodeIndex) {
+    let is_stopping = builder.run.is_stopping(parent);
+    if is_stopping && builder.plan.awaits_cancelled_child_runs(parent) {
+        cancellation::request_child_run_cancels(builder, TaskId::step(parent));
+    }
+    let due = builder.run.state.nodes[parent].active_children().filter(|(_, child)| {
+        child.is_due(builder.now) && (!is_stopping || builder.run.must_repeat_call(parent, child))
+    });
+    for child in Vec::from_iter(due.map(|(child, _)| child)) {
+        start_child(builder, parent, child);
     }
 }

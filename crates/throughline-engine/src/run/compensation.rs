@@ -15,6 +15,7 @@ use crate::run::log::{
     CompensationCompleted, CompensationFailed, CompensationRequested, CompensationStarted, Payload,
     SideEffect, TaskId,
 };
+use crate::run::schedule;
 use crate::run::state::{Phase, Run};
 
 /// The failure reasons of a compensation that could not even be attempted.
@@ -37,10 +38,10 @@ impl Run {
     pub fn compensation_status(&self) -> CompensationStatus {
         let Some(compensation) = &self.state.compensation else { return CompensationStatus::None };
         let phases = || {
-            let inverses = self.inverses(compensation);
+            let inverses = inverses(self, compensation);
             inverses.map(|(_, inverse)| &self.state.nodes[inverse].task.phase)
         };
-        let has_undone_a_child = self.inverses(compensation).any(|(_, inverse)| {
+        let has_undone_a_child = inverses(self, compensation).any(|(_, inverse)| {
             self.state.nodes[inverse]
                 .children
                 .as_ref()
@@ -125,18 +126,10 @@ impl Run {
                 self.find_task(*task).is_none_or(|task_state| task_state.phase.is_settled());
             let may_have_had_effect = match self.side_effect(*task) {
                 Some(side_effect) => side_effect != SideEffect::Nothing,
-                None => self.has_outputs(*task),
+                None => has_outputs(self, *task),
             };
             has_ended && may_have_had_effect && !self.state.lineage.inherited_effects.contains(task)
         })
-    }
-
-    fn has_outputs(&self, task: TaskId) -> bool {
-        let state = &self.state.nodes[task.node];
-        match task.child.zip(state.children.as_ref()) {
-            Some((child, children)) => children.result(child).is_some(),
-            None => matches!(state.task.phase, Phase::Completed(_)),
-        }
     }
 
     /// The task that this one undoes, if it is a `compensate` or a child of one.
@@ -164,7 +157,7 @@ impl Run {
     /// Names the cause where a `compensate` cannot be rendered for a step that never completed.
     pub(crate) fn explain_undoing(&self, task: TaskId, error: Failure) -> Failure {
         match self.undone_by(task) {
-            Some(owner) if reason_of(&error) == "expression" && !self.has_outputs(owner) => {
+            Some(owner) if reason_of(&error) == "expression" && !has_outputs(self, owner) => {
                 let message = format!(
                     "`{}` may have had its effect, and gave no outputs to undo it with: {}",
                     self.plan.id_of(owner),
@@ -188,105 +181,106 @@ impl Run {
             self.state.lineage.inherited_effects.extend(done);
         }
     }
+}
 
-    /// Each step of the plan that can be undone, with the node that undoes it.
-    fn inverses(
-        &self,
-        compensation: &Compensation,
-    ) -> impl Iterator<Item = (NodeIndex, NodeIndex)> {
-        let plan = compensation.plan.iter();
-        plan.filter_map(|node| Some((*node, self.plan.nodes[*node].compensation?)))
-    }
-
-    /// Folds the records that concern compensation. It must see the state from before the record.
-    pub(crate) fn follow_compensation(
-        &mut self,
-        task: Option<TaskId>,
-        payload: &Payload,
-        at: Timestamp,
-    ) {
-        if let Payload::CompensationRequested(_) = payload {
-            let mut plan = self.plan.order.clone();
-            plan.retain(|node| {
-                let is_irreversible = self.plan.nodes[*node].is_irreversible;
-                self.can_undo(*node) || (is_irreversible && self.has_had_effect(*node))
-            });
-            plan.sort_by_key(|node| Reverse(self.state.nodes[*node].settled_sequence));
-            self.state.compensation = Some(Compensation { plan, ..Compensation::default() });
-        }
-        let Some(compensation) = &mut self.state.compensation else { return };
-        let (outcome, error) = match payload {
-            Payload::CompensationFailed(_) => return compensation.failures += 1,
-            Payload::CompensationCompleted(_) => return compensation.is_complete = true,
-            Payload::NodeCompleted(_) | Payload::ChildCompleted(_) => ("succeeded", None),
-            Payload::NodeRetried(retried) if retried.waits_out_conflict() => return,
-            Payload::NodeSkipped(_) => ("skipped", None),
-            Payload::NodeCancelled(_) => ("failed", None),
-            Payload::NodeRetried(retried) => ("failed", Some(&retried.last_error)),
-            Payload::NodeFailed(failed) => ("failed", Some(&failed.error)),
-            _ => return,
-        };
-        let Some(TaskId { node, child }) = task else { return };
-        let Role::Compensation { owner } = self.plan.nodes[node].role else { return };
-        match error.map(reason_of) {
-            Some(OUTPUTS_MISSING | CHILD_UNSETTLED) => compensation.has_untried = true,
-            _ => compensation.has_tried_some = true,
-        }
-        if child.is_none() {
-            compensation.attempts.push(UndoAttempt {
-                node_id: self.plan.nodes[owner].id.clone(),
-                attempt: self.state.nodes[node].task.starts.max(1),
-                outcome,
-                at,
-                reason: error.map(|error| error.message.clone()),
-            });
-        }
+fn has_outputs(run: &Run, task: TaskId) -> bool {
+    let state = &run.state.nodes[task.node];
+    match task.child.zip(state.children.as_ref()) {
+        Some((child, children)) => children.result(child).is_some(),
+        None => matches!(state.task.phase, Phase::Completed(_)),
     }
 }
 
-impl DecisionBuilder<'_> {
-    /// Advances the compensation. Returns whether every step's has been attempted.
-    pub(crate) fn unwind(&mut self) -> bool {
-        let id = self.run.id.to_string().replacen("/run_", "/cmp_", 1);
-        let ids = || (id.clone(), ORDERING_MODEL.to_owned());
-        if self.run.state.compensation.is_none()
-            && self.plan.order.iter().any(|node| self.run.can_undo(*node))
-        {
-            let (compensation_id, ordering_model) = ids();
-            self.log(CompensationRequested { compensation_id, ordering_model });
-            let (compensation_id, ordering_model) = ids();
-            self.log(CompensationStarted { compensation_id, ordering_model });
-        }
-        let Some(compensation) = &self.run.state.compensation else { return true };
-        let (mut reported, was_complete) = (compensation.failures, compensation.is_complete);
-        let mut moved = false;
-        for (owner, inverse) in Vec::from_iter(self.run.inverses(compensation)) {
-            let task = TaskId::step(inverse);
-            if moved && self.should_yield() {
-                self.has_yielded = true;
-                return false;
-            }
-            moved |= self.advance_step(inverse);
-            match self.task(task).phase {
-                Phase::Failed(_) if reported > 0 => reported -= 1,
-                Phase::Failed(_) => {
-                    let (compensation_id, ordering_model) = ids();
-                    self.log(CompensationFailed {
-                        compensation_id,
-                        ordering_model,
-                        node_id: self.node_id(TaskId::step(owner)),
-                        attempt: self.task(task).starts,
-                        reason: "retries-exhausted".to_owned(),
-                    });
-                }
-                ref phase if phase.is_settled() => {}
-                _ => return false,
-            }
-        }
-        if !was_complete && self.run.compensation_status() == CompensationStatus::Completed {
-            let (compensation_id, ordering_model) = ids();
-            self.log(CompensationCompleted { compensation_id, ordering_model });
-        }
-        true
+/// Each step of the plan that can be undone, with the node that undoes it.
+fn inverses(
+    run: &Run,
+    compensation: &Compensation,
+) -> impl Iterator<Item = (NodeIndex, NodeIndex)> {
+    let plan = compensation.plan.iter();
+    plan.filter_map(|node| Some((*node, run.plan.nodes[*node].compensation?)))
+}
+
+/// Folds the records that concern compensation. It must see the state from before the record.
+pub(crate) fn apply(run: &mut Run, task: Option<TaskId>, payload: &Payload, at: Timestamp) {
+    if let Payload::CompensationRequested(_) = payload {
+        let mut plan = run.plan.order.clone();
+        plan.retain(|node| {
+            let is_irreversible = run.plan.nodes[*node].is_irreversible;
+            run.can_undo(*node) || (is_irreversible && run.has_had_effect(*node))
+        });
+        plan.sort_by_key(|node| Reverse(run.state.nodes[*node].settled_sequence));
+        run.state.compensation = Some(Compensation { plan, ..Compensation::default() });
     }
+    let Some(compensation) = &mut run.state.compensation else { return };
+    let (outcome, error) = match payload {
+        Payload::CompensationFailed(_) => return compensation.failures += 1,
+        Payload::CompensationCompleted(_) => return compensation.is_complete = true,
+        Payload::NodeCompleted(_) | Payload::ChildCompleted(_) => ("succeeded", None),
+        Payload::NodeRetried(retried) if retried.waits_out_conflict() => return,
+        Payload::NodeSkipped(_) => ("skipped", None),
+        Payload::NodeCancelled(_) => ("failed", None),
+        Payload::NodeRetried(retried) => ("failed", Some(&retried.last_error)),
+        Payload::NodeFailed(failed) => ("failed", Some(&failed.error)),
+        _ => return,
+    };
+    let Some(TaskId { node, child }) = task else { return };
+    let Role::Compensation { owner } = run.plan.nodes[node].role else { return };
+    match error.map(reason_of) {
+        Some(OUTPUTS_MISSING | CHILD_UNSETTLED) => compensation.has_untried = true,
+        _ => compensation.has_tried_some = true,
+    }
+    if child.is_none() {
+        compensation.attempts.push(UndoAttempt {
+            node_id: run.plan.nodes[owner].id.clone(),
+            attempt: run.state.nodes[node].task.starts.max(1),
+            outcome,
+            at,
+            reason: error.map(|error| error.message.clone()),
+        });
+    }
+}
+
+/// Advances the compensation. Returns whether every step's has been attempted.
+pub(crate) fn unwind(builder: &mut DecisionBuilder) -> bool {
+    let id = builder.run.id.to_string().replacen("/run_", "/cmp_", 1);
+    let ids = || (id.clone(), ORDERING_MODEL.to_owned());
+    if builder.run.state.compensation.is_none()
+        && builder.plan.order.iter().any(|node| builder.run.can_undo(*node))
+    {
+        let (compensation_id, ordering_model) = ids();
+        builder.log(CompensationRequested { compensation_id, ordering_model });
+        let (compensation_id, ordering_model) = ids();
+        builder.log(CompensationStarted { compensation_id, ordering_model });
+    }
+    let Some(compensation) = &builder.run.state.compensation else { return true };
+    let (mut reported, was_complete) = (compensation.failures, compensation.is_complete);
+    let mut moved = false;
+    for (owner, inverse) in Vec::from_iter(inverses(builder.run, compensation)) {
+        let task = TaskId::step(inverse);
+        if moved && builder.should_yield() {
+            builder.has_yielded = true;
+            return false;
+        }
+        moved |= schedule::advance_step(builder, inverse);
+        match builder.task(task).phase {
+            Phase::Failed(_) if reported > 0 => reported -= 1,
+            Phase::Failed(_) => {
+                let (compensation_id, ordering_model) = ids();
+                builder.log(CompensationFailed {
+                    compensation_id,
+                    ordering_model,
+                    node_id: builder.node_id(TaskId::step(owner)),
+                    attempt: builder.task(task).starts,
+                    reason: "retries-exhausted".to_owned(),
+                });
+            }
+            ref phase if phase.is_settled() => {}
+            _ => return false,
+        }
+    }
+    if !was_complete && builder.run.compensation_status() == CompensationStatus::Completed {
+        let (compensation_id, ordering_model) = ids();
+        builder.log(CompensationCompleted { compensation_id, ordering_model });
+    }
+    true
 }

@@ -23,18 +23,21 @@ mod state;
 mod view;
 
 pub use throughline_protocol::DrainPolicy;
-use throughline_protocol::Timestamp;
+use throughline_protocol::{ApiError, Timestamp};
 
 pub use self::calls::effect::{Call, CallResult, Effect, Publication};
 pub use self::calls::hosts::HostPattern;
 pub use self::calls::secrets::Secret;
+use self::calls::{deferral, streaming};
 pub use self::decision::Decision;
 use self::decision::DecisionBuilder;
 pub use self::fork::ledger::{EffectAttempt, EffectState};
 pub use self::fork::{Fork, History};
 pub use self::input::{Input, Resolution};
+use self::interrupts::callbacks;
 pub use self::interrupts::votes::Voter;
 pub use self::lifecycle::create::RunOptions;
+use self::lifecycle::{control, queue};
 pub use self::log::{
     Attempt, ChildIndex, Deferred, ForkMode, InterruptRequest, InterruptRequested,
     InterruptResolved, LogAppended, LogRecord, NewRecord, NodeCancelled, NodeCompleted,
@@ -45,6 +48,8 @@ pub use self::loops::results::ResultsPage;
 pub use self::masking::values::MaskedValues;
 pub use self::related::budget::InheritedLimits;
 pub use self::related::child::{ChildRunReport, ChildRunRequest, ChildRunStart};
+use self::related::{cancellation, outbox, parent};
+use self::schedule::timers;
 pub use self::state::{OpenInterrupt, Run};
 pub use self::view::inspection::Inspection;
 
@@ -53,50 +58,36 @@ impl Run {
     pub fn decide(&mut self, input: &Input, now: Timestamp) -> Decision {
         let mut builder = DecisionBuilder::new(self, now);
         if let Input::Recover { alive } = input {
-            builder.recover(alive);
+            control::recover(&mut builder, alive);
         }
-        builder.fire_timers();
-        let accepted = match input {
-            Input::Tick | Input::Recover { .. } => Ok(()),
-            Input::Admit => {
-                builder.leave_queue();
-                Ok(())
-            }
-            Input::Deadlocked => {
-                builder.fail_deadlocked();
-                Ok(())
-            }
-            Input::Dispatch { attempts } => {
-                builder.dispatch(attempts);
-                Ok(())
-            }
-            Input::Streamed { attempt, offset, text } => {
-                builder.handle_chunk(*attempt, *offset, text);
-                Ok(())
-            }
-            Input::CallEnded { attempt, result } => {
-                builder.end_call(*attempt, result);
-                Ok(())
-            }
-            Input::ChildRunEnded(report) => {
-                builder.handle_report(report);
-                Ok(())
-            }
-            Input::OutboxDelivered { through } => {
-                builder.record_delivered(*through);
-                Ok(())
-            }
-            Input::Resolve(resolution) => builder.handle_resolution(resolution),
-            Input::Callback { node_id, payload } => builder.handle_callback(node_id, payload),
-            Input::Cancel { reason, by } => builder.cancel(reason, by),
-            Input::AncestorEnded => builder.cancel_for_parent(),
-            Input::CancelAndReport => {
-                builder.cancel_and_report();
-                Ok(())
-            }
-            Input::Pause { reason, policy } => builder.pause(reason, *policy),
-            Input::Resume { reason } => builder.resume(reason),
-        };
-        Decision { refusal: accepted.err(), ..builder.finish() }
+        timers::fire_timers(&mut builder);
+        let refusal = handle(&mut builder, input).err();
+        Decision { refusal, ..builder.finish() }
     }
+}
+
+/// Logs what an input means for the run, or refuses it.
+fn handle(builder: &mut DecisionBuilder, input: &Input) -> Result<(), ApiError> {
+    match input {
+        Input::Tick | Input::Recover { .. } => {}
+        Input::Admit => queue::leave_queue(builder),
+        Input::Deadlocked => queue::fail_deadlocked(builder),
+        Input::Dispatch { attempts } => deferral::dispatch(builder, attempts),
+        Input::Streamed { attempt, offset, text } => {
+            streaming::handle_chunk(builder, *attempt, *offset, text)
+        }
+        Input::CallEnded { attempt, result } => calls::end_call(builder, *attempt, result),
+        Input::ChildRunEnded(report) => parent::handle_report(builder, report),
+        Input::OutboxDelivered { through } => outbox::record_delivered(builder, *through),
+        Input::Resolve(resolution) => callbacks::handle_resolution(builder, resolution)?,
+        Input::Callback { node_id, payload } => {
+            callbacks::handle_callback(builder, node_id, payload)?
+        }
+        Input::Cancel { reason, by } => control::cancel(builder, reason, by)?,
+        Input::AncestorEnded => control::cancel_for_parent(builder)?,
+        Input::CancelAndReport => cancellation::cancel_and_report(builder),
+        Input::Pause { reason, policy } => control::pause(builder, reason, *policy)?,
+        Input::Resume { reason } => control::resume(builder, reason)?,
+    }
+    Ok(())
 }

@@ -6,6 +6,7 @@ use throughline_protocol::{ApiError, ErrorCode, Failure, InterruptKind};
 use crate::run::calls::side_effects::{had_no_effect, status_of};
 use crate::run::decision::DecisionBuilder;
 use crate::run::input::Resolution;
+use crate::run::interrupts;
 use crate::run::log::{NodeRetried, TaskId};
 use crate::run::state::OpenInterrupt;
 use crate::steps::api::invalid_answer;
@@ -19,50 +20,48 @@ pub(crate) fn leaves_doubt(error: &Failure) -> bool {
     error.retryable == Some(true) && !had_no_effect(error) && status_of(error) != Some(408)
 }
 
-impl DecisionBuilder<'_> {
-    pub(crate) fn suspend_in_doubt(&mut self, task: TaskId, cause: &str) {
-        let question = format!(
-            "The call of `{}` may have had its effect: {cause}. Answer succeeded, failed or resend",
-            self.node_id(task)
-        );
-        let data = json!({"contextType": "call-outcome", "questions": [
-            {"id": "outcome", "question": question, "schema": {"type": "string", "enum": OUTCOMES}},
-            {"id": "body", "question": "If it succeeded, what is the body that later steps should read?"},
-        ]});
-        if let Err(failure) = self.suspend(task, InterruptKind::Clarification, data, None) {
-            self.fail_task(task, failure);
-        }
+pub(crate) fn suspend_in_doubt(builder: &mut DecisionBuilder, task: TaskId, cause: &str) {
+    let question = format!(
+        "The call of `{}` may have had its effect: {cause}. Answer succeeded, failed or resend",
+        builder.node_id(task)
+    );
+    let data = json!({"contextType": "call-outcome", "questions": [
+        {"id": "outcome", "question": question, "schema": {"type": "string", "enum": OUTCOMES}},
+        {"id": "body", "question": "If it succeeded, what is the body that later steps should read?"},
+    ]});
+    if let Err(failure) =
+        interrupts::suspend(builder, task, InterruptKind::Clarification, data, None)
+    {
+        builder.fail_task(task, failure);
     }
+}
 
-    pub(crate) fn settle_doubt(
-        &mut self,
-        task: TaskId,
-        open: &OpenInterrupt,
-        resolution: &Resolution,
-    ) -> Result<(), ApiError> {
-        let answers = resolution.value["answers"].as_array().map(Vec::as_slice).unwrap_or_default();
-        let answer = |id| answers.iter().find(|item| item["id"] == id).map(|item| &item["answer"]);
-        let outcome = answer("outcome").and_then(Value::as_str);
-        let Some(outcome) = outcome.filter(|outcome| OUTCOMES.contains(outcome)) else {
-            let choices = OUTCOMES.join(", ");
-            return Err(invalid_answer(format!(
-                "the answer to `outcome` must be one of: {choices}"
-            )));
-        };
-        let resolved = self.resolved_by(task, open, resolution);
-        if outcome == "succeeded" {
-            self.resume_task(task, resolved, http::declared_outputs(answer("body")));
-            return Ok(());
-        }
-        self.log_resumption(task, resolved);
-        let message = "a person said that the call did not have its effect";
-        let error = Failure::permanent(ErrorCode::UpstreamUnavailable, "declared-failed", message);
-        if outcome == "failed" {
-            self.fail_task(task, error);
-        } else {
-            let (node_id, attempt) = (self.node_id(task), self.task(task).starts);
-            self.log_at(task, NodeRetried { node_id, attempt, delay_ms: 0, last_error: error });
-        }
-        Ok(())
+pub(crate) fn settle_doubt(
+    builder: &mut DecisionBuilder,
+    task: TaskId,
+    open: &OpenInterrupt,
+    resolution: &Resolution,
+) -> Result<(), ApiError> {
+    let answers = resolution.value["answers"].as_array().map(Vec::as_slice).unwrap_or_default();
+    let answer = |id| answers.iter().find(|item| item["id"] == id).map(|item| &item["answer"]);
+    let outcome = answer("outcome").and_then(Value::as_str);
+    let Some(outcome) = outcome.filter(|outcome| OUTCOMES.contains(outcome)) else {
+        let choices = OUTCOMES.join(", ");
+        return Err(invalid_answer(format!("the answer to `outcome` must be one of: {choices}")));
+    };
+    let resolved = interrupts::resolved_by(builder, task, open, resolution);
+    if outcome == "succeeded" {
+        interrupts::resume_task(builder, task, resolved, http::declared_outputs(answer("body")));
+        return Ok(());
     }
+    interrupts::log_resumption(builder, task, resolved);
+    let message = "a person said that the call did not have its effect";
+    let error = Failure::permanent(ErrorCode::UpstreamUnavailable, "declared-failed", message);
+    if outcome == "failed" {
+        builder.fail_task(task, error);
+    } else {
+        let (node_id, attempt) = (builder.node_id(task), builder.task(task).starts);
+        builder.log_at(task, NodeRetried { node_id, attempt, delay_ms: 0, last_error: error });
+    }
+    Ok(())
 }

@@ -5,6 +5,8 @@ use throughline_protocol::Timestamp;
 
 use crate::run::decision::{Decision, DecisionBuilder};
 use crate::run::log::{Attempt, Deferred, Dispatched};
+use crate::run::schedule;
+use crate::run::schedule::start;
 use crate::run::state::{Phase, Run};
 
 impl Run {
@@ -38,19 +40,17 @@ impl Run {
     }
 }
 
-impl DecisionBuilder<'_> {
-    /// Makes deferred calls. `attempts` is sorted. Each call is rendered again, and comes out as it
-    /// did at first.
-    pub(crate) fn dispatch(&mut self, attempts: &[Attempt]) {
-        let waiting = self.run.deferred_calls().map(|(attempt, _)| attempt);
-        for attempt in Vec::from_iter(waiting.filter(|call| attempts.binary_search(call).is_ok())) {
-            self.log_at(attempt.task, Dispatched {});
-            if let Err(failure) = self.begin_task(attempt.task) {
-                self.fail_task(attempt.task, failure);
-            }
+/// Makes deferred calls. `attempts` is sorted. Each call is rendered again, and comes out as it
+/// did at first.
+pub(crate) fn dispatch(builder: &mut DecisionBuilder, attempts: &[Attempt]) {
+    let waiting = builder.run.deferred_calls().map(|(attempt, _)| attempt);
+    for attempt in Vec::from_iter(waiting.filter(|call| attempts.binary_search(call).is_ok())) {
+        builder.log_at(attempt.task, Dispatched {});
+        if let Err(failure) = start::begin_task(builder, attempt.task) {
+            builder.fail_task(attempt.task, failure);
         }
-        if self.run.state.pause.is_none() {
-            self.fail_if_unhandled();
-        }
+    }
+    if builder.run.state.pause.is_none() {
+        schedule::fail_if_unhandled(builder);
     }
 }

@@ -3,16 +3,16 @@
 //! A call can be lost to a crash, or get no reply. It is then made again under the same idempotency
 //! key, unless its step is `at_most_once`.
 
-mod at_most_once;
+pub(super) mod at_most_once;
 mod conflict;
-mod deferral;
+pub(super) mod deferral;
 pub(super) mod effect;
 pub(super) mod hosts;
 mod publish;
 mod retry;
 pub(super) mod secrets;
 pub(super) mod side_effects;
-mod streaming;
+pub(super) mod streaming;
 
 use data_encoding::HEXLOWER;
 use sha2::{Digest, Sha256};
@@ -22,6 +22,7 @@ use self::effect::{Call, CallResult, Effect};
 use crate::limits::DEFAULT_CALL_TIMEOUT;
 use crate::run::decision::DecisionBuilder;
 use crate::run::log::{Attempt, ProviderUsage, TaskId};
+use crate::run::related::{budget, parent};
 use crate::run::scope::RunScope;
 use crate::run::state::Run;
 use crate::steps::api::{Disposition, ModelUsage, ReplyContext, StepContext};
@@ -51,88 +52,85 @@ impl Run {
     }
 }
 
-impl DecisionBuilder<'_> {
-    /// A call that reads secrets is only named here, since the engine cannot fetch them.
-    pub(crate) fn begin_call(&mut self, task: TaskId) -> Result<(), Failure> {
-        let (attempt, plan) = (self.run.latest_attempt(task), self.plan.clone());
-        let node = &plan.nodes[task.node];
-        self.abandon_stream(task);
-        if node.step.has_policy(|policy| policy.uses_model) {
-            self.run.check_tokens_left()?;
-        }
-        let effect = match node.secrets.as_slice() {
-            [] => self.evaluate(|run, budget| {
-                let scope = RunScope::of_task(run, task);
-                let effect = run.effect(task, &mut StepContext { run: &scope, budget })?;
-                run.check_plain_call(&node.step, &effect, &scope).map(|()| effect)
-            })?,
-            names => Effect::Sealed(names.to_vec()),
-        };
-        let timeout = node.timeout.unwrap_or(match &node.step {
-            Step::Call(step) => step.policy().default_timeout,
-            _ => DEFAULT_CALL_TIMEOUT,
-        });
-        self.calls.push(Call { attempt, timeout, effect });
-        Ok(())
+/// A call that reads secrets is only named here, since the engine cannot fetch them.
+pub(crate) fn begin_call(builder: &mut DecisionBuilder, task: TaskId) -> Result<(), Failure> {
+    let (attempt, plan) = (builder.run.latest_attempt(task), builder.plan.clone());
+    let node = &plan.nodes[task.node];
+    streaming::abandon_stream(builder, task);
+    if node.step.has_policy(|policy| policy.uses_model) {
+        builder.run.check_tokens_left()?;
     }
+    let effect = match node.secrets.as_slice() {
+        [] => builder.evaluate(|run, budget| {
+            let scope = RunScope::of_task(run, task);
+            let effect = run.effect(task, &mut StepContext { run: &scope, budget })?;
+            run.check_plain_call(&node.step, &effect, &scope).map(|()| effect)
+        })?,
+        names => Effect::Sealed(names.to_vec()),
+    };
+    let timeout = node.timeout.unwrap_or(match &node.step {
+        Step::Call(step) => step.policy().default_timeout,
+        _ => DEFAULT_CALL_TIMEOUT,
+    });
+    builder.calls.push(Call { attempt, timeout, effect });
+    Ok(())
+}
 
-    /// The result of an attempt that has been cancelled or replaced is dropped.
-    pub(crate) fn end_call(&mut self, attempt: Attempt, result: &Result<CallResult, Failure>) {
-        if !self.run.awaits(attempt) {
-            return;
-        }
-        match result {
-            Ok(CallResult::Executed(reply)) => self.handle_reply(attempt.task, reply),
-            Ok(CallResult::Child(start)) => self.handle_child_run_start(attempt, start),
-            Err(failure) => self.retry_or_fail(attempt.task, failure.clone(), None),
-        }
+/// The result of an attempt that has been cancelled or replaced is dropped.
+pub(crate) fn end_call(
+    builder: &mut DecisionBuilder,
+    attempt: Attempt,
+    result: &Result<CallResult, Failure>,
+) {
+    if !builder.run.awaits(attempt) {
+        return;
     }
+    match result {
+        Ok(CallResult::Executed(reply)) => handle_reply(builder, attempt.task, reply),
+        Ok(CallResult::Child(start)) => parent::handle_child_run_start(builder, attempt, start),
+        Err(failure) => retry::retry_or_fail(builder, attempt.task, failure.clone(), None),
+    }
+}
 
-    fn handle_reply(&mut self, task: TaskId, reply: &Reply) {
-        let plan = self.plan.clone();
-        let node = &plan.nodes[task.node];
-        let context = ReplyContext {
-            now: self.now,
-            options: self.run.options(),
-            key_may_be_in_use: self.run.may_find_key_in_use(task),
-            undoes_pending_request: self.undoes_pending_request(task),
-            is_collected: node.collect.is_some(),
-        };
-        let outcome = match &node.step {
-            Step::Call(step) => step.outcome(reply, &context),
-            _ => None,
-        };
-        let Some(outcome) = outcome else {
-            return self.fail_task(task, internal_error("the reply is not to this step's request"));
-        };
-        self.hide_fetched(outcome.credentials.into_iter());
-        self.end_stream(task, outcome.stream_meta);
-        if let Some(ModelUsage { provider, model, input_tokens, output_tokens }) = outcome.usage {
-            let (node_id, provider) = (self.node_id(task), provider.to_owned());
-            let total_tokens = input_tokens.saturating_add(output_tokens);
-            self.log_at(
-                task,
-                ProviderUsage {
-                    node_id,
-                    provider,
-                    model,
-                    input_tokens,
-                    output_tokens,
-                    total_tokens,
-                },
-            );
+fn handle_reply(builder: &mut DecisionBuilder, task: TaskId, reply: &Reply) {
+    let plan = builder.plan.clone();
+    let node = &plan.nodes[task.node];
+    let context = ReplyContext {
+        now: builder.now,
+        options: builder.run.options(),
+        key_may_be_in_use: builder.run.may_find_key_in_use(task),
+        undoes_pending_request: conflict::undoes_pending_request(builder, task),
+        is_collected: node.collect.is_some(),
+    };
+    let outcome = match &node.step {
+        Step::Call(step) => step.outcome(reply, &context),
+        _ => None,
+    };
+    let Some(outcome) = outcome else {
+        return builder.fail_task(task, internal_error("the reply is not to this step's request"));
+    };
+    builder.hide_fetched(outcome.credentials.into_iter());
+    streaming::end_stream(builder, task, outcome.stream_meta);
+    if let Some(ModelUsage { provider, model, input_tokens, output_tokens }) = outcome.usage {
+        let (node_id, provider) = (builder.node_id(task), provider.to_owned());
+        let total_tokens = input_tokens.saturating_add(output_tokens);
+        builder.log_at(
+            task,
+            ProviderUsage { node_id, provider, model, input_tokens, output_tokens, total_tokens },
+        );
+    }
+    match outcome.disposition {
+        Disposition::Completed(outputs) => builder.complete_task(task, outputs),
+        Disposition::Failed(failure) => {
+            retry::retry_or_fail(builder, task, failure, outcome.retry_after)
         }
-        match outcome.disposition {
-            Disposition::Completed(outputs) => self.complete_task(task, outputs),
-            Disposition::Failed(failure) => self.retry_or_fail(task, failure, outcome.retry_after),
-            Disposition::KeyInUse(refusal) => {
-                self.wait_out_conflict(task, refusal, outcome.retry_after)
-            }
-            Disposition::NothingToUndoYet(refusal) => self.wait_for_effect(task, refusal),
+        Disposition::KeyInUse(refusal) => {
+            conflict::wait_out_conflict(builder, task, refusal, outcome.retry_after)
         }
-        if node.step.has_policy(|policy| policy.uses_model) {
-            self.fail_if_overspent(task);
-        }
+        Disposition::NothingToUndoYet(refusal) => conflict::wait_for_effect(builder, task, refusal),
+    }
+    if node.step.has_policy(|policy| policy.uses_model) {
+        budget::fail_if_overspent(builder, task);
     }
 }
 

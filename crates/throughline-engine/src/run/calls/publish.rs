@@ -11,6 +11,7 @@ use crate::run::calls::effect::Publication;
 use crate::run::decision::{Decision, DecisionBuilder};
 use crate::run::log::{Attempt, EventPublished, TaskId};
 use crate::run::masking::sealing::patch;
+use crate::run::schedule::timers;
 use crate::run::state::{Phase, Run};
 use crate::steps::api::StepContext;
 use crate::steps::publish::{Event, Publish, outputs};
@@ -49,7 +50,7 @@ impl Run {
     /// the next. So nothing can cancel a step whose event is out.
     pub fn publish(&mut self, salts: &BTreeMap<Attempt, i64>, now: Timestamp) -> Decision {
         let mut builder = DecisionBuilder::new(self, now);
-        builder.fire_timers();
+        timers::fire_timers(&mut builder);
         for (&attempt, &salt) in salts {
             if !builder.run.awaits(attempt) {
                 continue;
@@ -70,13 +71,13 @@ impl Run {
 
     /// Whether the last commit published events, whose steps have yet to complete.
     pub fn awaits_event_ids(&self) -> bool {
-        !self.published_salts().is_empty()
+        !published_salts(self).is_empty()
     }
 
     /// Completes the steps whose events the last commit published. Those events have consecutive
     /// positions, which end at `last`.
     pub fn complete_publishes(&mut self, last: Position, now: Timestamp) -> Decision {
-        let salts = self.published_salts();
+        let salts = published_salts(self);
         let first = last.0 + 1 - salts.len() as i64;
         let mut builder = DecisionBuilder::new(self, now);
         for ((task, salt), position) in salts.into_iter().zip(first..) {
@@ -84,12 +85,12 @@ impl Run {
         }
         builder.yield_to_tick()
     }
+}
 
-    fn published_salts(&self) -> BTreeMap<TaskId, i64> {
-        let salts = self.tasks().filter_map(|(task, state)| match state.phase {
-            Phase::Published { salt } => Some((task, salt)),
-            _ => None,
-        });
-        salts.collect()
-    }
+fn published_salts(run: &Run) -> BTreeMap<TaskId, i64> {
+    let salts = run.tasks().filter_map(|(task, state)| match state.phase {
+        Phase::Published { salt } => Some((task, salt)),
+        _ => None,
+    });
+    salts.collect()
 }

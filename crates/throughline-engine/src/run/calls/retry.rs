@@ -7,42 +7,40 @@ use throughline_protocol::Failure;
 
 use crate::limits::MAX_RETRY_AFTER;
 use crate::plan::Retry;
-use crate::run::calls::at_most_once::leaves_doubt;
+use crate::run::calls::at_most_once::{self, leaves_doubt};
 use crate::run::decision::DecisionBuilder;
 use crate::run::log::{NodeRetried, TaskId};
 
-impl DecisionBuilder<'_> {
-    /// Schedules another attempt if the failure, the step's policy and the run's budget allow one,
-    /// and fails the step if not.
-    pub(crate) fn retry_or_fail(
-        &mut self,
-        task: TaskId,
-        error: Failure,
-        retry_after: Option<Duration>,
-    ) {
-        if self.plan.is_at_most_once(task.node) && leaves_doubt(&error) {
-            return self.suspend_in_doubt(task, &error.message);
-        }
-        let (policy, state) = (self.plan.nodes[task.node].retry, self.task(task));
-        let may_retry = error.retryable == Some(true)
-            && state.failures + 1 < policy.attempts
-            && self.run.has_retries_left();
-        if !may_retry {
-            return self.fail_task(task, error);
-        }
-        let node_id = self.node_id(task);
-        // The run's id is random, so its hash serves as jitter without the engine drawing any.
-        let jitter = Sha256::digest(format!("{} {node_id} {}", self.run.id, state.failures))[0];
-        let delay = backoff(policy, state.failures, f64::from(jitter) / 256.0)
-            .max(retry_after.unwrap_or_default().min(MAX_RETRY_AFTER));
-        let retried = NodeRetried {
-            node_id,
-            attempt: state.starts,
-            delay_ms: u64::try_from(delay.as_millis()).unwrap_or(u64::MAX),
-            last_error: error,
-        };
-        self.log_at(task, retried);
+/// Schedules another attempt if the failure, the step's policy and the run's budget allow one,
+/// and fails the step if not.
+pub(crate) fn retry_or_fail(
+    builder: &mut DecisionBuilder,
+    task: TaskId,
+    error: Failure,
+    retry_after: Option<Duration>,
+) {
+    if builder.plan.is_at_most_once(task.node) && leaves_doubt(&error) {
+        return at_most_once::suspend_in_doubt(builder, task, &error.message);
     }
+    let (policy, state) = (builder.plan.nodes[task.node].retry, builder.task(task));
+    let may_retry = error.retryable == Some(true)
+        && state.failures + 1 < policy.attempts
+        && builder.run.has_retries_left();
+    if !may_retry {
+        return builder.fail_task(task, error);
+    }
+    let node_id = builder.node_id(task);
+    // The run's id is random, so its hash serves as jitter without the engine drawing any.
+    let jitter = Sha256::digest(format!("{} {node_id} {}", builder.run.id, state.failures))[0];
+    let delay = backoff(policy, state.failures, f64::from(jitter) / 256.0)
+        .max(retry_after.unwrap_or_default().min(MAX_RETRY_AFTER));
+    let retried = NodeRetried {
+        node_id,
+        attempt: state.starts,
+        delay_ms: u64::try_from(delay.as_millis()).unwrap_or(u64::MAX),
+        last_error: error,
+    };
+    builder.log_at(task, retried);
 }
 
 /// The wait after `earlier_failures` + 1 failures. Jitter, from 0 to 1, adds up to a quarter, so a

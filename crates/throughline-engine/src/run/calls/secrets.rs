@@ -98,7 +98,7 @@ impl Run {
             Some(secret) if !render(&allowed).is_ok_and(|(without, _)| without == effect) => {
                 Err(secret.refusal(&to, "the call would send"))
             }
-            _ => self.check_echoes(&effect, &to, &allowed).map(|()| effect),
+            _ => check_echoes(self, &effect, &to, &allowed).map(|()| effect),
         }
     }
 
@@ -111,32 +111,32 @@ impl Run {
     ) -> Result<(), Failure> {
         let to =
             if self.state.secrets.is_empty() { None } else { destination(step, effect, scope) };
-        to.map_or(Ok(()), |to| self.check_echoes(effect, &to, &[]))
+        to.map_or(Ok(()), |to| check_echoes(self, effect, &to, &[]))
     }
+}
 
-    /// Steps read true values, so a secret that a reply has repeated could otherwise go anywhere.
-    fn check_echoes(
-        &self,
-        effect: &Effect,
-        to: &Destination,
-        allowed: &[&Secret],
-    ) -> Result<(), Failure> {
-        let Effect::Execute(request) = effect else { return Ok(()) };
-        let secrets = self.state.secrets.iter().filter(|secret| secret.is_recognizable());
-        let is_allowed = |secret: &Secret| {
-            secret.may_go_to(to) || allowed.iter().any(|other| other.value == secret.value)
-        };
-        for secret in secrets.filter(|secret| !is_allowed(secret)) {
-            let mut mask = Mask::default();
-            mask.add_whole(&secret.value, Origin::Secret);
-            if request.texts().into_iter().any(|text| mask.is_in(text)) {
-                return Err(
-                    secret.refusal(to, "a reply has repeated a secret, and the call would pass on")
-                );
-            }
+/// Steps read true values, so a secret that a reply has repeated could otherwise go anywhere.
+fn check_echoes(
+    run: &Run,
+    effect: &Effect,
+    to: &Destination,
+    allowed: &[&Secret],
+) -> Result<(), Failure> {
+    let Effect::Execute(request) = effect else { return Ok(()) };
+    let secrets = run.state.secrets.iter().filter(|secret| secret.is_recognizable());
+    let is_allowed = |secret: &Secret| {
+        secret.may_go_to(to) || allowed.iter().any(|other| other.value == secret.value)
+    };
+    for secret in secrets.filter(|secret| !is_allowed(secret)) {
+        let mut mask = Mask::default();
+        mask.add_whole(&secret.value, Origin::Secret);
+        if request.texts().into_iter().any(|text| mask.is_in(text)) {
+            return Err(
+                secret.refusal(to, "a reply has repeated a secret, and the call would pass on")
+            );
         }
-        Ok(())
     }
+    Ok(())
 }
 
 impl Effect {

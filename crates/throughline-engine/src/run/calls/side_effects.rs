@@ -72,23 +72,6 @@ impl Run {
         tasks.filter(sets_own_key).collect()
     }
 
-    /// Whether the task itself sends requests that can change another system. A step with children leaves that to them.
-    fn sends_requests(&self, task: TaskId) -> bool {
-        let node = &self.plan.nodes[task.node];
-        node.is_command() && self.plan.is_leaf(task)
-    }
-
-    /// Whether the task is in doubt after this error. Most refusals say nothing of earlier
-    /// attempts, since they come before the server checks the key, or because the work is done
-    /// already. A 402, a declined payment, is the stored answer for the key, and settles the doubt.
-    fn is_in_doubt_after(&self, task: TaskId, error: &Failure) -> bool {
-        !had_no_effect(error) || (self.is_in_doubt(task) && status_of(error) != Some(402))
-    }
-
-    fn ends_in_doubt(&self, task: TaskId, error: &Failure) -> bool {
-        reason_of(error) != "declared-failed" && self.is_in_doubt_after(task, error)
-    }
-
     /// Adds `mayHaveHadEffect` to the error of a task in doubt, so that a handler can tell whether
     /// it is safe to do the work another way.
     pub(crate) fn mark_doubt(&self, task: TaskId, error: Failure) -> Failure {
@@ -97,7 +80,7 @@ impl Run {
                 self.side_effect(task).is_some_and(|side_effect| side_effect != SideEffect::Nothing)
                     || matches!(self.task(task).phase, Phase::AwaitingChildRun(_))
             }
-            _ => self.sends_requests(task) && self.ends_in_doubt(task, &error),
+            _ => sends_requests(self, task) && ends_in_doubt(self, task, &error),
         };
         match is_in_doubt {
             true => error.with("mayHaveHadEffect", true),
@@ -130,75 +113,89 @@ impl Run {
                 .any(|side_effect| *side_effect == SideEffect::Possible)
             && !handlers.all(asks)
     }
+}
 
-    /// Folds the records that raise or settle a doubt. It must see the state from before the
-    /// record.
-    pub(crate) fn follow_side_effects(&mut self, task: Option<TaskId>, payload: &Payload) {
-        let Some(task) = task else {
-            if matches!(payload, Payload::RunPaused(pause) if pause.drain_policy == DrainPolicy::Immediate)
-            {
-                self.apply_pause();
-            }
-            return;
-        };
-        let possible_if = |is_in_doubt: bool| is_in_doubt.then_some(SideEffect::Possible);
-        let side_effect = match payload {
-            Payload::CallLost(_) | Payload::InterruptRequested(_) if self.sends_requests(task) => {
-                Some(SideEffect::Possible)
-            }
-            Payload::NodeRetried(NodeRetried { last_error, .. }) if self.sends_requests(task) => {
-                possible_if(self.is_in_doubt_after(task, last_error))
-            }
-            Payload::NodeFailed(NodeFailed { error, .. }) if self.sends_requests(task) => {
-                possible_if(self.ends_in_doubt(task, error))
-            }
-            Payload::NodeFailed(_) | Payload::NodeCancelled(_) => return self.apply_abort(task),
-            Payload::NodeCompleted(_) | Payload::ChildCompleted(_) if self.is_in_doubt(task) => {
-                None
-            }
-            Payload::NodeDispatched(_) => None,
-            Payload::ChildRunEnded(ended) => ended.side_effect,
-            Payload::Reopened(earlier) => match earlier.side_effect {
-                Some(SideEffect::Nothing) => None,
-                None => possible_if(earlier.identity.is_some() && self.sends_requests(task)),
-                kept => kept,
-            },
-            _ => return,
-        };
-        self.set_side_effect(task, side_effect);
-    }
+/// Whether the task itself sends requests that can change another system. A step with children leaves that to them.
+fn sends_requests(run: &Run, task: TaskId) -> bool {
+    let node = &run.plan.nodes[task.node];
+    node.is_command() && run.plan.is_leaf(task)
+}
 
-    fn apply_pause(&mut self) {
-        let calling = self.calls_in_flight().map(|call| call.task);
-        let is_interrupted =
-            |task: &TaskId| self.sends_requests(*task) && !self.plan.is_at_most_once(task.node);
-        for task in Vec::from_iter(calling.filter(is_interrupted)) {
-            self.set_side_effect(task, Some(SideEffect::Possible));
+/// Whether the task is in doubt after this error. Most refusals say nothing of earlier
+/// attempts, since they come before the server checks the key, or because the work is done
+/// already. A 402, a declined payment, is the stored answer for the key, and settles the doubt.
+fn is_in_doubt_after(run: &Run, task: TaskId, error: &Failure) -> bool {
+    !had_no_effect(error) || (run.is_in_doubt(task) && status_of(error) != Some(402))
+}
+
+fn ends_in_doubt(run: &Run, task: TaskId, error: &Failure) -> bool {
+    reason_of(error) != "declared-failed" && is_in_doubt_after(run, task, error)
+}
+
+/// Folds the records that raise or settle a doubt. It must see the state from before the
+/// record.
+pub(crate) fn apply(run: &mut Run, task: Option<TaskId>, payload: &Payload) {
+    let Some(task) = task else {
+        if matches!(payload, Payload::RunPaused(pause) if pause.drain_policy == DrainPolicy::Immediate)
+        {
+            apply_pause(run);
         }
-    }
-
-    /// Notes the requests and child runs that were still in flight when a task, or its parent,
-    /// ended.
-    fn apply_abort(&mut self, ended: TaskId) {
-        if !self.plan.nodes[ended.node].step.makes_a_call() {
-            return;
+        return;
+    };
+    let possible_if = |is_in_doubt: bool| is_in_doubt.then_some(SideEffect::Possible);
+    let side_effect = match payload {
+        Payload::CallLost(_) | Payload::InterruptRequested(_) if sends_requests(run, task) => {
+            Some(SideEffect::Possible)
         }
-        let within =
-            self.tasks_within(ended).filter_map(|(task, task_state)| match task_state.phase {
-                Phase::Running if self.sends_requests(task) => Some((task, SideEffect::Possible)),
-                Phase::AwaitingChildRun(_) => Some((task, SideEffect::Unsettled)),
-                _ => None,
-            });
-        for (task, side_effect) in Vec::from_iter(within) {
-            self.set_side_effect(task, Some(side_effect));
+        Payload::NodeRetried(NodeRetried { last_error, .. }) if sends_requests(run, task) => {
+            possible_if(is_in_doubt_after(run, task, last_error))
         }
-    }
+        Payload::NodeFailed(NodeFailed { error, .. }) if sends_requests(run, task) => {
+            possible_if(ends_in_doubt(run, task, error))
+        }
+        Payload::NodeFailed(_) | Payload::NodeCancelled(_) => return apply_abort(run, task),
+        Payload::NodeCompleted(_) | Payload::ChildCompleted(_) if run.is_in_doubt(task) => None,
+        Payload::NodeDispatched(_) => None,
+        Payload::ChildRunEnded(ended) => ended.side_effect,
+        Payload::Reopened(earlier) => match earlier.side_effect {
+            Some(SideEffect::Nothing) => None,
+            None => possible_if(earlier.identity.is_some() && sends_requests(run, task)),
+            kept => kept,
+        },
+        _ => return,
+    };
+    set_side_effect(run, task, side_effect);
+}
 
-    fn set_side_effect(&mut self, task: TaskId, side_effect: Option<SideEffect>) {
-        let side_effects = &mut self.state.nodes[task.node].side_effects;
-        match side_effect {
-            Some(side_effect) => side_effects.insert(task.child, side_effect),
-            None => side_effects.remove(&task.child),
-        };
+fn apply_pause(run: &mut Run) {
+    let calling = run.calls_in_flight().map(|call| call.task);
+    let is_interrupted =
+        |task: &TaskId| sends_requests(run, *task) && !run.plan.is_at_most_once(task.node);
+    for task in Vec::from_iter(calling.filter(is_interrupted)) {
+        set_side_effect(run, task, Some(SideEffect::Possible));
     }
+}
+
+/// Notes the requests and child runs that were still in flight when a task, or its parent,
+/// ended.
+fn apply_abort(run: &mut Run, ended: TaskId) {
+    if !run.plan.nodes[ended.node].step.makes_a_call() {
+        return;
+    }
+    let within = run.tasks_within(ended).filter_map(|(task, task_state)| match task_state.phase {
+        Phase::Running if sends_requests(run, task) => Some((task, SideEffect::Possible)),
+        Phase::AwaitingChildRun(_) => Some((task, SideEffect::Unsettled)),
+        _ => None,
+    });
+    for (task, side_effect) in Vec::from_iter(within) {
+        set_side_effect(run, task, Some(side_effect));
+    }
+}
+
+fn set_side_effect(run: &mut Run, task: TaskId, side_effect: Option<SideEffect>) {
+    let side_effects = &mut run.state.nodes[task.node].side_effects;
+    match side_effect {
+        Some(side_effect) => side_effects.insert(task.child, side_effect),
+        None => side_effects.remove(&task.child),
+    };
 }

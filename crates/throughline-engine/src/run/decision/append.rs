@@ -5,7 +5,8 @@ use throughline_json::Value;
 use crate::mask::{Revealed, credentials};
 use crate::run::decision::DecisionBuilder;
 use crate::run::log::{NewRecord, Payload, TaskId};
-use crate::run::masking::values::MaskedValues;
+use crate::run::masking::redact;
+use crate::run::masking::values::{self, MaskedValues};
 
 /// What a decision knows about masking that is not yet in the log.
 #[derive(Default)]
@@ -57,7 +58,7 @@ impl DecisionBuilder<'_> {
     pub(crate) fn append(&mut self, task: Option<TaskId>, payload: Payload) {
         let json = payload.to_json();
         self.hide_fetched(credentials::oauth_tokens(json.as_bytes()));
-        self.run.mask_from_record(task, &payload);
+        values::mask_from_record(self.run, task, &payload);
         let revealed = match self.unlogged.revealed_in(task, &payload) {
             [] => Revealed::default(),
             values => self.run.mask().revealed_in(values),
@@ -86,7 +87,7 @@ impl DecisionBuilder<'_> {
         let ((kind, private), size) =
             (payload.kind(), json.len() + sealed.as_ref().map_or(0, String::len));
         self.run.apply(task, payload, size, self.now);
-        shown.into_iter().for_each(|shown| self.run.apply_shown(task, shown));
+        shown.into_iter().for_each(|shown| redact::apply_shown(self.run, task, shown));
         self.records.push(NewRecord { kind, private, task, payload: json, sealed });
     }
 }

@@ -16,11 +16,16 @@ use crate::limits::{
 };
 use crate::plan::{Loop, Plan};
 use crate::run::calls::effect::Call;
+use crate::run::lifecycle::ending;
 use crate::run::log::{
     Attempt, CapBreached, NewRecord, NodeCompleted, NodeFailed, Payload, PrivateOutputs, Rearmed,
     TaskId,
 };
+use crate::run::loops::results;
+use crate::run::schedule;
+use crate::run::scope::RunScope;
 use crate::run::state::{Run, TaskState};
+use crate::steps::api::StepContext;
 
 /// What to commit, and what to do after it.
 #[derive(Debug, Default)]
@@ -74,7 +79,7 @@ impl<'a> DecisionBuilder<'a> {
 
     /// Advances the run as far as it goes, and returns the decision.
     pub fn finish(mut self) -> Decision {
-        let unfinished = self.advance();
+        let unfinished = schedule::advance(&mut self);
         self.build(unfinished)
     }
 
@@ -120,6 +125,18 @@ impl<'a> DecisionBuilder<'a> {
         self.run.state.end.is_some()
     }
 
+    /// Whether the run has ended or is winding down.
+    pub fn is_ending(&self) -> bool {
+        self.has_ended() || self.run.state.ending.is_some()
+    }
+
+    /// Lets a step evaluate its settings.
+    pub fn in_step<T>(&mut self, task: TaskId, evaluate: impl FnOnce(&mut StepContext) -> T) -> T {
+        self.evaluate(|run, budget| {
+            evaluate(&mut StepContext { run: &RunScope::of_task(run, task), budget })
+        })
+    }
+
     pub fn elapsed_ms(&self) -> u64 {
         self.now.millis_since(self.run.state.started_at)
     }
@@ -152,7 +169,7 @@ impl<'a> DecisionBuilder<'a> {
         if !self.is_ending() && self.run.state.log_bytes > MAX_LOG_BYTES {
             let message = format!("the run's log has passed {} MiB", MAX_LOG_BYTES >> 20);
             let failure = Failure::permanent(ErrorCode::PayloadTooLarge, LOG_TOO_LARGE, message);
-            self.fail_run(failure, None);
+            ending::fail_run(self, failure, None);
         }
     }
 
@@ -182,7 +199,7 @@ impl<'a> DecisionBuilder<'a> {
         loopback: Option<Rearmed>,
     ) {
         let logged = match task.child {
-            Some(_) => self.complete_pass(task, outputs),
+            Some(_) => results::complete_pass(self, task, outputs),
             None => self.complete_node(task, outputs, loopback),
         };
         if let Err(failure) = logged {
@@ -229,7 +246,7 @@ impl<'a> DecisionBuilder<'a> {
     pub fn breach(&mut self, breach: CapBreached, code: ErrorCode, message: String) {
         let failure = Failure::permanent(code, &breach.kind, message).with("limit", breach.limit);
         self.log(breach);
-        self.fail_run(failure, None);
+        ending::fail_run(self, failure, None);
     }
 }
 

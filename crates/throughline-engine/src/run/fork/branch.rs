@@ -5,6 +5,7 @@ use throughline_protocol::{ApiError, ErrorCode, EventType, RunId, Timestamp};
 
 use crate::run::decision::DecisionBuilder;
 use crate::run::fork::{Fork, History};
+use crate::run::interrupts::starters;
 use crate::run::lifecycle::create::RunOptions;
 use crate::run::log::{ForkMode, KeysShared, LogRecord, Reopened, RunStarted, TaskId};
 use crate::run::state::{Phase, Run};
@@ -58,8 +59,8 @@ impl<'a> History<'a> {
                 builder.log(record.parse(plan)?);
             }
         }
-        builder.continue_fork(fork, active_tasks);
-        builder.add_starters(self.starters());
+        super::continue_fork(&mut builder, fork, active_tasks);
+        starters::add_starters(&mut builder, self.starters());
         let shared = self.run.own_keys_in_use().into_iter();
         let node_ids = Vec::from_iter(shared.map(|task| builder.node_id(task)));
         if !node_ids.is_empty() {

@@ -11,7 +11,9 @@ use throughline_json::{Object, Str};
 use throughline_protocol::{ApiError, ErrorCode, EventType, RunId, Timestamp};
 
 use crate::plan::Plan;
+use crate::run::calls::at_most_once;
 use crate::run::decision::{Decision, DecisionBuilder};
+use crate::run::lifecycle::queue;
 use crate::run::log::{
     ForkMode, Forked, Identity, LogRecord, NewRecord, Payload, Reopened, RunResumed, TaskId,
     UnreadableRecord,
@@ -133,50 +135,6 @@ impl Run {
         })
     }
 
-    /// Applies a `forked` record. A branch or a retry has its own options and time limit, and keeps
-    /// its source's spending.
-    pub(crate) fn apply_fork(&mut self, fork: Forked, time: Timestamp) {
-        if fork.mode == ForkMode::Branch {
-            self.leave_undoing_to_source();
-        }
-        let state = &mut self.state;
-        if fork.mode != ForkMode::Replay {
-            state.started_at = time;
-            state.pause.take_if(|pause| *pause != Pause::Paused);
-            state.configurable.clone_from(&fork.configurable);
-            if let Some(started) = &mut state.started {
-                started.tags.clone_from(&fork.tags);
-                started.metadata.clone_from(&fork.metadata);
-            }
-        }
-        state.lineage.begin_fork(fork);
-    }
-
-    /// Resets a task so that it starts again, though its attempts go on counting. A wait will have
-    /// a new link, so its notification is sent again too.
-    pub(crate) fn reopen(&mut self, task: TaskId, earlier: Reopened, time: Timestamp) {
-        let node = &mut self.state.nodes[task.node];
-        node.private_outputs = None;
-        if let Some(task_state) = node.find_mut(task.child) {
-            let (starts, earlier) = (task_state.starts, Some(earlier.into()));
-            *task_state = TaskState {
-                phase: if task_state.has_failed_condition {
-                    Phase::Pending
-                } else {
-                    Phase::Interrupted
-                },
-                starts,
-                first_started_at: time,
-                earlier,
-                ..TaskState::default()
-            };
-        }
-        if let Some(notification) = self.plan.nodes[task.node].notification {
-            self.state.nodes[notification] =
-                NodeState { round: node.round, ..NodeState::default() };
-        }
-    }
-
     /// The run in whose name a task acts: this one, unless the task repeats a call of an earlier
     /// one.
     pub(crate) fn identity_of(&self, task: Option<TaskId>) -> Identity {
@@ -187,27 +145,76 @@ impl Run {
     }
 }
 
-impl DecisionBuilder<'_> {
-    /// Continues from an inherited log, and reopens the tasks that were active in it.
-    fn continue_fork(&mut self, fork: Forked, active_tasks: Vec<(TaskId, Reopened)>) {
-        self.log(fork);
-        if self.run.state.pause.is_some() {
-            self.log(RunResumed { reason: Some("forked".to_owned()) });
-        }
-        // Reopening a step resets its notification, which comes later in the list and is then
-        // skipped.
-        for (task, reopened) in active_tasks {
-            let is_in_doubt = reopened.identity.is_some();
-            if self.task(TaskId::step(task.node)).phase != Phase::Pending {
-                self.log_at(task, reopened);
-            }
-            if is_in_doubt
-                && self.plan.is_at_most_once(task.node)
-                && !self.plan.is_inline(task.node)
-            {
-                self.suspend_in_doubt(task, "the run that made it failed without learning of it");
-            }
-        }
-        self.queue_again();
+/// Applies a `forked` record. A branch or a retry has its own options and time limit, and keeps
+/// its source's spending.
+pub(crate) fn apply(run: &mut Run, fork: Forked, time: Timestamp) {
+    if fork.mode == ForkMode::Branch {
+        run.leave_undoing_to_source();
     }
+    let state = &mut run.state;
+    if fork.mode != ForkMode::Replay {
+        state.started_at = time;
+        state.pause.take_if(|pause| *pause != Pause::Paused);
+        state.configurable.clone_from(&fork.configurable);
+        if let Some(started) = &mut state.started {
+            started.tags.clone_from(&fork.tags);
+            started.metadata.clone_from(&fork.metadata);
+        }
+    }
+    state.lineage.begin_fork(fork);
+}
+
+/// Resets a task so that it starts again, though its attempts go on counting. A wait will have
+/// a new link, so its notification is sent again too.
+pub(crate) fn reopen(run: &mut Run, task: TaskId, earlier: Reopened, time: Timestamp) {
+    let node = &mut run.state.nodes[task.node];
+    node.private_outputs = None;
+    if let Some(task_state) = node.find_mut(task.child) {
+        let (starts, earlier) = (task_state.starts, Some(earlier.into()));
+        *task_state = TaskState {
+            phase: if task_state.has_failed_condition {
+                Phase::Pending
+            } else {
+                Phase::Interrupted
+            },
+            starts,
+            first_started_at: time,
+            earlier,
+            ..TaskState::default()
+        };
+    }
+    if let Some(notification) = run.plan.nodes[task.node].notification {
+        run.state.nodes[notification] = NodeState { round: node.round, ..NodeState::default() };
+    }
+}
+
+/// Continues from an inherited log, and reopens the tasks that were active in it.
+fn continue_fork(
+    builder: &mut DecisionBuilder,
+    fork: Forked,
+    active_tasks: Vec<(TaskId, Reopened)>,
+) {
+    builder.log(fork);
+    if builder.run.state.pause.is_some() {
+        builder.log(RunResumed { reason: Some("forked".to_owned()) });
+    }
+    // Reopening a step resets its notification, which comes later in the list and is then
+    // skipped.
+    for (task, reopened) in active_tasks {
+        let is_in_doubt = reopened.identity.is_some();
+        if builder.task(TaskId::step(task.node)).phase != Phase::Pending {
+            builder.log_at(task, reopened);
+        }
+        if is_in_doubt
+            && builder.plan.is_at_most_once(task.node)
+            && !builder.plan.is_inline(task.node)
+        {
+            at_most_once::suspend_in_doubt(
+                builder,
+                task,
+                "the run that made it failed without learning of it",
+            );
+        }
+    }
+    queue::queue_again(builder);
 }

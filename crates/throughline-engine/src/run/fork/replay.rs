@@ -20,6 +20,7 @@ use crate::run::log::{
     ChildStarted, ForkMode, Forked, LogRecord, LoopBegan, Payload, PrivateOutputs, ReplayDiverged,
     Restarted, RunFailed, TaskId, UnreadableRecord,
 };
+use crate::run::schedule::timers;
 use crate::run::state::{Phase, Run, TaskState};
 
 /// One difference tends to cause many, so only the first ones are logged.
@@ -266,7 +267,7 @@ impl<'a, 'h> Replay<'a, 'h> {
                 for task in waiting {
                     builder.fail_task(task, missing("the source run has no outcome for this step"));
                 }
-                builder.fire_timers();
+                timers::fire_timers(&mut builder);
                 builder.finish()
             };
             match (decision.records.is_empty(), decision.wake_at) {

@@ -9,6 +9,8 @@ use crate::plan::{NodeIndex, Role};
 use crate::run::decision::{Decision, DecisionBuilder};
 use crate::run::fork::ledger::EffectState;
 use crate::run::fork::{Fork, History};
+use crate::run::interrupts::{callbacks, starters};
+use crate::run::lifecycle::create;
 use crate::run::log::{
     Ending, ForkMode, LogRecord, Payload, Reopened, RetriedAs, SideEffect, TaskId,
 };
@@ -43,14 +45,14 @@ impl<'a> History<'a> {
             fork.configurable.clone_from(&request.limits.configurable);
         }
         let mut builder = DecisionBuilder::new(&mut run, now);
-        builder.continue_fork(fork, active_tasks);
-        builder.log_vars(self.vars.clone());
+        super::continue_fork(&mut builder, fork, active_tasks);
+        create::log_vars(&mut builder, self.vars.clone());
         parent.iter().for_each(|request| _ = builder.hide(request.hidden.clone()));
-        builder.inherit_callbacks(self.run);
-        builder.add_starters(self.starters());
+        callbacks::inherit_callbacks(&mut builder, self.run);
+        starters::add_starters(&mut builder, self.starters());
         if let Some(request) = parent {
             builder.log(request.link());
-            builder.add_starters(request.co_starters.clone());
+            starters::add_starters(&mut builder, request.co_starters.clone());
         }
         let decision = builder.yield_to_tick();
         Ok(Fork { inherited, run, decision })

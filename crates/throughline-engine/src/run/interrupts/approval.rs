@@ -6,8 +6,10 @@ use throughline_protocol::{ApiError, ErrorCode, Failure, InterruptKind, Subject}
 use crate::plan::Sensitivity;
 use crate::run::decision::DecisionBuilder;
 use crate::run::input::Resolution;
+use crate::run::interrupts::refine;
 use crate::run::interrupts::votes::{Voter, Votes};
 use crate::run::log::{InterruptResolved, LogAppended, TaskId, Vote, VoteRevoked};
+use crate::run::schedule::start;
 use crate::run::state::OpenInterrupt;
 use crate::steps::api::check_schema;
 use crate::steps::approval::{Action, Approval, Ballot, Start, outputs};
@@ -51,135 +53,146 @@ impl OpenInterrupt {
     }
 }
 
-impl DecisionBuilder<'_> {
-    pub(crate) fn begin_approval(&mut self, task: TaskId, step: &Approval) -> Result<(), Failure> {
-        let barred = self.run.barred_at(task.node).unwrap_or_default();
-        match self.in_step(task, |context| step.start(&barred, context))? {
-            Start::NotRequired { value } => {
-                let accept = Action::Accept.as_str();
-                let outputs =
-                    outputs(accept, None, Value::Null, value, Votes::default().listed(&[]));
-                self.complete_task(task, self.in_dialect(task, outputs));
-                Ok(())
-            }
-            Start::Ask { mut data } => {
-                self.ask_in_dialect(task, &mut data)?;
-                self.run.show_rounds(task.node, &mut data);
-                self.suspend(task, InterruptKind::Approval, data, step.resume_schema.as_ref())
-            }
+pub(crate) fn begin_approval(
+    builder: &mut DecisionBuilder,
+    task: TaskId,
+    step: &Approval,
+) -> Result<(), Failure> {
+    let barred = builder.run.barred_at(task.node).unwrap_or_default();
+    match builder.in_step(task, |context| step.start(&barred, context))? {
+        Start::NotRequired { value } => {
+            let accept = Action::Accept.as_str();
+            let outputs = outputs(accept, None, Value::Null, value, Votes::default().listed(&[]));
+            builder.complete_task(task, start::in_dialect(builder, task, outputs));
+            Ok(())
+        }
+        Start::Ask { mut data } => {
+            super::ask_in_dialect(builder, task, &mut data)?;
+            builder.run.show_rounds(task.node, &mut data);
+            super::suspend(
+                builder,
+                task,
+                InterruptKind::Approval,
+                data,
+                step.resume_schema.as_ref(),
+            )
         }
     }
+}
 
-    pub(crate) fn vote(
-        &mut self,
-        task: TaskId,
-        step: &Approval,
-        open: &OpenInterrupt,
-        resolution: &Resolution,
-    ) -> Result<(), ApiError> {
-        let data = &open.request.data;
-        let voter = open.eligible_voter(resolution.by.as_ref())?;
-        let Ballot { action, feedback, edited } = Ballot::parse(data, &resolution.value)?;
-        check_schema(step.resume_schema.as_ref(), "`resumeValue`", &resolution.value)?;
-        if action == Action::Ask {
-            let question = feedback.and_then(Value::as_str).unwrap_or("a question was asked");
-            self.log_info(task, question.to_owned(), json!({"action": action, "askedBy": voter}));
-            return Ok(());
-        }
-
-        let mut votes = open.votes.clone();
-        for Voter { name, .. } in open.voters().filter(|voter| resolution.revoked.contains(voter)) {
-            votes.revoke(&name);
-            let message = format!("the vote of `{name}` no longer counts: its key is revoked");
-            self.log_info(task, message, json!({"revoked": name}));
-            self.log_at(task, VoteRevoked { by: name });
-        }
-        let vote = Vote {
-            by: voter.unwrap_or_default().to_owned(),
-            action,
-            edited: edited.cloned(),
-            feedback: feedback.cloned(),
-            key: resolution.key.clone(),
-        };
-        let is_repeat = votes.counted().any(|earlier| *earlier == vote);
-        votes.cast(vote.clone());
-        if votes.is_decided_by(&vote, quorum_of(data), step.rejection_policy) {
-            let resolved = self.resolved_by(task, open, resolution);
-            self.decide_approval(task, resolved, &vote, &votes, &data["artifactData"]);
-        } else if !is_repeat {
-            self.log_vote(task, vote);
-        }
-        Ok(())
+pub(crate) fn vote(
+    builder: &mut DecisionBuilder,
+    task: TaskId,
+    step: &Approval,
+    open: &OpenInterrupt,
+    resolution: &Resolution,
+) -> Result<(), ApiError> {
+    let data = &open.request.data;
+    let voter = open.eligible_voter(resolution.by.as_ref())?;
+    let Ballot { action, feedback, edited } = Ballot::parse(data, &resolution.value)?;
+    check_schema(step.resume_schema.as_ref(), "`resumeValue`", &resolution.value)?;
+    if action == Action::Ask {
+        let question = feedback.and_then(Value::as_str).unwrap_or("a question was asked");
+        log_info(builder, task, question.to_owned(), json!({"action": action, "askedBy": voter}));
+        return Ok(());
     }
 
-    /// Acts on the vote that decides. `value` is what was being decided on.
-    fn decide_approval(
-        &mut self,
-        task: TaskId,
-        resolved: InterruptResolved,
-        vote: &Vote,
-        votes: &Votes,
-        value: &Value,
-    ) {
-        let (plan, is_refine) = (self.plan.clone(), vote.action == Action::Refine);
-        let resolved = InterruptResolved {
-            action: Some(vote.action.to_string()),
-            decision: (!is_refine)
-                .then(|| if vote.action.accepts() { "granted" } else { "rejected" }.to_owned()),
-            refine_feedback: vote.feedback.clone().filter(|_| is_refine),
-            edited_artifact_data: vote.edited.clone(),
-            ..resolved
-        };
-        let refinement = plan.refinement_closed_by(task.node).filter(|_| is_refine);
-        let fails = match vote.action {
-            Action::Reject => !self.completes_when_refused(task),
-            Action::Refine => refinement.is_none() && plan.nodes[task.node].must_be_accepted,
-            _ => false,
-        };
-        if fails {
-            self.log_at(task, resolved);
-            return self.fail_task(task, self.with_votes(task, rejection(vote), votes));
-        }
-        let feedback = match is_refine {
-            true => votes.combined_feedback(vote),
-            false => vote.feedback.clone().unwrap_or_default(),
-        };
-        let value = vote.edited.as_ref().unwrap_or(value).clone();
-        let outputs =
-            outputs(vote.action.as_str(), vote.name(), feedback, value, votes.listed(&[]));
-        let outputs = self.in_dialect(task, outputs);
-        match refinement {
-            Some(refinement) => self.send_back(refinement, resolved, outputs),
-            None => self.resume_task(task, resolved, outputs),
-        }
+    let mut votes = open.votes.clone();
+    for Voter { name, .. } in open.voters().filter(|voter| resolution.revoked.contains(voter)) {
+        votes.revoke(&name);
+        let message = format!("the vote of `{name}` no longer counts: its key is revoked");
+        log_info(builder, task, message, json!({"revoked": name}));
+        builder.log_at(task, VoteRevoked { by: name });
     }
+    let vote = Vote {
+        by: voter.unwrap_or_default().to_owned(),
+        action,
+        edited: edited.cloned(),
+        feedback: feedback.cloned(),
+        key: resolution.key.clone(),
+    };
+    let is_repeat = votes.counted().any(|earlier| *earlier == vote);
+    votes.cast(vote.clone());
+    if votes.is_decided_by(&vote, quorum_of(data), step.rejection_policy) {
+        let resolved = super::resolved_by(builder, task, open, resolution);
+        decide_approval(builder, task, resolved, &vote, &votes, &data["artifactData"]);
+    } else if !is_repeat {
+        log_vote(builder, task, vote);
+    }
+    Ok(())
+}
 
-    /// Logs a vote that does not decide. The protocol has no event of its own for that.
-    fn log_vote(&mut self, task: TaskId, vote: Vote) {
-        let mut fields = json!({"action": vote.action, "votedBy": vote.by});
-        if !self.is_sensitive(task) {
-            (fields["feedback"], fields["edit"]) = (json!(vote.feedback), json!(vote.edited));
-        }
-        self.log_info(task, format!("`{}` voted {}", vote.by, vote.action), fields);
-        self.log_at(task, vote);
+/// Acts on the vote that decides. `value` is what was being decided on.
+fn decide_approval(
+    builder: &mut DecisionBuilder,
+    task: TaskId,
+    resolved: InterruptResolved,
+    vote: &Vote,
+    votes: &Votes,
+    value: &Value,
+) {
+    let (plan, is_refine) = (builder.plan.clone(), vote.action == Action::Refine);
+    let resolved = InterruptResolved {
+        action: Some(vote.action.to_string()),
+        decision: (!is_refine)
+            .then(|| if vote.action.accepts() { "granted" } else { "rejected" }.to_owned()),
+        refine_feedback: vote.feedback.clone().filter(|_| is_refine),
+        edited_artifact_data: vote.edited.clone(),
+        ..resolved
+    };
+    let refinement = plan.refinement_closed_by(task.node).filter(|_| is_refine);
+    let fails = match vote.action {
+        Action::Reject => !super::completes_when_refused(builder, task),
+        Action::Refine => refinement.is_none() && plan.nodes[task.node].must_be_accepted,
+        _ => false,
+    };
+    if fails {
+        builder.log_at(task, resolved);
+        return builder.fail_task(task, with_votes(builder, task, rejection(vote), votes));
     }
+    let feedback = match is_refine {
+        true => votes.combined_feedback(vote),
+        false => vote.feedback.clone().unwrap_or_default(),
+    };
+    let value = vote.edited.as_ref().unwrap_or(value).clone();
+    let outputs = outputs(vote.action.as_str(), vote.name(), feedback, value, votes.listed(&[]));
+    let outputs = start::in_dialect(builder, task, outputs);
+    match refinement {
+        Some(refinement) => refine::send_back(builder, refinement, resolved, outputs),
+        None => super::resume_task(builder, task, resolved, outputs),
+    }
+}
 
-    fn log_info(&mut self, task: TaskId, message: String, fields: Value) {
-        let (level, node_id) = ("info".to_owned(), self.node_id(task));
-        let fields = fields.as_object().cloned().unwrap_or_default();
-        self.log_at(task, LogAppended { level, message, node_id, fields });
+/// Logs a vote that does not decide. The protocol has no event of its own for that.
+fn log_vote(builder: &mut DecisionBuilder, task: TaskId, vote: Vote) {
+    let mut fields = json!({"action": vote.action, "votedBy": vote.by});
+    if !is_sensitive(builder, task) {
+        (fields["feedback"], fields["edit"]) = (json!(vote.feedback), json!(vote.edited));
     }
+    log_info(builder, task, format!("`{}` voted {}", vote.by, vote.action), fields);
+    builder.log_at(task, vote);
+}
 
-    fn is_sensitive(&self, task: TaskId) -> bool {
-        self.plan.nodes[task.node].sensitive != Sensitivity::None
-    }
+fn log_info(builder: &mut DecisionBuilder, task: TaskId, message: String, fields: Value) {
+    let (level, node_id) = ("info".to_owned(), builder.node_id(task));
+    let fields = fields.as_object().cloned().unwrap_or_default();
+    builder.log_at(task, LogAppended { level, message, node_id, fields });
+}
 
-    /// A gate that fails has no outputs, so its error lists the votes. Every snapshot copies an
-    /// error, so their edits are left to the log.
-    pub(crate) fn with_votes(&self, task: TaskId, failure: Failure, votes: &Votes) -> Failure {
-        let omitted: &[_] = if self.is_sensitive(task) { &["edit", "feedback"] } else { &["edit"] };
-        if votes.is_empty() { failure } else { failure.with("votes", votes.listed(omitted)) }
-    }
+fn is_sensitive(builder: &DecisionBuilder, task: TaskId) -> bool {
+    builder.plan.nodes[task.node].sensitive != Sensitivity::None
+}
+
+/// A gate that fails has no outputs, so its error lists the votes. Every snapshot copies an
+/// error, so their edits are left to the log.
+pub(crate) fn with_votes(
+    builder: &DecisionBuilder,
+    task: TaskId,
+    failure: Failure,
+    votes: &Votes,
+) -> Failure {
+    let omitted: &[_] = if is_sensitive(builder, task) { &["edit", "feedback"] } else { &["edit"] };
+    if votes.is_empty() { failure } else { failure.with("votes", votes.listed(omitted)) }
 }
 
 fn quorum_of(data: &Value) -> u64 {

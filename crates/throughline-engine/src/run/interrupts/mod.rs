@@ -1,9 +1,9 @@
 //! Steps that wait for someone outside: raising an interrupt, and the ways in which one ends.
 
-mod approval;
-mod callbacks;
-mod refine;
-mod starters;
+pub(super) mod approval;
+pub(super) mod callbacks;
+pub(super) mod refine;
+pub(super) mod starters;
 pub(super) mod votes;
 
 use throughline_json::{self as json, Object, Value, excerpt, leaves};
@@ -13,9 +13,11 @@ use throughline_protocol::{ApiError, ErrorCode, Failure, InterruptKind, Timestam
 
 use crate::packs::waits::Dialect;
 use crate::plan::Schema;
+use crate::run::calls::at_most_once;
 use crate::run::decision::DecisionBuilder;
 use crate::run::input::Resolution;
 use crate::run::log::{InterruptRequest, InterruptResolved, NodeResumed, NodeSuspended, TaskId};
+use crate::run::schedule::start;
 use crate::run::state::{OpenInterrupt, Phase, Run};
 use crate::steps::api::{Interrupt, invalid_answer};
 use crate::steps::{self, Step};
@@ -68,155 +70,173 @@ impl Run {
     }
 }
 
-impl DecisionBuilder<'_> {
-    pub(crate) fn begin_interrupt(
-        &mut self,
-        task: TaskId,
-        step: &Interrupt,
-    ) -> Result<(), Failure> {
-        let mut data = self.in_step(task, |context| context.render("data", &step.data))?;
-        self.ask_in_dialect(task, &mut data)?;
-        // Left unchecked, a correlation of the wrong type would match every event.
-        if step.kind == InterruptKind::ExternalEvent && !data["correlation"].is_object() {
-            let message = "`correlation` must be an object";
-            return Err(Failure::permanent(ErrorCode::NodeConfigInvalid, "expression", message));
+pub(crate) fn begin_interrupt(
+    builder: &mut DecisionBuilder,
+    task: TaskId,
+    step: &Interrupt,
+) -> Result<(), Failure> {
+    let mut data = builder.in_step(task, |context| context.render("data", &step.data))?;
+    ask_in_dialect(builder, task, &mut data)?;
+    // Left unchecked, a correlation of the wrong type would match every event.
+    if step.kind == InterruptKind::ExternalEvent && !data["correlation"].is_object() {
+        let message = "`correlation` must be an object";
+        return Err(Failure::permanent(ErrorCode::NodeConfigInvalid, "expression", message));
+    }
+    suspend(builder, task, step.kind, data, step.resume_schema.as_ref())?;
+    callbacks::use_early_callback(builder, task);
+    Ok(())
+}
+
+/// Lets a published type put what it asks into `data`.
+fn ask_in_dialect(
+    builder: &mut DecisionBuilder,
+    task: TaskId,
+    data: &mut Value,
+) -> Result<(), Failure> {
+    let Some(dialect) = builder.plan.nodes[task.node].dialect else { return Ok(()) };
+    builder.in_step(task, |context| dialect.rewrite_question(data, context))
+}
+
+/// Whether a rejection or a timeout is an output of the gate, and not its failure.
+fn completes_when_refused(builder: &DecisionBuilder, task: TaskId) -> bool {
+    let gate = &builder.plan.nodes[task.node];
+    gate.dialect.is_some_and(Dialect::reports_refusal) && !gate.must_be_accepted
+}
+
+pub(crate) fn suspend(
+    builder: &mut DecisionBuilder,
+    task: TaskId,
+    kind: InterruptKind,
+    data: Value,
+    schema: Option<&Schema>,
+) -> Result<(), Failure> {
+    builder.check_loggable("what the step asks", json::storable_size(&data))?;
+    let interrupt_id = builder.run.id.interrupt_id(builder.run.next_sequence());
+    let key = interrupt_id.clone();
+    // The timeout of a call limits its attempts, and not a question about one.
+    let node = &builder.plan.nodes[task.node];
+    let timeout = node.timeout.filter(|_| !node.step.makes_a_call());
+    let request = InterruptRequest {
+        kind,
+        key: key.clone(),
+        data,
+        resume_schema: schema.map(|schema| schema.source.clone()),
+        timeout_ms: timeout
+            .map(|limit| u64::try_from(limit.as_millis()).unwrap_or(u64::MAX).max(1)),
+    };
+    builder.log_at(task, request);
+    builder.log_at(task, NodeSuspended { node_id: builder.node_id(task), interrupt_id, kind, key });
+    Ok(())
+}
+
+pub(crate) fn resolve(
+    builder: &mut DecisionBuilder,
+    resolution: &Resolution,
+) -> Result<(), ApiError> {
+    let Resolution { node_id, interrupt_id, value, by, .. } = resolution;
+    let (task, open) = builder.run.find_interrupt(node_id, interrupt_id.as_deref(), builder.now)?;
+    let open = open.clone();
+    json::storable_size(value).map_err(|fault| invalid_answer(format!("`resumeValue` {fault}")))?;
+    if open.masked.is_some() && leaves(value).any(|text| text.contains(REDACTED)) {
+        return Err(invalid_answer(format!(
+            "`resumeValue` holds `{REDACTED}`, which would take the place of a masked value; give the true one"
+        )));
+    }
+    let plan = builder.plan.clone();
+    let step = match &plan.nodes[task.node].step {
+        Step::Approval(approval) => {
+            return approval::vote(builder, task, approval, &open, resolution);
         }
-        self.suspend(task, step.kind, data, step.resume_schema.as_ref())?;
-        self.use_early_callback(task);
-        Ok(())
-    }
+        Step::Interrupt(step) => step,
+        Step::Call(_) => return at_most_once::settle_doubt(builder, task, &open, resolution),
+        _ => return Err(ApiError::not_found("the step has no open interrupt")),
+    };
+    let mut outputs = (step.read_answer)(step, &open.request.data, value)?;
+    outputs.insert("resolved_by".to_owned(), by.as_ref().map(|by| &*by.subject_id).into());
+    let resolved = resolved_by(builder, task, &open, resolution);
+    resume_task(builder, task, resolved, start::in_dialect(builder, task, outputs));
+    Ok(())
+}
 
-    /// Lets a published type put what it asks into `data`.
-    fn ask_in_dialect(&mut self, task: TaskId, data: &mut Value) -> Result<(), Failure> {
-        let Some(dialect) = self.plan.nodes[task.node].dialect else { return Ok(()) };
-        self.in_step(task, |context| dialect.rewrite_question(data, context))
-    }
-
-    /// Whether a rejection or a timeout is an output of the gate, and not its failure.
-    fn completes_when_refused(&self, task: TaskId) -> bool {
-        let gate = &self.plan.nodes[task.node];
-        gate.dialect.is_some_and(Dialect::reports_refusal) && !gate.must_be_accepted
-    }
-
-    pub(crate) fn suspend(
-        &mut self,
-        task: TaskId,
-        kind: InterruptKind,
-        data: Value,
-        schema: Option<&Schema>,
-    ) -> Result<(), Failure> {
-        self.check_loggable("what the step asks", json::storable_size(&data))?;
-        let interrupt_id = self.run.id.interrupt_id(self.run.next_sequence());
-        let key = interrupt_id.clone();
-        // The timeout of a call limits its attempts, and not a question about one.
-        let node = &self.plan.nodes[task.node];
-        let timeout = node.timeout.filter(|_| !node.step.makes_a_call());
-        let request = InterruptRequest {
-            kind,
-            key: key.clone(),
-            data,
-            resume_schema: schema.map(|schema| schema.source.clone()),
-            timeout_ms: timeout
-                .map(|limit| u64::try_from(limit.as_millis()).unwrap_or(u64::MAX).max(1)),
-        };
-        self.log_at(task, request);
-        self.log_at(task, NodeSuspended { node_id: self.node_id(task), interrupt_id, kind, key });
-        Ok(())
-    }
-
-    pub(crate) fn resolve(&mut self, resolution: &Resolution) -> Result<(), ApiError> {
-        let Resolution { node_id, interrupt_id, value, by, .. } = resolution;
-        let (task, open) = self.run.find_interrupt(node_id, interrupt_id.as_deref(), self.now)?;
-        let open = open.clone();
-        json::storable_size(value)
-            .map_err(|fault| invalid_answer(format!("`resumeValue` {fault}")))?;
-        if open.masked.is_some() && leaves(value).any(|text| text.contains(REDACTED)) {
-            return Err(invalid_answer(format!(
-                "`resumeValue` holds `{REDACTED}`, which would take the place of a masked value; give the true one"
-            )));
+/// A timeout always rejects.
+pub(crate) fn expire_interrupt(builder: &mut DecisionBuilder, task: TaskId) {
+    let Phase::Suspended(open) = &builder.task(task).phase else { return };
+    let (code, message) = match open.request.kind {
+        InterruptKind::Approval => {
+            (ErrorCode::ApprovalRejected, "nobody decided before the timeout")
         }
-        let plan = self.plan.clone();
-        let step = match &plan.nodes[task.node].step {
-            Step::Approval(approval) => return self.vote(task, approval, &open, resolution),
-            Step::Interrupt(step) => step,
-            Step::Call(_) => return self.settle_doubt(task, &open, resolution),
-            _ => return Err(ApiError::not_found("the step has no open interrupt")),
-        };
-        let mut outputs = (step.read_answer)(step, &open.request.data, value)?;
-        outputs.insert("resolved_by".to_owned(), by.as_ref().map(|by| &*by.subject_id).into());
-        let resolved = self.resolved_by(task, &open, resolution);
-        self.resume_task(task, resolved, self.in_dialect(task, outputs));
-        Ok(())
+        _ => (ErrorCode::InterruptExpired, "no answer came before the timeout"),
+    };
+    let resolved = InterruptResolved {
+        action: Some(TIMEOUT.to_owned()),
+        decision: Some("rejected".to_owned()),
+        reason: Some("timeout".to_owned()),
+        ..bare_resolution(builder, task, open)
+    };
+    if completes_when_refused(builder, task) {
+        let value = open.request.data["artifactData"].clone();
+        let outputs =
+            steps::approval::outputs(TIMEOUT, None, Value::Null, value, open.votes.listed(&[]));
+        return resume_task(builder, task, resolved, start::in_dialect(builder, task, outputs));
     }
+    let failure = approval::with_votes(
+        builder,
+        task,
+        Failure::permanent(code, "timeout", message),
+        &open.votes,
+    );
+    builder.log_at(task, resolved);
+    builder.fail_task(task, failure);
+}
 
-    /// A timeout always rejects.
-    pub(crate) fn expire_interrupt(&mut self, task: TaskId) {
-        let Phase::Suspended(open) = &self.task(task).phase else { return };
-        let (code, message) = match open.request.kind {
-            InterruptKind::Approval => {
-                (ErrorCode::ApprovalRejected, "nobody decided before the timeout")
-            }
-            _ => (ErrorCode::InterruptExpired, "no answer came before the timeout"),
-        };
-        let resolved = InterruptResolved {
-            action: Some(TIMEOUT.to_owned()),
-            decision: Some("rejected".to_owned()),
-            reason: Some("timeout".to_owned()),
-            ..self.bare_resolution(task, open)
-        };
-        if self.completes_when_refused(task) {
-            let value = open.request.data["artifactData"].clone();
-            let outputs =
-                steps::approval::outputs(TIMEOUT, None, Value::Null, value, open.votes.listed(&[]));
-            return self.resume_task(task, resolved, self.in_dialect(task, outputs));
-        }
-        let failure =
-            self.with_votes(task, Failure::permanent(code, "timeout", message), &open.votes);
-        self.log_at(task, resolved);
-        self.fail_task(task, failure);
+pub(crate) fn resume_task(
+    builder: &mut DecisionBuilder,
+    task: TaskId,
+    resolved: InterruptResolved,
+    outputs: Object,
+) {
+    log_resumption(builder, task, resolved);
+    builder.complete_task(task, outputs);
+}
+
+pub(crate) fn log_resumption(
+    builder: &mut DecisionBuilder,
+    task: TaskId,
+    resolved: InterruptResolved,
+) {
+    let interrupt_id = resolved.interrupt_id.clone();
+    builder.log_at(task, resolved);
+    builder.log_at(task, NodeResumed { node_id: builder.node_id(task), interrupt_id });
+}
+
+pub(crate) fn resolved_by(
+    builder: &DecisionBuilder,
+    task: TaskId,
+    open: &OpenInterrupt,
+    resolution: &Resolution,
+) -> InterruptResolved {
+    InterruptResolved {
+        resume_value: Some(resolution.value.clone()),
+        resolved_by: resolution.by.clone(),
+        ..bare_resolution(builder, task, open)
     }
+}
 
-    pub(crate) fn resume_task(
-        &mut self,
-        task: TaskId,
-        resolved: InterruptResolved,
-        outputs: Object,
-    ) {
-        self.log_resumption(task, resolved);
-        self.complete_task(task, outputs);
-    }
-
-    pub(crate) fn log_resumption(&mut self, task: TaskId, resolved: InterruptResolved) {
-        let interrupt_id = resolved.interrupt_id.clone();
-        self.log_at(task, resolved);
-        self.log_at(task, NodeResumed { node_id: self.node_id(task), interrupt_id });
-    }
-
-    pub(crate) fn resolved_by(
-        &self,
-        task: TaskId,
-        open: &OpenInterrupt,
-        resolution: &Resolution,
-    ) -> InterruptResolved {
-        InterruptResolved {
-            resume_value: Some(resolution.value.clone()),
-            resolved_by: resolution.by.clone(),
-            ..self.bare_resolution(task, open)
-        }
-    }
-
-    fn bare_resolution(&self, task: TaskId, open: &OpenInterrupt) -> InterruptResolved {
-        InterruptResolved {
-            node_id: self.node_id(task),
-            interrupt_id: open.id.clone(),
-            kind: open.request.kind,
-            resume_value: None,
-            resolved_by: None,
-            action: None,
-            decision: None,
-            reason: None,
-            refine_feedback: None,
-            edited_artifact_data: None,
-        }
+fn bare_resolution(
+    builder: &DecisionBuilder,
+    task: TaskId,
+    open: &OpenInterrupt,
+) -> InterruptResolved {
+    InterruptResolved {
+        node_id: builder.node_id(task),
+        interrupt_id: open.id.clone(),
+        kind: open.request.kind,
+        resume_value: None,
+        resolved_by: None,
+        action: None,
+        decision: None,
+        reason: None,
+        refine_feedback: None,
+        edited_artifact_data: None,
     }
 }

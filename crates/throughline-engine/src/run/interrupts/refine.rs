@@ -8,6 +8,7 @@ use throughline_protocol::{ErrorCode, Failure};
 use crate::limits::MAX_HISTORY_ENTRY_BYTES;
 use crate::plan::{NodeIndex, Refinement};
 use crate::run::decision::DecisionBuilder;
+use crate::run::lifecycle::ending;
 use crate::run::log::{
     CallbackRenewed, CapBreached, InterruptResolved, Rearmed, TaskId, WorkflowLoopbackLimit,
 };
@@ -47,79 +48,77 @@ impl Run {
             actions.retain(|action| action != Action::Refine.as_str());
         }
     }
+}
 
-    /// Adds the round that the gate has just closed to the history, and resets the loop's steps to
-    /// pending.
-    pub(crate) fn rearm(&mut self, gate: NodeIndex) {
-        let Some(refinement) = self.plan.refinement_closed_by(gate) else { return };
-        let nodes = &mut self.state.nodes;
-        let round = nodes[gate].round + 1;
-        let mut take = |node: NodeIndex| match std::mem::take(&mut nodes[node].task.phase) {
-            Phase::Completed(outputs) => outputs,
-            _ => Object::new(),
-        };
-        let (mut decision, outputs) = (take(gate), take(refinement.target));
-        let (feedback, votes) = (decision.remove("feedback"), decision.remove("votes"));
-        if let Value::Array(history) = self.state.histories.entry(gate).or_insert(json!([])) {
-            history.push(json!({
-                "round": round, "outputs": outputs, "refineFeedback": feedback,
-                "votes": votes.unwrap_or(json!([])),
-            }));
-        }
-        for &node in &refinement.region {
-            for node in [Some(node), self.plan.nodes[node].notification].into_iter().flatten() {
-                nodes[node] = NodeState { round, ..NodeState::default() };
-            }
+/// Adds the round that the gate has just closed to the history, and resets the loop's steps to
+/// pending.
+pub(crate) fn rearm(run: &mut Run, gate: NodeIndex) {
+    let Some(refinement) = run.plan.refinement_closed_by(gate) else { return };
+    let nodes = &mut run.state.nodes;
+    let round = nodes[gate].round + 1;
+    let mut take = |node: NodeIndex| match std::mem::take(&mut nodes[node].task.phase) {
+        Phase::Completed(outputs) => outputs,
+        _ => Object::new(),
+    };
+    let (mut decision, outputs) = (take(gate), take(refinement.target));
+    let (feedback, votes) = (decision.remove("feedback"), decision.remove("votes"));
+    if let Value::Array(history) = run.state.histories.entry(gate).or_insert(json!([])) {
+        history.push(json!({
+            "round": round, "outputs": outputs, "refineFeedback": feedback,
+            "votes": votes.unwrap_or(json!([])),
+        }));
+    }
+    for &node in &refinement.region {
+        for node in [Some(node), run.plan.nodes[node].notification].into_iter().flatten() {
+            nodes[node] = NodeState { round, ..NodeState::default() };
         }
     }
 }
 
-impl DecisionBuilder<'_> {
-    /// Acts on a `refine` that has decided the gate.
-    pub(crate) fn send_back(
-        &mut self,
-        refinement: &Refinement,
-        resolved: InterruptResolved,
-        outputs: Object,
-    ) {
-        let (gate, plan) = (TaskId::step(refinement.gate), self.plan.clone());
-        self.log_resumption(gate, resolved);
-        let round = self.run.state.nodes[gate.node].round + 1;
-        if round > refinement.max_rounds {
-            return self.exceed_rounds(gate, refinement.max_rounds);
-        }
-        for &node in &refinement.region {
-            let own = Some(node).filter(|node| *node != gate.node);
-            for node in [own, plan.nodes[node].notification].into_iter().flatten() {
-                self.cancel_if_started(node, "sent-back");
-            }
-        }
-        let id = |node: &NodeIndex| plan.nodes[*node].id.clone();
-        let marker = Rearmed {
-            edge_id: refinement.edge_id.clone(),
-            target_node_id: id(&refinement.target),
-            round,
-            rearmed: refinement.region.iter().map(id).collect(),
-        };
-        self.complete_with_loopback(gate, outputs, Some(marker));
-        if self.run.state.nodes[gate.node].round == round {
-            for &wait in &refinement.renewed_callbacks {
-                self.log_at(TaskId::step(wait), CallbackRenewed { round });
-            }
+/// Acts on a `refine` that has decided the gate.
+pub(crate) fn send_back(
+    builder: &mut DecisionBuilder,
+    refinement: &Refinement,
+    resolved: InterruptResolved,
+    outputs: Object,
+) {
+    let (gate, plan) = (TaskId::step(refinement.gate), builder.plan.clone());
+    super::log_resumption(builder, gate, resolved);
+    let round = builder.run.state.nodes[gate.node].round + 1;
+    if round > refinement.max_rounds {
+        return exceed_rounds(builder, gate, refinement.max_rounds);
+    }
+    for &node in &refinement.region {
+        let own = Some(node).filter(|node| *node != gate.node);
+        for node in [own, plan.nodes[node].notification].into_iter().flatten() {
+            ending::cancel_if_started(builder, node, "sent-back");
         }
     }
+    let id = |node: &NodeIndex| plan.nodes[*node].id.clone();
+    let marker = Rearmed {
+        edge_id: refinement.edge_id.clone(),
+        target_node_id: id(&refinement.target),
+        round,
+        rearmed: refinement.region.iter().map(id).collect(),
+    };
+    builder.complete_with_loopback(gate, outputs, Some(marker));
+    if builder.run.state.nodes[gate.node].round == round {
+        for &wait in &refinement.renewed_callbacks {
+            builder.log_at(TaskId::step(wait), CallbackRenewed { round });
+        }
+    }
+}
 
-    fn exceed_rounds(&mut self, gate: TaskId, limit: u32) {
-        const KIND: &str = "loopback-iterations";
-        let node_id = self.node_id(gate);
-        let reached = WorkflowLoopbackLimit { node_id: node_id.clone(), iterations: limit, limit };
-        self.log_at(gate, reached);
-        let (kind, limit) = (KIND.to_owned(), u64::from(limit));
-        self.log(CapBreached { kind, limit, observed: limit + 1, node_id: Some(node_id) });
-        let message = format!("the work was sent back more than {limit} times");
-        let failure =
-            Failure::permanent(ErrorCode::LoopLimitExceeded, KIND, message).with("limit", limit);
-        self.fail_task(gate, failure.clone());
-        self.fail_run(failure, Some(gate.node));
-    }
+fn exceed_rounds(builder: &mut DecisionBuilder, gate: TaskId, limit: u32) {
+    const KIND: &str = "loopback-iterations";
+    let node_id = builder.node_id(gate);
+    let reached = WorkflowLoopbackLimit { node_id: node_id.clone(), iterations: limit, limit };
+    builder.log_at(gate, reached);
+    let (kind, limit) = (KIND.to_owned(), u64::from(limit));
+    builder.log(CapBreached { kind, limit, observed: limit + 1, node_id: Some(node_id) });
+    let message = format!("the work was sent back more than {limit} times");
+    let failure =
+        Failure::permanent(ErrorCode::LoopLimitExceeded, KIND, message).with("limit", limit);
+    builder.fail_task(gate, failure.clone());
+    ending::fail_run(builder, failure, Some(gate.node));
 }

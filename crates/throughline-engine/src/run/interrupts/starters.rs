@@ -9,14 +9,9 @@ use crate::run::state::Run;
 use crate::steps::Step;
 
 impl Run {
-    /// A child, a retry and a branch all have the owner of the run that they come from.
-    fn owner(&self) -> Option<&Subject> {
-        Some(&self.state.started.as_ref()?.owner.subject)
-    }
-
     /// What expressions see as `run.started_by`. No key's name has a slash.
     pub(crate) fn started_by(&self) -> Option<String> {
-        self.owner().map(|owner| match owner.issuer == Subject::TRIGGER_ISSUER {
+        owner(self).map(|owner| match owner.issuer == Subject::TRIGGER_ISSUER {
             true => format!("trigger/{}", owner.subject_id),
             false => owner.subject_id.clone(),
         })
@@ -30,16 +25,19 @@ impl Run {
     }
 }
 
-impl DecisionBuilder<'_> {
-    /// Records who, beside the owner, made a retry or a branch that this run comes from.
-    pub(crate) fn add_starters(&mut self, names: impl IntoIterator<Item = String>) {
-        let known = |name: &String| {
-            self.run.state.co_starters.contains(name)
-                || self.run.started_by().as_ref() == Some(name)
-        };
-        let names = Vec::from_iter(names.into_iter().filter(|name| !known(name)));
-        if !names.is_empty() {
-            self.log(AlsoStartedBy { names });
-        }
+/// A child, a retry and a branch all have the owner of the run that they come from.
+fn owner(run: &Run) -> Option<&Subject> {
+    Some(&run.state.started.as_ref()?.owner.subject)
+}
+
+/// Records who, beside the owner, made a retry or a branch that this run comes from.
+pub(crate) fn add_starters(builder: &mut DecisionBuilder, names: impl IntoIterator<Item = String>) {
+    let known = |name: &String| {
+        builder.run.state.co_starters.contains(name)
+            || builder.run.started_by().as_ref() == Some(name)
+    };
+    let names = Vec::from_iter(names.into_iter().filter(|name| !known(name)));
+    if !names.is_empty() {
+        builder.log(AlsoStartedBy { names });
     }
 }

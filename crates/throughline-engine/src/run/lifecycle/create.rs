@@ -11,6 +11,7 @@ use crate::limits::{MAX_REQUEST_BYTES, MAX_TAG_CHARS, MAX_TAGS};
 use crate::plan::Plan;
 use crate::run::decision::{Decision, DecisionBuilder};
 use crate::run::lifecycle::configurable::checked_configurable;
+use crate::run::lifecycle::queue;
 use crate::run::log::{Configured, RunStarted, Scoped, Unstartable, Vars};
 use crate::run::masking::values::MaskedValues;
 use crate::run::state::Run;
@@ -41,39 +42,37 @@ impl RunOptions {
     }
 }
 
-impl DecisionBuilder<'_> {
-    pub(crate) fn log_vars(&mut self, vars: Object) {
-        if !self.plan.vars.is_empty() {
-            self.log(Vars { vars: vars.into() });
-        }
+pub(crate) fn log_vars(builder: &mut DecisionBuilder, vars: Object) {
+    if !builder.plan.vars.is_empty() {
+        builder.log(Vars { vars: vars.into() });
     }
+}
 
-    /// Logs the records that open a run.
-    pub(crate) fn log_opening(
-        &mut self,
-        owner: Owner,
-        options: RunOptions,
-    ) -> Result<(), ApiError> {
-        check_storable("inputs", Some(&options.inputs))?;
-        let configurable = options.check_labels(&self.plan)?;
-        if options.failure.is_none() {
-            check_inputs(&self.plan, &options.inputs)?;
-        }
-        let (workflow_id, RunOptions { inputs, tags, metadata, vars, hidden, scope, failure, .. }) =
-            (self.plan.id.clone(), options);
-        self.hide(hidden);
-        self.log(RunStarted { workflow_id, owner, inputs: inputs.into(), tags, metadata });
-        if let Some(configurable) = configurable {
-            self.log(Configured { configurable });
-        }
-        self.log_vars(vars);
-        scope.into_iter().for_each(|scope| self.log(scope));
-        match failure {
-            Some(error) => self.log(Unstartable { error }),
-            None => self.join_queue()?,
-        }
-        Ok(())
+/// Logs the records that open a run.
+pub(crate) fn log_opening(
+    builder: &mut DecisionBuilder,
+    owner: Owner,
+    options: RunOptions,
+) -> Result<(), ApiError> {
+    check_storable("inputs", Some(&options.inputs))?;
+    let configurable = options.check_labels(&builder.plan)?;
+    if options.failure.is_none() {
+        check_inputs(&builder.plan, &options.inputs)?;
     }
+    let (workflow_id, RunOptions { inputs, tags, metadata, vars, hidden, scope, failure, .. }) =
+        (builder.plan.id.clone(), options);
+    builder.hide(hidden);
+    builder.log(RunStarted { workflow_id, owner, inputs: inputs.into(), tags, metadata });
+    if let Some(configurable) = configurable {
+        builder.log(Configured { configurable });
+    }
+    log_vars(builder, vars);
+    scope.into_iter().for_each(|scope| builder.log(scope));
+    match failure {
+        Some(error) => builder.log(Unstartable { error }),
+        None => queue::join_queue(builder)?,
+    }
+    Ok(())
 }
 
 impl Run {
@@ -87,7 +86,7 @@ impl Run {
     ) -> Result<(Self, Decision), ApiError> {
         let mut run = Self::empty(id, plan);
         let mut builder = DecisionBuilder::new(&mut run, now);
-        builder.log_opening(owner, options)?;
+        log_opening(&mut builder, owner, options)?;
         let decision = builder.finish();
         Ok((run, decision))
     }

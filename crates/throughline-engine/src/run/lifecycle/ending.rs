@@ -6,8 +6,11 @@ use throughline_protocol::Failure;
 use crate::limits::LOG_TOO_LARGE;
 use crate::plan::{NodeIndex, UnwindTrigger};
 use crate::run::decision::DecisionBuilder;
+use crate::run::lifecycle::control;
 use crate::run::log::{Ending, NodeCancelled, RunCancelled, RunFailed, TaskId};
+use crate::run::related::cancellation;
 use crate::run::state::{Phase, Run, TaskState};
+use crate::run::{children, compensation, schedule};
 
 impl Run {
     /// Whether the run has failed or been cancelled, and has work to do before its terminal event.
@@ -58,103 +61,99 @@ impl Run {
     }
 }
 
-impl DecisionBuilder<'_> {
-    /// Whether the run has ended or is winding down.
-    pub fn is_ending(&self) -> bool {
-        self.has_ended() || self.run.state.ending.is_some()
-    }
+/// Fails the run, unless it is ending already. A failure without a `node` counts as a breached
+/// limit.
+pub(crate) fn fail_run(builder: &mut DecisionBuilder, error: Failure, node: Option<NodeIndex>) {
+    let trigger = node.map_or(UnwindTrigger::CapBreach, |_| UnwindTrigger::NodeFailure);
+    let failed_node_id = node.map(|node| builder.node_id(TaskId::step(node)));
+    let failed = RunFailed { error, duration_ms: 0, failed_node_id };
+    end_run(builder, trigger, Some(failed), None);
+}
 
-    /// Fails the run, unless it is ending already. A failure without a `node` counts as a breached
-    /// limit.
-    pub fn fail_run(&mut self, error: Failure, node: Option<NodeIndex>) {
-        let trigger = node.map_or(UnwindTrigger::CapBreach, |_| UnwindTrigger::NodeFailure);
-        let failed_node_id = node.map(|node| self.node_id(TaskId::step(node)));
-        let failed = RunFailed { error, duration_ms: 0, failed_node_id };
-        self.end_run(trigger, Some(failed), None);
-    }
+pub(crate) fn cancel_run(builder: &mut DecisionBuilder, cancelled: RunCancelled) {
+    end_run(builder, UnwindTrigger::RunCancel, None, Some(cancelled));
+}
 
-    pub(crate) fn cancel_run(&mut self, cancelled: RunCancelled) {
-        self.end_run(UnwindTrigger::RunCancel, None, Some(cancelled));
+fn end_run(
+    builder: &mut DecisionBuilder,
+    trigger: UnwindTrigger,
+    failed: Option<RunFailed>,
+    cancelled: Option<RunCancelled>,
+) {
+    if builder.is_ending() {
+        return;
     }
-
-    fn end_run(
-        &mut self,
-        trigger: UnwindTrigger,
-        failed: Option<RunFailed>,
-        cancelled: Option<RunCancelled>,
-    ) {
-        if self.is_ending() {
-            return;
+    let may_unwind = builder.plan.unwinds_on.contains(&trigger);
+    let mut ending = Ending { unwinds: false, failed, cancelled };
+    for node in 0..builder.plan.nodes.len() {
+        let is_awaited = may_unwind && builder.run.awaits_outcome(node);
+        if !is_awaited {
+            cancel_if_started(builder, node, ending.reason());
         }
-        let may_unwind = self.plan.unwinds_on.contains(&trigger);
-        let mut ending = Ending { unwinds: false, failed, cancelled };
-        for node in 0..self.plan.nodes.len() {
-            let is_awaited = may_unwind && self.run.awaits_outcome(node);
-            if !is_awaited {
-                self.cancel_if_started(node, ending.reason());
-            }
-            ending.unwinds |= is_awaited || (may_unwind && self.run.can_undo(node));
-        }
-        if ending.unwinds || (ending.failed.is_some() && self.plan.on_failure.is_some()) {
-            self.lift_pause();
-            self.log(ending);
-        } else {
-            self.log_end(ending);
-        }
+        ending.unwinds |= is_awaited || (may_unwind && builder.run.can_undo(node));
     }
-
-    /// Advances a run that is winding down. Returns true if it yielded with work left.
-    pub(crate) fn wind_down(&mut self, ending: Ending) -> bool {
-        if self.run.state.log_bytes > self.run.log_limit() {
-            (0..self.plan.nodes.len()).for_each(|node| self.cancel_if_started(node, LOG_TOO_LARGE));
-        } else if ending.unwinds && !(self.drain_calls(ending.reason()) && self.unwind()) {
-            return self.has_yielded;
-        } else if let Some(node) = self.plan.on_failure.filter(|_| ending.failed.is_some()) {
-            self.advance_step(node);
-            if !self.task(TaskId::step(node)).phase.is_settled() {
-                return self.has_yielded;
-            }
-        }
-        self.log_end(ending);
-        false
+    if ending.unwinds || (ending.failed.is_some() && builder.plan.on_failure.is_some()) {
+        control::lift_pause(builder);
+        builder.log(ending);
+    } else {
+        log_end(builder, ending);
     }
+}
 
-    /// Cancels each step as soon as its outcome need no longer be awaited. Returns whether every
-    /// step has settled.
-    fn drain_calls(&mut self, reason: &str) -> bool {
-        let mut all_settled = true;
-        for &node in &self.plan.clone().order {
-            if self.run.is_active_parent(TaskId::step(node)) {
-                self.retry_due_children(node);
-            } else if self.run.must_repeat_call(node, self.task(TaskId::step(node))) {
-                self.advance_step(node);
-            } else if self.plan.awaits_cancelled_child_runs(node) {
-                self.request_child_run_cancels(TaskId::step(node));
-            }
-            match self.run.awaits_outcome(node) {
-                true => all_settled = false,
-                false => self.cancel_if_started(node, reason),
-            }
-        }
-        all_settled
-    }
-
-    fn log_end(&mut self, Ending { failed, cancelled, .. }: Ending) {
-        let duration_ms = self.elapsed_ms();
-        if let Some(failed) = failed {
-            self.log(RunFailed { duration_ms, ..failed });
-        } else if let Some(cancelled) = cancelled {
-            self.log(RunCancelled { duration_ms, ..cancelled });
+/// Advances a run that is winding down. Returns true if it yielded with work left.
+pub(crate) fn wind_down(builder: &mut DecisionBuilder, ending: Ending) -> bool {
+    if builder.run.state.log_bytes > builder.run.log_limit() {
+        (0..builder.plan.nodes.len())
+            .for_each(|node| cancel_if_started(builder, node, LOG_TOO_LARGE));
+    } else if ending.unwinds
+        && !(drain_calls(builder, ending.reason()) && compensation::unwind(builder))
+    {
+        return builder.has_yielded;
+    } else if let Some(node) = builder.plan.on_failure.filter(|_| ending.failed.is_some()) {
+        schedule::advance_step(builder, node);
+        if !builder.task(TaskId::step(node)).phase.is_settled() {
+            return builder.has_yielded;
         }
     }
+    log_end(builder, ending);
+    false
+}
 
-    pub(crate) fn cancel_if_started(&mut self, node: NodeIndex, reason: &str) {
-        let task = TaskId::step(node);
-        let phase = &self.task(task).phase;
-        if !phase.is_settled() && !matches!(phase, Phase::Pending) {
-            let node_id = self.node_id(task);
-            self.log_at(task, NodeCancelled { node_id, reason: reason.to_owned() });
+/// Cancels each step as soon as its outcome need no longer be awaited. Returns whether every
+/// step has settled.
+fn drain_calls(builder: &mut DecisionBuilder, reason: &str) -> bool {
+    let mut all_settled = true;
+    for &node in &builder.plan.clone().order {
+        if builder.run.is_active_parent(TaskId::step(node)) {
+            children::retry_due_children(builder, node);
+        } else if builder.run.must_repeat_call(node, builder.task(TaskId::step(node))) {
+            schedule::advance_step(builder, node);
+        } else if builder.plan.awaits_cancelled_child_runs(node) {
+            cancellation::request_child_run_cancels(builder, TaskId::step(node));
         }
+        match builder.run.awaits_outcome(node) {
+            true => all_settled = false,
+            false => cancel_if_started(builder, node, reason),
+        }
+    }
+    all_settled
+}
+
+fn log_end(builder: &mut DecisionBuilder, Ending { failed, cancelled, .. }: Ending) {
+    let duration_ms = builder.elapsed_ms();
+    if let Some(failed) = failed {
+        builder.log(RunFailed { duration_ms, ..failed });
+    } else if let Some(cancelled) = cancelled {
+        builder.log(RunCancelled { duration_ms, ..cancelled });
+    }
+}
+
+pub(crate) fn cancel_if_started(builder: &mut DecisionBuilder, node: NodeIndex, reason: &str) {
+    let task = TaskId::step(node);
+    let phase = &builder.task(task).phase;
+    if !phase.is_settled() && !matches!(phase, Phase::Pending) {
+        let node_id = builder.node_id(task);
+        builder.log_at(task, NodeCancelled { node_id, reason: reason.to_owned() });
     }
 }
 

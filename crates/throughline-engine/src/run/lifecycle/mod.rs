@@ -4,5 +4,5 @@
 mod configurable;
 pub(super) mod control;
 pub(super) mod create;
-mod ending;
+pub(super) mod ending;
 pub(super) mod queue;

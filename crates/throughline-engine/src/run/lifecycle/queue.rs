@@ -5,6 +5,7 @@ use throughline_protocol::{ApiError, ErrorCode, Failure, RunId, Timestamp};
 
 use crate::param::Text;
 use crate::run::decision::DecisionBuilder;
+use crate::run::lifecycle::ending;
 use crate::run::log::{Admitted, Queued};
 use crate::run::scope::RunScope;
 use crate::run::state::{NodeState, Phase, Run};
@@ -40,61 +41,60 @@ impl Run {
         let admitted_at = self.state.queue_entry.as_ref().and_then(|entry| entry.admitted_at);
         admitted_at.unwrap_or(self.state.started_at)
     }
+}
 
-    /// Gives the run its slot. The time limits of the tasks that a fork has reopened count from
-    /// now.
-    pub(crate) fn apply_admission(&mut self, time: Timestamp) {
-        if let Some(entry) = &mut self.state.queue_entry {
-            entry.admitted_at = Some(time);
-        }
-        for task in self.state.nodes.iter_mut().flat_map(NodeState::leaves_mut) {
-            if task.phase == Phase::Interrupted {
-                task.first_started_at = time;
-            }
+/// Gives the run its slot. The time limits of the tasks that a fork has reopened count from
+/// now.
+pub(crate) fn apply_admission(run: &mut Run, time: Timestamp) {
+    if let Some(entry) = &mut run.state.queue_entry {
+        entry.admitted_at = Some(time);
+    }
+    for task in run.state.nodes.iter_mut().flat_map(NodeState::leaves_mut) {
+        if task.phase == Phase::Interrupted {
+            task.first_started_at = time;
         }
     }
 }
 
-impl DecisionBuilder<'_> {
-    /// Does nothing if the workflow has no limit.
-    pub(crate) fn join_queue(&mut self) -> Result<(), ApiError> {
-        let plan = self.plan.clone();
-        let Some(concurrency) = &plan.concurrency else { return Ok(()) };
-        let refusal =
-            |fault| ApiError::invalid_field("inputs", format!("the `concurrency` key: {fault}"));
-        let key = match &concurrency.key {
-            Some(key) => self.evaluate(|run, budget| key.resolve(&RunScope::now(run), budget)),
-            None => Ok(Text(String::new())),
-        };
-        let Text(key) = key.map_err(|error| refusal(error.message))?;
-        if key.len() > MAX_KEY_BYTES {
-            return Err(refusal(format!("it is longer than {MAX_KEY_BYTES} bytes")));
-        }
-        self.log(Queued { key });
-        Ok(())
+/// Does nothing if the workflow has no limit.
+pub(crate) fn join_queue(builder: &mut DecisionBuilder) -> Result<(), ApiError> {
+    let plan = builder.plan.clone();
+    let Some(concurrency) = &plan.concurrency else { return Ok(()) };
+    let refusal =
+        |fault| ApiError::invalid_field("inputs", format!("the `concurrency` key: {fault}"));
+    let key = match &concurrency.key {
+        Some(key) => builder.evaluate(|run, budget| key.resolve(&RunScope::now(run), budget)),
+        None => Ok(Text(String::new())),
+    };
+    let Text(key) = key.map_err(|error| refusal(error.message))?;
+    if key.len() > MAX_KEY_BYTES {
+        return Err(refusal(format!("it is longer than {MAX_KEY_BYTES} bytes")));
     }
+    builder.log(Queued { key });
+    Ok(())
+}
 
-    /// Queues a fork, which needs a slot of its own.
-    pub(crate) fn queue_again(&mut self) {
-        if let Some(entry) = &self.run.state.queue_entry {
-            self.log(Queued { key: entry.key.clone() });
-        }
+/// Queues a fork, which needs a slot of its own.
+pub(crate) fn queue_again(builder: &mut DecisionBuilder) {
+    if let Some(entry) = &builder.run.state.queue_entry {
+        builder.log(Queued { key: entry.key.clone() });
     }
+}
 
-    pub(crate) fn fail_deadlocked(&mut self) {
-        if self.run.is_queued() {
-            let message = "it can never get a place under its `concurrency`, since the runs that \
-                hold them wait for it through their children; call these workflows in one order";
-            self.fail_run(
-                Failure::permanent(ErrorCode::RunStateConflict, "deadlock", message),
-                None,
-            );
-        }
+pub(crate) fn fail_deadlocked(builder: &mut DecisionBuilder) {
+    if builder.run.is_queued() {
+        let message = "it can never get a place under its `concurrency`, since the runs that \
+            hold them wait for it through their children; call these workflows in one order";
+        ending::fail_run(
+            builder,
+            Failure::permanent(ErrorCode::RunStateConflict, "deadlock", message),
+            None,
+        );
     }
+}
 
-    pub(crate) fn leave_queue(&mut self) {
-        if self.run.is_queued() {
-            self.log(Admitted {});
-        }
+pub(crate) fn leave_queue(builder: &mut DecisionBuilder) {
+    if builder.run.is_queued() {
+        builder.log(Admitted {});
     }
 }

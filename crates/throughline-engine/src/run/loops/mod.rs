@@ -12,7 +12,7 @@ use throughline_protocol::{ErrorCode, Failure, Timestamp};
 use self::state::LoopState;
 use crate::limits::{MAX_LOOP_BYTES, MAX_PASSES};
 use crate::plan::{Loop, Node, NodeIndex};
-use crate::run::children::Children;
+use crate::run::children::{self, Children};
 use crate::run::decision::{DecisionBuilder, check_size};
 use crate::run::log::{ChildIndex, LoopBegan, TaskId};
 use crate::run::scope::RunScope;
@@ -68,19 +68,10 @@ impl Run {
         })
     }
 
-    /// The values that the log already holds, which a loop's items can refer to.
-    fn logged_values(&self) -> Value {
-        let steps = self.plan.nodes.iter().zip(&self.state.nodes).filter_map(|(node, state)| {
-            let Phase::Completed(outputs) = &state.task.phase else { return None };
-            Some((node.id.as_str(), outputs.clone()))
-        });
-        json!({"inputs": self.variables(), "steps": Value::from_iter(steps)})
-    }
-
     /// The loop's items, or `None` if the record refers to a value that the run does not have.
     pub(crate) fn items_of(&self, began: &LoopBegan) -> Option<Array> {
         match &began.items_at {
-            Some(reference) => json::from_value(&reference.resolve(&self.logged_values())?).ok(),
+            Some(reference) => json::from_value(&reference.resolve(&logged_values(self))?).ok(),
             None => Some(began.items.clone().unwrap_or_default()),
         }
     }
@@ -100,88 +91,98 @@ impl Run {
         let begun = self.state.nodes[node].as_loop().zip(self.plan.nodes[node].looping.as_deref());
         begun.is_some_and(|((state, passes), looping)| state.failure(passes, looping).is_some())
     }
+}
 
-    fn next_in_loop(
-        &self,
-        node: NodeIndex,
-        looping: &Loop,
-        now: Timestamp,
-        budget: &mut Budget,
-    ) -> Result<Next, Failure> {
-        let Some((state, passes)) = self.state.nodes[node].as_loop() else { return Ok(Next::Wait) };
-        if let Some(failure) = state.failure(passes, looping) {
-            return if self.awaits_outcome(node) { Ok(Next::Wait) } else { Err(failure) };
+/// The values that the log already holds, which a loop's items can refer to.
+fn logged_values(run: &Run) -> Value {
+    let steps = run.plan.nodes.iter().zip(&run.state.nodes).filter_map(|(node, state)| {
+        let Phase::Completed(outputs) = &state.task.phase else { return None };
+        Some((node.id.as_str(), outputs.clone()))
+    });
+    json!({"inputs": run.variables(), "steps": Value::from_iter(steps)})
+}
+
+fn next_in_loop(
+    run: &Run,
+    node: NodeIndex,
+    looping: &Loop,
+    now: Timestamp,
+    budget: &mut Budget,
+) -> Result<Next, Failure> {
+    let Some((state, passes)) = run.state.nodes[node].as_loop() else { return Ok(Next::Wait) };
+    if let Some(failure) = state.failure(passes, looping) {
+        return if run.awaits_outcome(node) { Ok(Next::Wait) } else { Err(failure) };
+    }
+    if passes.active.len() >= state.concurrency as usize {
+        return Ok(Next::Wait);
+    }
+    let next = passes.started();
+    let wants_more = match looping {
+        Loop::Repeat { condition: Some(condition), .. } if next > 0 => condition
+            .test(&RunScope::of_task(run, TaskId::child(node, next)), budget)
+            .map_err(expression_failure("repeat.while"))?,
+        _ => next < state.limit,
+    };
+    match wants_more {
+        true if next >= state.limit => {
+            let message = format!("`repeat.while` still holds after {next} passes");
+            let code = ErrorCode::LoopLimitExceeded;
+            Err(Failure::permanent(code, "repeat-max", message).with("limit", next))
         }
-        if passes.active.len() >= state.concurrency as usize {
-            return Ok(Next::Wait);
+        true if run.next_pass_at(node).is_some_and(|due| due > now) => Ok(Next::Wait),
+        true => Ok(Next::Start(next)),
+        false if passes.active.is_empty() => {
+            Ok(Next::Complete(state.outputs(passes, &run.plan.nodes[node])))
         }
-        let next = passes.started();
-        let wants_more = match looping {
-            Loop::Repeat { condition: Some(condition), .. } if next > 0 => condition
-                .test(&RunScope::of_task(self, TaskId::child(node, next)), budget)
-                .map_err(expression_failure("repeat.while"))?,
-            _ => next < state.limit,
-        };
-        match wants_more {
-            true if next >= state.limit => {
-                let message = format!("`repeat.while` still holds after {next} passes");
-                let code = ErrorCode::LoopLimitExceeded;
-                Err(Failure::permanent(code, "repeat-max", message).with("limit", next))
-            }
-            true if self.next_pass_at(node).is_some_and(|due| due > now) => Ok(Next::Wait),
-            true => Ok(Next::Start(next)),
-            false if passes.active.is_empty() => {
-                Ok(Next::Complete(state.outputs(passes, &self.plan.nodes[node])))
-            }
-            false => Ok(Next::Wait),
-        }
+        false => Ok(Next::Wait),
     }
 }
 
-impl DecisionBuilder<'_> {
-    /// Logs the loop's bounds and items, so that nothing which happens later changes them.
-    pub(crate) fn begin_loop(&mut self, node: NodeIndex, looping: &Loop) -> Result<(), Failure> {
-        let task = TaskId::step(node);
-        let mut began = self.evaluate(|run, budget| {
-            evaluate_bounds(looping, &RunScope::of_task(run, task), budget)
-        })?;
-        if let Some(items) = began.items.clone().map(Value::Array) {
-            const WHAT: &str = "the list of items";
-            let depths = items.as_array().into_iter().flatten().map(Value::depth);
-            let size = match depths.max().filter(|depth| *depth > json::MAX_DEPTH) {
-                Some(_) => json::storable_size(&items),
-                None => Ok(items.size()),
-            };
-            if check_size(MAX_LOOP_BYTES, WHAT, size)? > REFERRED_BYTES
-                && let reference @ (Reference::At(_) | Reference::Items(_)) =
-                    Reference::to(&items, &self.run.logged_values())
-            {
-                (began.items, began.items_at) = (None, Some(reference));
-            }
-            self.check_room(WHAT, began.items.as_ref().map_or(0, Array::size))?;
+/// Logs the loop's bounds and items, so that nothing which happens later changes them.
+pub(crate) fn begin_loop(
+    builder: &mut DecisionBuilder,
+    node: NodeIndex,
+    looping: &Loop,
+) -> Result<(), Failure> {
+    let task = TaskId::step(node);
+    let mut began = builder
+        .evaluate(|run, budget| evaluate_bounds(looping, &RunScope::of_task(run, task), budget))?;
+    if let Some(items) = began.items.clone().map(Value::Array) {
+        const WHAT: &str = "the list of items";
+        let depths = items.as_array().into_iter().flatten().map(Value::depth);
+        let size = match depths.max().filter(|depth| *depth > json::MAX_DEPTH) {
+            Some(_) => json::storable_size(&items),
+            None => Ok(items.size()),
+        };
+        if check_size(MAX_LOOP_BYTES, WHAT, size)? > REFERRED_BYTES
+            && let reference @ (Reference::At(_) | Reference::Items(_)) =
+                Reference::to(&items, &logged_values(builder.run))
+        {
+            (began.items, began.items_at) = (None, Some(reference));
         }
-        self.log_at(task, began);
-        Ok(())
+        builder.check_room(WHAT, began.items.as_ref().map_or(0, Array::size))?;
     }
+    builder.log_at(task, began);
+    Ok(())
+}
 
-    /// Starts the passes that are due, and ends the loop if none is left. Returns whether it moved.
-    pub(crate) fn advance_loop(&mut self, node: NodeIndex, looping: &Loop) -> bool {
-        let (step, now, logged) = (TaskId::step(node), self.now, self.run.state.log_bytes);
-        self.retry_due_children(node);
-        loop {
-            let moved = self.run.state.log_bytes > logged;
-            match self.evaluate(|run, budget| run.next_in_loop(node, looping, now, budget)) {
-                Ok(Next::Start(_)) if moved && self.should_yield() => self.has_yielded = true,
-                Ok(Next::Start(pass)) => {
-                    self.start_child(node, pass);
-                    continue;
-                }
-                Ok(Next::Wait) => return moved,
-                Ok(Next::Complete(outputs)) => self.complete_task(step, outputs),
-                Err(failure) => self.fail_task(step, failure),
+/// Starts the passes that are due, and ends the loop if none is left. Returns whether it moved.
+pub(crate) fn advance_loop(builder: &mut DecisionBuilder, node: NodeIndex, looping: &Loop) -> bool {
+    let (step, now, logged) = (TaskId::step(node), builder.now, builder.run.state.log_bytes);
+    children::retry_due_children(builder, node);
+    loop {
+        let moved = builder.run.state.log_bytes > logged;
+        match builder.evaluate(|run, budget| next_in_loop(run, node, looping, now, budget)) {
+            Ok(Next::Start(_)) if moved && builder.should_yield() => builder.has_yielded = true,
+            Ok(Next::Start(pass)) => {
+                children::start_child(builder, node, pass);
+                continue;
             }
-            return true;
+            Ok(Next::Wait) => return moved,
+            Ok(Next::Complete(outputs)) => builder.complete_task(step, outputs),
+            Err(failure) => builder.fail_task(step, failure),
         }
+        return true;
     }
 }
 

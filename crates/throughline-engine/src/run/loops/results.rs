@@ -28,61 +28,58 @@ pub struct ResultsPage {
     pub next: Option<usize>,
 }
 
-impl DecisionBuilder<'_> {
-    pub(crate) fn complete_pass(&mut self, task: TaskId, outputs: Object) -> Result<(), Failure> {
-        let plan = self.plan.clone();
-        let node = &plan.nodes[task.node];
-        let completed = match (node.looping.as_deref(), &node.collect) {
-            // Nothing reads a compensation's outputs, and they must not fill the log before all is
-            // undone.
-            (Some(Loop::Undo { .. }), _) => {
-                ChildCompleted { outputs: Object::new(), collected: None }
-            }
-            (_, Some(collect)) => self.evaluate_collect(task, collect, outputs)?,
-            (_, None) => {
-                self.check_loggable("the step's output", json::storable_object_size(&outputs))?;
-                let outputs =
-                    if outputs.size() <= COMPACTED_BYTES { outputs.detached() } else { outputs };
-                ChildCompleted { outputs, collected: None }
-            }
-        };
-        self.log_at(task, completed);
-        Ok(())
-    }
+pub(crate) fn complete_pass(
+    builder: &mut DecisionBuilder,
+    task: TaskId,
+    outputs: Object,
+) -> Result<(), Failure> {
+    let plan = builder.plan.clone();
+    let node = &plan.nodes[task.node];
+    let completed = match (node.looping.as_deref(), &node.collect) {
+        // Nothing reads a compensation's outputs, and they must not fill the log before all is
+        // undone.
+        (Some(Loop::Undo { .. }), _) => ChildCompleted { outputs: Object::new(), collected: None },
+        (_, Some(collect)) => evaluate_collect(builder, task, collect, outputs)?,
+        (_, None) => {
+            builder.check_loggable("the step's output", json::storable_object_size(&outputs))?;
+            let outputs =
+                if outputs.size() <= COMPACTED_BYTES { outputs.detached() } else { outputs };
+            ChildCompleted { outputs, collected: None }
+        }
+    };
+    builder.log_at(task, completed);
+    Ok(())
+}
 
-    /// Evaluates `collect`. The result is detached, since it would otherwise keep all of the pass's
-    /// outputs in memory.
-    fn evaluate_collect(
-        &mut self,
-        task: TaskId,
-        collect: &Collect,
-        outputs: Object,
-    ) -> Result<ChildCompleted, Failure> {
-        let read_later =
-            only(&outputs, &Vec::from_iter(collect.read_later.iter().map(Vec::as_slice)));
-        self.check_loggable("the step's output", json::storable_object_size(&read_later))?;
-        let (read_later, result) = (read_later.detached(), outputs.into());
-        let value = self.evaluate(|run, budget| {
-            collect.value.render(&RunScope::of_task(run, task).with_result(&result), budget)
+/// Evaluates `collect`. The result is detached, since it would otherwise keep all of the pass's
+/// outputs in memory.
+fn evaluate_collect(
+    builder: &mut DecisionBuilder,
+    task: TaskId,
+    collect: &Collect,
+    outputs: Object,
+) -> Result<ChildCompleted, Failure> {
+    let read_later = only(&outputs, &Vec::from_iter(collect.read_later.iter().map(Vec::as_slice)));
+    builder.check_loggable("the step's output", json::storable_object_size(&read_later))?;
+    let (read_later, result) = (read_later.detached(), outputs.into());
+    let value = builder.evaluate(|run, budget| {
+        collect.value.render(&RunScope::of_task(run, task).with_result(&result), budget)
+    });
+    let fault = |code, message: &str| {
+        Failure::permanent(code, COLLECT_FAILED, format!("`collect`: {message}"))
+    };
+    let value = value
+        .map_err(|error| fault(ErrorCode::NodeConfigInvalid, &error.message))
+        .and_then(|value| {
+            let admitted = builder.check_loggable("its value", json::storable_size(&value));
+            admitted.map(|()| value).map_err(|refusal| fault(refusal.code, &refusal.message))
         });
-        let fault = |code, message: &str| {
-            Failure::permanent(code, COLLECT_FAILED, format!("`collect`: {message}"))
-        };
-        let value = value
-            .map_err(|error| fault(ErrorCode::NodeConfigInvalid, &error.message))
-            .and_then(|value| {
-                let admitted = self.check_loggable("its value", json::storable_size(&value));
-                admitted.map(|()| value).map_err(|refusal| fault(refusal.code, &refusal.message))
-            });
-        match value {
-            Ok(value) => {
-                Ok(ChildCompleted { outputs: read_later, collected: Some(value.detached()) })
-            }
-            Err(failure) => {
-                // A compensation of this pass still needs these outputs.
-                self.log_at(task, PrivateOutputs { outputs: Some(read_later) });
-                Err(failure)
-            }
+    match value {
+        Ok(value) => Ok(ChildCompleted { outputs: read_later, collected: Some(value.detached()) }),
+        Err(failure) => {
+            // A compensation of this pass still needs these outputs.
+            builder.log_at(task, PrivateOutputs { outputs: Some(read_later) });
+            Err(failure)
         }
     }
 }

@@ -3,6 +3,6 @@
 //! `values` finds what must be masked, and `redact` makes each record's public form. `sealing`
 //! encrypts the difference beside the record, so that a fold gets the true values back.
 
-mod redact;
+pub(super) mod redact;
 pub(super) mod sealing;
 pub(super) mod values;

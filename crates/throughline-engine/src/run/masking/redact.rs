@@ -33,41 +33,20 @@ impl Run {
         payload: &Payload,
         revealed: &Revealed,
     ) -> Option<Payload> {
-        let step = task.or_else(|| self.failed_step(payload));
+        let step = task.or_else(|| failed_step(self, payload));
         let sensitive =
             step.filter(|task| self.plan.nodes[task.node].sensitive != Sensitivity::None);
         if sensitive.is_none() && self.state.mask.is_empty() {
             return None;
         }
         let mut shown = payload.clone();
-        let is_redacted = sensitive.is_some_and(|task| self.redact_sensitive(task, &mut shown));
+        let is_redacted = sensitive.is_some_and(|task| redact_sensitive(self, task, &mut shown));
         (mask(self.state.mask.view_with(revealed), &mut shown) | is_redacted).then_some(shown)
-    }
-
-    /// Keeps a masked payload in the state, where later reads are served from that.
-    pub(crate) fn apply_shown(&mut self, task: Option<TaskId>, shown: Payload) {
-        let node = task.map(|task| (&mut self.state.nodes[task.node], task.child));
-        match (shown, node) {
-            (Payload::RunFailed(failed), _) => self.state.shown_error = Some(failed.error),
-            (Payload::NodeCompleted(completed), Some((node, None)))
-                if node.task.phase.is_settled() =>
-            {
-                node.shown = Some(completed.outputs)
-            }
-            (Payload::InterruptRequested(request), Some((node, child))) => {
-                if let Some(Phase::Suspended(open)) =
-                    node.find_mut(child).map(|task| &mut task.phase)
-                {
-                    open.masked = Some(request);
-                }
-            }
-            _ => {}
-        }
     }
 
     /// A loop's results, or a part of them, as a reader gets them.
     pub(crate) fn shown_results(&self, task: TaskId, mut results: Object) -> Object {
-        self.redact_outputs(task, &mut results);
+        redact_outputs(self, task, &mut results);
         self.state.mask.view().of(&results)
     }
 
@@ -77,63 +56,78 @@ impl Run {
         !matches!(node.step, Step::Publish(_))
             && node.sensitive.covers(task.child.map_or(output, |_| "results"))
     }
+}
 
-    fn failed_step(&self, payload: &Payload) -> Option<TaskId> {
-        let failed = match payload {
-            Payload::Ending(ending) => ending.failed.as_ref()?,
-            Payload::RunFailed(failed) => failed,
-            _ => return None,
-        };
-        self.plan.task_named(failed.failed_node_id.as_deref()?)
-    }
-
-    /// Redacts a sensitive step's own data whole. Returns whether there was any.
-    fn redact_sensitive(&self, task: TaskId, payload: &mut Payload) -> bool {
-        let redact = |value: &mut Value| *value = REDACTED.into();
-        match payload {
-            // The placeholder for a large loop's results holds only counts.
-            Payload::NodeCompleted(_) if self.state.nodes[task.node].private_outputs.is_some() => {
-                false
-            }
-            Payload::NodeCompleted(completed) => self.redact_outputs(task, &mut completed.outputs),
-            Payload::PrivateOutputs(kept) => {
-                kept.outputs.as_mut().is_some_and(|outputs| self.redact_outputs(task, outputs))
-            }
-            Payload::ChildCompleted(child) => {
-                let collected =
-                    child.collected.as_mut().filter(|_| self.is_sensitive_output(task, "results"));
-                collected.map(redact).is_some() | self.redact_outputs(task, &mut child.outputs)
-            }
-            Payload::NodeFailed(NodeFailed { error, .. })
-            | Payload::NodeRetried(NodeRetried { last_error: error, .. })
-            | Payload::RunFailed(RunFailed { error, .. }) => !redact_quotes(error).is_empty(),
-            Payload::Ending(ending) => ending
-                .failed
-                .as_mut()
-                .is_some_and(|failed| !redact_quotes(&mut failed.error).is_empty()),
-            Payload::InterruptResolved(resolved) => {
-                let answers = [
-                    &mut resolved.resume_value,
-                    &mut resolved.refine_feedback,
-                    &mut resolved.edited_artifact_data,
-                ];
-                answers.into_iter().filter_map(Option::take).count() > 0
-            }
-            Payload::Vote(vote) => {
-                vote.edited.iter_mut().chain(&mut vote.feedback).map(redact).count() > 0
-            }
-            Payload::EarlyCallback(early) => {
-                redact(&mut early.payload);
-                true
-            }
-            _ => false,
+/// Keeps a masked payload in the state, where later reads are served from that.
+pub(crate) fn apply_shown(run: &mut Run, task: Option<TaskId>, shown: Payload) {
+    let node = task.map(|task| (&mut run.state.nodes[task.node], task.child));
+    match (shown, node) {
+        (Payload::RunFailed(failed), _) => run.state.shown_error = Some(failed.error),
+        (Payload::NodeCompleted(completed), Some((node, None))) if node.task.phase.is_settled() => {
+            node.shown = Some(completed.outputs)
         }
+        (Payload::InterruptRequested(request), Some((node, child))) => {
+            if let Some(Phase::Suspended(open)) = node.find_mut(child).map(|task| &mut task.phase) {
+                open.masked = Some(request);
+            }
+        }
+        _ => {}
     }
+}
 
-    fn redact_outputs(&self, task: TaskId, outputs: &mut Object) -> bool {
-        let covered = outputs.iter_mut().filter(|(name, _)| self.is_sensitive_output(task, name));
-        covered.map(|(_, output)| *output = REDACTED.into()).count() > 0
+fn failed_step(run: &Run, payload: &Payload) -> Option<TaskId> {
+    let failed = match payload {
+        Payload::Ending(ending) => ending.failed.as_ref()?,
+        Payload::RunFailed(failed) => failed,
+        _ => return None,
+    };
+    run.plan.task_named(failed.failed_node_id.as_deref()?)
+}
+
+/// Redacts a sensitive step's own data whole. Returns whether there was any.
+fn redact_sensitive(run: &Run, task: TaskId, payload: &mut Payload) -> bool {
+    let redact = |value: &mut Value| *value = REDACTED.into();
+    match payload {
+        // The placeholder for a large loop's results holds only counts.
+        Payload::NodeCompleted(_) if run.state.nodes[task.node].private_outputs.is_some() => false,
+        Payload::NodeCompleted(completed) => redact_outputs(run, task, &mut completed.outputs),
+        Payload::PrivateOutputs(kept) => {
+            kept.outputs.as_mut().is_some_and(|outputs| redact_outputs(run, task, outputs))
+        }
+        Payload::ChildCompleted(child) => {
+            let collected =
+                child.collected.as_mut().filter(|_| run.is_sensitive_output(task, "results"));
+            collected.map(redact).is_some() | redact_outputs(run, task, &mut child.outputs)
+        }
+        Payload::NodeFailed(NodeFailed { error, .. })
+        | Payload::NodeRetried(NodeRetried { last_error: error, .. })
+        | Payload::RunFailed(RunFailed { error, .. }) => !redact_quotes(error).is_empty(),
+        Payload::Ending(ending) => ending
+            .failed
+            .as_mut()
+            .is_some_and(|failed| !redact_quotes(&mut failed.error).is_empty()),
+        Payload::InterruptResolved(resolved) => {
+            let answers = [
+                &mut resolved.resume_value,
+                &mut resolved.refine_feedback,
+                &mut resolved.edited_artifact_data,
+            ];
+            answers.into_iter().filter_map(Option::take).count() > 0
+        }
+        Payload::Vote(vote) => {
+            vote.edited.iter_mut().chain(&mut vote.feedback).map(redact).count() > 0
+        }
+        Payload::EarlyCallback(early) => {
+            redact(&mut early.payload);
+            true
+        }
+        _ => false,
     }
+}
+
+fn redact_outputs(run: &Run, task: TaskId, outputs: &mut Object) -> bool {
+    let covered = outputs.iter_mut().filter(|(name, _)| run.is_sensitive_output(task, name));
+    covered.map(|(_, output)| *output = REDACTED.into()).count() > 0
 }
 
 /// Masks each part of a payload that can hold a run's data, and returns whether anything changed.

@@ -115,139 +115,128 @@ impl Run {
             self.state.secrets.push(secret.clone());
             Arc::make_mut(&mut self.state.mask).add(&secret.value, Origin::Secret);
         }
-        fetched.retain(|value| self.hide_fetched(value));
+        fetched.retain(|value| hide_fetched(self, value));
         MaskedValues { secrets, fetched }
     }
+}
 
-    fn hide_fetched(&mut self, value: &str) -> bool {
-        Arc::make_mut(&mut self.state.mask).add(value, Origin::Fetched)
-    }
+fn hide_fetched(run: &mut Run, value: &str) -> bool {
+    Arc::make_mut(&mut run.state.mask).add(value, Origin::Fetched)
+}
 
-    /// Adds a record's tokens and sensitive values to the mask. It must see the state from before
-    /// the record.
-    pub(crate) fn mask_from_record(&mut self, task: Option<TaskId>, payload: &Payload) {
-        match (payload, task) {
-            (Payload::RunStarted(_), _) => self.hide_callback_tokens(&self.id.clone()),
-            (Payload::Forked(fork), _) => self.hide_callback_tokens(&fork.source),
-            (Payload::CallbackRenewed(renewed), Some(wait)) => {
-                let url = self.callback_url(&self.id, wait.node, renewed.round);
-                url.iter().for_each(|url| self.hide_token_of(url));
-            }
-            (Payload::NodeSuspended(_), Some(task)) => self.hide_link(task),
-            _ => {}
+/// Adds a record's tokens and sensitive values to the mask. It must see the state from before
+/// the record.
+pub(crate) fn mask_from_record(run: &mut Run, task: Option<TaskId>, payload: &Payload) {
+    match (payload, task) {
+        (Payload::RunStarted(_), _) => hide_callback_tokens(run, &run.id.clone()),
+        (Payload::Forked(fork), _) => hide_callback_tokens(run, &fork.source),
+        (Payload::CallbackRenewed(renewed), Some(wait)) => {
+            let url = run.callback_url(&run.id, wait.node, renewed.round);
+            url.iter().for_each(|url| hide_token_of(run, url));
         }
-        let Some(task) = task else { return };
-        let node = &self.plan.nodes[task.node];
-        // A notification's reply repeats its message, and no step can read it.
-        if node.sensitive != Sensitivity::None && !matches!(node.role, Role::Notification { .. }) {
-            let values = self.sensitive_values(task, payload);
-            let shown = if values.is_empty() { HashSet::new() } else { self.shown_before(task) };
-            let read = self.parts_read(task, payload);
-            let origin = |text: &str| match read.as_ref().is_none_or(|read| read.contains(text))
-                || text.len() >= LONG_BYTES
-            {
-                true => Origin::Fetched,
-                false => Origin::Unread,
-            };
-            let texts = values.iter().flat_map(leaves).filter(|text| !shown.contains(text));
-            let texts = texts.flat_map(|text| token_like_words(text).chain([text]));
-            for (text, origin) in Vec::from_iter(texts.map(|text| (text, origin(text)))) {
-                Arc::make_mut(&mut self.state.mask).add(text, origin);
-            }
-        }
+        (Payload::NodeSuspended(_), Some(task)) => hide_link(run, task),
+        _ => {}
     }
-
-    /// The strings and numbers of a step's outputs that the workflow reads, or `None` if it may
-    /// read any.
-    fn parts_read<'a>(&self, task: TaskId, payload: &'a Payload) -> Option<HashSet<&'a str>> {
-        let Payload::NodeCompleted(completed) = payload else { return None };
-        let mut read = HashSet::new();
-        for path in self.plan.sensitive_reads.get(&task.node)? {
-            let (output, within) = path.split_first()?;
-            let part =
-                within.iter().fold(completed.outputs.get(output), |value, name| value?.get(name));
-            read.extend(part.into_iter().flat_map(leaves));
-        }
-        Some(read)
-    }
-
-    fn hide_callback_tokens(&mut self, id: &RunId) {
-        if !self.plan.callbacks.is_empty() {
-            let urls = self.callback_urls(id);
-            urls.values().filter_map(Value::as_str).for_each(|url| self.hide_token_of(url));
-        }
-    }
-
-    fn hide_link(&mut self, task: TaskId) {
-        if self.plan.nodes[task.node].notification.is_some()
-            && let (Some(links), Phase::Suspended(open)) =
-                (&self.plan.links, &self.task(task).phase)
+    let Some(task) = task else { return };
+    let node = &run.plan.nodes[task.node];
+    // A notification's reply repeats its message, and no step can read it.
+    if node.sensitive != Sensitivity::None && !matches!(node.role, Role::Notification { .. }) {
+        let values = sensitive_values(run, task, payload);
+        let shown = if values.is_empty() { HashSet::new() } else { shown_before(run, task) };
+        let read = parts_read(run, task, payload);
+        let origin = |text: &str| match read.as_ref().is_none_or(|read| read.contains(text))
+            || text.len() >= LONG_BYTES
         {
-            self.hide_token_of(&links.to_interrupt(
-                &self.id,
-                &open.node_id,
-                &open.id,
-                open.deadline(),
-            ));
-        }
-    }
-
-    fn hide_token_of(&mut self, url: &str) {
-        self.hide_fetched(url.rsplit('/').next().unwrap_or(url));
-    }
-
-    fn sensitive_values(&self, task: TaskId, payload: &Payload) -> Vec<Value> {
-        let node = &self.plan.nodes[task.node];
-        let of = |outputs: &Object| {
-            let covered = outputs.iter().filter(|(name, _)| self.is_sensitive_output(task, name));
-            let fetched = covered.flat_map(|(name, value)| match (&node.step, name.as_str()) {
-                _ if only_computes(node) => vec![value.clone()],
-                (Step::Approval(_), "votes") => {
-                    let votes = value.as_array().into_iter().flatten();
-                    votes
-                        .flat_map(|vote| [vote["feedback"].clone(), vote["edit"].clone()])
-                        .collect()
-                }
-                (Step::Call(CallStep::Http(_)), "headers") => uncommon_headers(value),
-                (_, name) => {
-                    Vec::from_iter((!METADATA_OUTPUTS.contains(&name)).then(|| value.clone()))
-                }
-            });
-            Vec::from_iter(fetched)
+            true => Origin::Fetched,
+            false => Origin::Unread,
         };
-        match payload {
-            Payload::NodeCompleted(completed) if !node.has_children() => of(&completed.outputs),
-            Payload::PrivateOutputs(private_outputs) => {
-                private_outputs.outputs.as_ref().map(of).unwrap_or_default()
-            }
-            Payload::ChildCompleted(child) => {
-                let collected =
-                    child.collected.clone().filter(|_| node.sensitive.covers("results"));
-                of(&child.outputs).into_iter().chain(collected).collect()
-            }
-            Payload::VariableChanged(change) => vec![change.next.clone()],
-            Payload::NodeFailed(NodeFailed { error, .. })
-            | Payload::NodeRetried(NodeRetried { last_error: error, .. }) => {
-                redact_quotes(&mut error.clone())
-            }
-            _ => Vec::new(),
+        let texts = values.iter().flat_map(leaves).filter(|text| !shown.contains(text));
+        let texts = texts.flat_map(|text| token_like_words(text).chain([text]));
+        for (text, origin) in Vec::from_iter(texts.map(|text| (text, origin(text)))) {
+            Arc::make_mut(&mut run.state.mask).add(text, origin);
         }
     }
+}
 
-    /// The values that readers have seen already. A sensitive reply often repeats an id that it was
-    /// sent, which must stay readable.
-    fn shown_before(&self, task: TaskId) -> HashSet<&str> {
-        if only_computes(&self.plan.nodes[task.node]) {
-            return HashSet::new();
-        }
-        let item = self.pass(task).and_then(|pass| pass.item);
-        let outputs = self.state.nodes.iter().filter_map(|node| match &node.task.phase {
-            Phase::Completed(outputs) => Some(node.shown.as_ref().unwrap_or(outputs).values()),
-            _ => None,
-        });
-        let values = item.into_iter().chain([self.variables()]).chain(outputs.flatten());
-        values.flat_map(leaves).take(MOST_COMPARED).collect()
+/// The strings and numbers of a step's outputs that the workflow reads, or `None` if it may
+/// read any.
+fn parts_read<'a>(run: &Run, task: TaskId, payload: &'a Payload) -> Option<HashSet<&'a str>> {
+    let Payload::NodeCompleted(completed) = payload else { return None };
+    let mut read = HashSet::new();
+    for path in run.plan.sensitive_reads.get(&task.node)? {
+        let (output, within) = path.split_first()?;
+        let part =
+            within.iter().fold(completed.outputs.get(output), |value, name| value?.get(name));
+        read.extend(part.into_iter().flat_map(leaves));
     }
+    Some(read)
+}
+
+fn hide_callback_tokens(run: &mut Run, id: &RunId) {
+    if !run.plan.callbacks.is_empty() {
+        let urls = run.callback_urls(id);
+        urls.values().filter_map(Value::as_str).for_each(|url| hide_token_of(run, url));
+    }
+}
+
+fn hide_link(run: &mut Run, task: TaskId) {
+    if run.plan.nodes[task.node].notification.is_some()
+        && let (Some(links), Phase::Suspended(open)) = (&run.plan.links, &run.task(task).phase)
+    {
+        hide_token_of(run, &links.to_interrupt(&run.id, &open.node_id, &open.id, open.deadline()));
+    }
+}
+
+fn hide_token_of(run: &mut Run, url: &str) {
+    hide_fetched(run, url.rsplit('/').next().unwrap_or(url));
+}
+
+fn sensitive_values(run: &Run, task: TaskId, payload: &Payload) -> Vec<Value> {
+    let node = &run.plan.nodes[task.node];
+    let of = |outputs: &Object| {
+        let covered = outputs.iter().filter(|(name, _)| run.is_sensitive_output(task, name));
+        let fetched = covered.flat_map(|(name, value)| match (&node.step, name.as_str()) {
+            _ if only_computes(node) => vec![value.clone()],
+            (Step::Approval(_), "votes") => {
+                let votes = value.as_array().into_iter().flatten();
+                votes.flat_map(|vote| [vote["feedback"].clone(), vote["edit"].clone()]).collect()
+            }
+            (Step::Call(CallStep::Http(_)), "headers") => uncommon_headers(value),
+            (_, name) => Vec::from_iter((!METADATA_OUTPUTS.contains(&name)).then(|| value.clone())),
+        });
+        Vec::from_iter(fetched)
+    };
+    match payload {
+        Payload::NodeCompleted(completed) if !node.has_children() => of(&completed.outputs),
+        Payload::PrivateOutputs(private_outputs) => {
+            private_outputs.outputs.as_ref().map(of).unwrap_or_default()
+        }
+        Payload::ChildCompleted(child) => {
+            let collected = child.collected.clone().filter(|_| node.sensitive.covers("results"));
+            of(&child.outputs).into_iter().chain(collected).collect()
+        }
+        Payload::VariableChanged(change) => vec![change.next.clone()],
+        Payload::NodeFailed(NodeFailed { error, .. })
+        | Payload::NodeRetried(NodeRetried { last_error: error, .. }) => {
+            redact_quotes(&mut error.clone())
+        }
+        _ => Vec::new(),
+    }
+}
+
+/// The values that readers have seen already. A sensitive reply often repeats an id that it was
+/// sent, which must stay readable.
+fn shown_before(run: &Run, task: TaskId) -> HashSet<&str> {
+    if only_computes(&run.plan.nodes[task.node]) {
+        return HashSet::new();
+    }
+    let item = run.pass(task).and_then(|pass| pass.item);
+    let outputs = run.state.nodes.iter().filter_map(|node| match &node.task.phase {
+        Phase::Completed(outputs) => Some(node.shown.as_ref().unwrap_or(outputs).values()),
+        _ => None,
+    });
+    let values = item.into_iter().chain([run.variables()]).chain(outputs.flatten());
+    values.flat_map(leaves).take(MOST_COMPARED).collect()
 }
 
 /// Whether the step fetches nothing, so that none of its outputs is the host's bookkeeping or an

@@ -46,14 +46,9 @@ impl Run {
         }
     }
 
-    fn own_spending(&self) -> Spending {
-        let state = &self.state;
-        Spending { tokens: state.tokens, retries: state.retries, steps: state.executions }
-    }
-
     /// What the tree has spent, as far as this run knows.
     pub fn spending(&self) -> Spending {
-        self.own_spending().zip(self.state.lineage.spent_elsewhere, u64::saturating_add)
+        own_spending(self).zip(self.state.lineage.spent_elsewhere, u64::saturating_add)
     }
 
     /// The run after which its account is named. Nothing if it shares no limit with another run.
@@ -69,7 +64,7 @@ impl Run {
     /// one.
     pub fn record_spending(&mut self, account: Spending, now: Timestamp) -> Decision {
         let known = self.state.lineage.spent_elsewhere;
-        let spent = account.zip(self.own_spending(), u64::saturating_sub).zip(known, u64::max);
+        let spent = account.zip(own_spending(self), u64::saturating_sub).zip(known, u64::max);
         let mut builder = DecisionBuilder::new(self, now);
         if spent != known {
             builder.log(SpentElsewhere { spent });
@@ -95,12 +90,8 @@ impl Run {
         (self.spending().steps >= shared).then_some(shared).or(own)
     }
 
-    fn token_budget(&self) -> Option<u64> {
-        self.option("budget", "maxTokens").as_u64()
-    }
-
     pub(crate) fn check_tokens_left(&self) -> Result<(), Failure> {
-        match self.token_budget() {
+        match token_budget(self) {
             Some(limit) if self.spending().tokens >= limit => {
                 let message = format!("nothing is left of the run's budget of {limit} tokens");
                 Err(Failure::permanent(ErrorCode::BudgetExhausted, TOKENS_BREACH, message))
@@ -144,17 +135,24 @@ impl Run {
     }
 }
 
+fn own_spending(run: &Run) -> Spending {
+    let state = &run.state;
+    Spending { tokens: state.tokens, retries: state.retries, steps: state.executions }
+}
+
+fn token_budget(run: &Run) -> Option<u64> {
+    run.option("budget", "maxTokens").as_u64()
+}
+
 const TOKENS_BREACH: &str = "budget-tokens";
 
-impl DecisionBuilder<'_> {
-    pub(crate) fn fail_if_overspent(&mut self, task: TaskId) {
-        let observed = self.run.spending().tokens;
-        if let Some(limit) = self.run.token_budget().filter(|limit| observed > *limit) {
-            let node_id = Some(self.node_id(task));
-            let message = format!("the run has used {observed} tokens, and its budget is {limit}");
-            let breach = CapBreached { kind: TOKENS_BREACH.to_owned(), limit, observed, node_id };
-            self.breach(breach, ErrorCode::BudgetExhausted, message);
-        }
+pub(crate) fn fail_if_overspent(builder: &mut DecisionBuilder, task: TaskId) {
+    let observed = builder.run.spending().tokens;
+    if let Some(limit) = token_budget(builder.run).filter(|limit| observed > *limit) {
+        let node_id = Some(builder.node_id(task));
+        let message = format!("the run has used {observed} tokens, and its budget is {limit}");
+        let breach = CapBreached { kind: TOKENS_BREACH.to_owned(), limit, observed, node_id };
+        builder.breach(breach, ErrorCode::BudgetExhausted, message);
     }
 }
 

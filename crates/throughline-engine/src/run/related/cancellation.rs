@@ -3,6 +3,7 @@
 
 use crate::plan::{Node, NodeIndex, Plan};
 use crate::run::decision::DecisionBuilder;
+use crate::run::lifecycle::control;
 use crate::run::log::{CancelRequested, ReportRequested, SideEffect, TaskId};
 use crate::run::state::{Phase, Run};
 use crate::steps::Step;
@@ -54,26 +55,23 @@ impl Run {
     }
 }
 
-impl DecisionBuilder<'_> {
-    /// Asks the child runs that the task and its children wait for to cancel and report.
-    pub(crate) fn request_child_run_cancels(&mut self, task: TaskId) {
-        let waiting = self.run.tasks_within(task).filter_map(|(task, task_state)| {
-            (matches!(task_state.phase, Phase::AwaitingChildRun(_))
-                && !task_state.is_cancel_requested)
-                .then_some(task)
-        });
-        for task in Vec::from_iter(waiting) {
-            self.log_at(task, CancelRequested {});
-        }
+/// Asks the child runs that the task and its children wait for to cancel and report.
+pub(crate) fn request_child_run_cancels(builder: &mut DecisionBuilder, task: TaskId) {
+    let waiting = builder.run.tasks_within(task).filter_map(|(task, task_state)| {
+        (matches!(task_state.phase, Phase::AwaitingChildRun(_)) && !task_state.is_cancel_requested)
+            .then_some(task)
+    });
+    for task in Vec::from_iter(waiting) {
+        builder.log_at(task, CancelRequested {});
     }
+}
 
-    /// Handles that request in the child run, which reports its end even if it has been cancelled
-    /// already.
-    pub(crate) fn cancel_and_report(&mut self) {
-        if !self.run.state.lineage.is_report_requested {
-            self.log(ReportRequested {});
-        }
-        // A run that has ended or failed refuses, and needs no cancelling.
-        let _ = self.cancel_for_parent();
+/// Handles that request in the child run, which reports its end even if it has been cancelled
+/// already.
+pub(crate) fn cancel_and_report(builder: &mut DecisionBuilder) {
+    if !builder.run.state.lineage.outbox.is_report_requested {
+        builder.log(ReportRequested {});
     }
+    // A run that has ended or failed refuses, and needs no cancelling.
+    let _ = control::cancel_for_parent(builder);
 }

@@ -8,7 +8,8 @@ use throughline_protocol::{ApiError, Failure, Owner, RunId, RunStatus, Timestamp
 
 use crate::plan::Plan;
 use crate::run::decision::{Decision, DecisionBuilder};
-use crate::run::lifecycle::create::RunOptions;
+use crate::run::interrupts::starters;
+use crate::run::lifecycle::create::{self, RunOptions};
 use crate::run::log::{Configured, ParentLink, SideEffect};
 use crate::run::masking::values::MaskedValues;
 use crate::run::related::budget::{InheritedLimits, check_model_options};
@@ -106,14 +107,14 @@ impl Run {
             hidden: request.hidden.clone(),
             ..RunOptions::default()
         };
-        builder.log_opening(request.owner.clone(), options)?;
+        create::log_opening(&mut builder, request.owner.clone(), options)?;
         // Inherited limits are not checked against the child's `configurableSchema`.
         if let Some(configurable) = request.limits.configurable.clone() {
             check_model_options(&builder.plan, &configurable)?;
             builder.log(Configured { configurable });
         }
         builder.log(request.link());
-        builder.add_starters(request.co_starters.clone());
+        starters::add_starters(&mut builder, request.co_starters.clone());
         let decision = builder.yield_to_tick();
         Ok((run, decision))
     }

@@ -5,19 +5,18 @@
 //! stays there until a record says that it was delivered, and delivering it twice is harmless.
 
 pub(super) mod budget;
-mod cancellation;
+pub(super) mod cancellation;
 pub(super) mod child;
-mod outbox;
-mod parent;
+pub(super) mod outbox;
+pub(super) mod parent;
 
 use std::collections::BTreeSet;
 
 use throughline_protocol::{RunId, Spending, Timestamp};
 
-use self::outbox::OutboxMessage;
+use self::outbox::Outbox;
 use crate::run::log::{ForkMode, Forked, ParentLink, Payload, RunCompleted, Scoped, TaskId};
-use crate::run::state::{Phase, Run};
-use crate::steps::Step;
+use crate::run::state::Run;
 use crate::trigger::Chain;
 
 #[derive(Debug, Default, PartialEq)]
@@ -36,12 +35,7 @@ pub(crate) struct Lineage {
     pub spent_elsewhere: Spending,
     scope: Option<Scoped>,
     pub completion: Option<RunCompleted>,
-    /// Whether the parent waits for the run's end even though it has cancelled it.
-    pub is_report_requested: bool,
-    /// Every message that the run has sent, of which the first `delivered` are known to have
-    /// arrived.
-    outbox: Vec<OutboxMessage>,
-    delivered: usize,
+    outbox: Outbox,
 }
 
 impl Lineage {
@@ -65,9 +59,17 @@ impl Lineage {
         self.fork.as_ref().is_some_and(|fork| fork.mode == ForkMode::Replay)
     }
 
-    fn queue_report(&mut self) {
-        self.outbox
-            .extend(self.parent.as_ref().map(|link| OutboxMessage::Report(link.parent.clone())));
+    /// Folds a record that links the run to another.
+    pub fn apply(&mut self, payload: &Payload) {
+        match payload {
+            Payload::ParentLink(link) => {
+                (self.parent, self.account) = (Some(link.clone()), link.account.clone())
+            }
+            Payload::SpentElsewhere(elsewhere) => self.spent_elsewhere = elsewhere.spent,
+            Payload::Scoped(scope) => self.scope = Some(scope.clone()),
+            Payload::RetriedAs(retry) => self.retried_as = Some(retry.run.clone()),
+            _ => {}
+        }
     }
 
     /// Resets the lineage for a fork, which has no parent and sends none of its source's messages.
@@ -119,65 +121,5 @@ impl Run {
     pub fn callback_predecessors(&self) -> &[RunId] {
         let Lineage { sources, retries, .. } = &self.state.lineage;
         if self.plan.callbacks.is_empty() { &[] } else { &sources[sources.len() - retries..] }
-    }
-
-    /// Folds the records that concern other runs. It must see the state from before the record.
-    pub(crate) fn follow_lineage(
-        &mut self,
-        task: Option<TaskId>,
-        payload: &Payload,
-        sequence: u32,
-    ) {
-        let lineage = &mut self.state.lineage;
-        match (payload, task) {
-            (Payload::ParentLink(link), _) => {
-                (lineage.parent, lineage.account) = (Some(link.clone()), link.account.clone())
-            }
-            (Payload::SpentElsewhere(elsewhere), _) => lineage.spent_elsewhere = elsewhere.spent,
-            (Payload::Scoped(scope), _) => lineage.scope = Some(scope.clone()),
-            (Payload::RetriedAs(retry), _) => lineage.retried_as = Some(retry.run.clone()),
-            (Payload::OutboxDelivered(done), _) => lineage.delivered = done.through,
-            (Payload::RunCancelled(cancelled), _)
-                if cancelled.parent_run_id.is_some() && !lineage.is_report_requested => {}
-            (Payload::RunCompleted(_) | Payload::RunFailed(_) | Payload::RunCancelled(_), _) => {
-                lineage.queue_report()
-            }
-            (Payload::ReportRequested(_), _) => {
-                lineage.is_report_requested = true;
-                if self.state.end.is_some() {
-                    lineage.queue_report();
-                }
-            }
-            (Payload::CancelRequested(_), Some(task)) => {
-                if let Phase::AwaitingChildRun(child) = self.task(task).phase.clone() {
-                    self.state.lineage.outbox.push(OutboxMessage::CancelAndReport(child));
-                }
-            }
-            (Payload::NodeFailed(_) | Payload::NodeCancelled(_), Some(task)) => {
-                self.cancel_child_runs(task)
-            }
-            (Payload::VariableChanged(change), _) => {
-                let mut variables = self.variables().as_object().cloned().unwrap_or_default();
-                let previous = variables.insert(change.name.clone(), change.next.clone());
-                self.state.defaulted_inputs = Some(variables.into());
-                self.state.assignments.push((sequence, change.name.clone(), previous));
-            }
-            _ => {}
-        }
-    }
-
-    /// Cancels the child runs that a task which has just ended, or its children, were waiting for.
-    fn cancel_child_runs(&mut self, ended: TaskId) {
-        let step = &self.plan.nodes[ended.node].step;
-        if !matches!(step, Step::Workflow(child) if child.propagates_cancellation) {
-            return;
-        }
-        let children =
-            self.tasks_within(ended).filter_map(|(_, task_state)| match &task_state.phase {
-                Phase::AwaitingChildRun(child) => Some(OutboxMessage::Cancel(child.clone())),
-                _ => None,
-            });
-        let children: Vec<_> = children.collect();
-        self.state.lineage.outbox.extend(children);
     }
 }

@@ -6,57 +6,114 @@ use throughline_protocol::RunId;
 use crate::run::decision::DecisionBuilder;
 use crate::run::input::Input;
 use crate::run::lifecycle::control::PARENT_CANCELLED;
-use crate::run::log::OutboxDelivered;
-use crate::run::related::Lineage;
-use crate::run::state::Run;
+use crate::run::log::{OutboxDelivered, Payload, TaskId};
+use crate::run::state::{Phase, Run};
+use crate::steps::Step;
+
+#[derive(Debug, Default, PartialEq)]
+pub(crate) struct Outbox {
+    /// Every message that the run has sent, of which the first `delivered` are known to have arrived.
+    messages: Vec<Message>,
+    delivered: usize,
+    /// Whether the parent waits for a report even though it has cancelled the run.
+    pub is_report_requested: bool,
+}
 
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) enum OutboxMessage {
+enum Message {
     Report(RunId),
     Cancel(RunId),
     CancelAndReport(RunId),
 }
 
-impl DecisionBuilder<'_> {
-    pub(crate) fn record_delivered(&mut self, through: usize) {
-        if through > self.run.state.lineage.delivered {
-            self.log(OutboxDelivered { through });
-        }
+impl Outbox {
+    fn undelivered(&self) -> &[Message] {
+        self.messages.get(self.delivered..).unwrap_or_default()
     }
 }
 
 impl Run {
     pub fn has_outbox_messages(&self) -> bool {
-        let lineage = &self.state.lineage;
-        lineage.outbox.len() > lineage.delivered && !lineage.is_replay()
+        !self.state.lineage.outbox.undelivered().is_empty() && !self.state.lineage.is_replay()
     }
 
     /// About the size of what [`Run::outbox`] gives.
     pub fn outbox_bytes(&self) -> usize {
         const EACH: usize = 256;
-        let Lineage { outbox, delivered, .. } = &self.state.lineage;
-        let size = |message: &OutboxMessage| match message {
-            OutboxMessage::Report(_) => EACH + self.report().map_or(0, |report| report.size()),
-            OutboxMessage::Cancel(_) | OutboxMessage::CancelAndReport(_) => EACH,
+        let size = |message: &Message| match message {
+            Message::Report(_) => EACH + self.report().map_or(0, |report| report.size()),
+            Message::Cancel(_) | Message::CancelAndReport(_) => EACH,
         };
-        outbox.iter().skip(*delivered).map(size).sum()
+        self.state.lineage.outbox.undelivered().iter().map(size).sum()
     }
 
     /// The undelivered messages, each as an input for another run, and the input that tells this
     /// run that they have all been delivered.
     pub fn outbox(&self) -> (Vec<(RunId, Input)>, Input) {
-        let Lineage { outbox, delivered, .. } = &self.state.lineage;
-        let owed = outbox.iter().skip(*delivered).filter(|_| self.has_outbox_messages());
-        let owed = owed.filter_map(|message| match message {
-            OutboxMessage::Report(parent) => {
+        let outbox = &self.state.lineage.outbox;
+        let messages = outbox.undelivered().iter().filter(|_| self.has_outbox_messages());
+        let inputs = messages.filter_map(|message| match message {
+            Message::Report(parent) => {
                 Some((parent.clone(), Input::ChildRunEnded(self.report()?.detached().into())))
             }
-            OutboxMessage::CancelAndReport(child) => Some((child.clone(), Input::CancelAndReport)),
-            OutboxMessage::Cancel(child) => {
+            Message::CancelAndReport(child) => Some((child.clone(), Input::CancelAndReport)),
+            Message::Cancel(child) => {
                 let (reason, by) = (Some(PARENT_CANCELLED.to_owned()), self.id.to_string());
                 Some((child.clone(), Input::Cancel { reason, by }))
             }
         });
-        (owed.collect(), Input::OutboxDelivered { through: outbox.len() })
+        (inputs.collect(), Input::OutboxDelivered { through: outbox.messages.len() })
     }
+}
+
+pub(crate) fn record_delivered(builder: &mut DecisionBuilder, through: usize) {
+    if through > builder.run.state.lineage.outbox.delivered {
+        builder.log(OutboxDelivered { through });
+    }
+}
+
+/// Folds the records that send or deliver messages. It must see the state from before the record.
+pub(crate) fn apply(run: &mut Run, task: Option<TaskId>, payload: &Payload) {
+    let outbox = &mut run.state.lineage.outbox;
+    match (payload, task) {
+        (Payload::OutboxDelivered(done), _) => outbox.delivered = done.through,
+        // A parent that cancelled the run needs no report, unless it has asked for one.
+        (Payload::RunCancelled(cancelled), _)
+            if cancelled.parent_run_id.is_some() && !outbox.is_report_requested => {}
+        (Payload::RunCompleted(_) | Payload::RunFailed(_) | Payload::RunCancelled(_), _) => {
+            send_report(run)
+        }
+        (Payload::ReportRequested(_), _) => {
+            outbox.is_report_requested = true;
+            if run.state.end.is_some() {
+                send_report(run);
+            }
+        }
+        (Payload::CancelRequested(_), Some(task)) => {
+            if let Phase::AwaitingChildRun(child) = run.task(task).phase.clone() {
+                run.state.lineage.outbox.messages.push(Message::CancelAndReport(child));
+            }
+        }
+        (Payload::NodeFailed(_) | Payload::NodeCancelled(_), Some(task)) => send_cancels(run, task),
+        _ => {}
+    }
+}
+
+fn send_report(run: &mut Run) {
+    let report = run.parent().cloned().map(Message::Report);
+    run.state.lineage.outbox.messages.extend(report);
+}
+
+/// Cancels the child runs that a task which has just ended, or its children, were waiting for.
+fn send_cancels(run: &mut Run, ended: TaskId) {
+    let step = &run.plan.nodes[ended.node].step;
+    if !matches!(step, Step::Workflow(child) if child.propagates_cancellation) {
+        return;
+    }
+    let cancels =
+        Vec::from_iter(run.tasks_within(ended).filter_map(|(_, state)| match &state.phase {
+            Phase::AwaitingChildRun(child) => Some(Message::Cancel(child.clone())),
+            _ => None,
+        }));
+    run.state.lineage.outbox.messages.extend(cancels);
 }

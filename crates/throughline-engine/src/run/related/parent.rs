@@ -7,6 +7,7 @@ use crate::limits::MAX_CHILD_DEPTH;
 use crate::run::decision::DecisionBuilder;
 use crate::run::log::{Attempt, ChildRunEnded, NodeDispatched, TaskId, VariableChanged};
 use crate::run::related::child::{ChildRunReport, ChildRunRequest, ChildRunStart};
+use crate::run::related::{budget, cancellation};
 use crate::run::state::{Phase, Run};
 use crate::steps::Step;
 use crate::steps::api::StepContext;
@@ -62,77 +63,79 @@ impl Run {
     }
 }
 
-impl DecisionBuilder<'_> {
-    pub(crate) fn handle_child_run_start(&mut self, attempt: Attempt, start: &ChildRunStart) {
-        let Step::Workflow(step) = &self.plan.nodes[attempt.task.node].step else { return };
-        let dispatched = |id: &RunId| NodeDispatched {
-            child_run_id: id.clone(),
-            child_workflow_id: step.workflow_id.clone(),
-        };
-        match start {
-            ChildRunStart::New(id) => {
-                self.log_at(attempt.task, dispatched(id));
-                self.atomic_calls.push(attempt);
-            }
-            ChildRunStart::Completed(report) => {
-                self.log_at(attempt.task, dispatched(&report.id));
-                self.handle_report(report);
-            }
+pub(crate) fn handle_child_run_start(
+    builder: &mut DecisionBuilder,
+    attempt: Attempt,
+    start: &ChildRunStart,
+) {
+    let Step::Workflow(step) = &builder.plan.nodes[attempt.task.node].step else { return };
+    let dispatched = |id: &RunId| NodeDispatched {
+        child_run_id: id.clone(),
+        child_workflow_id: step.workflow_id.clone(),
+    };
+    match start {
+        ChildRunStart::New(id) => {
+            builder.log_at(attempt.task, dispatched(id));
+            builder.atomic_calls.push(attempt);
+        }
+        ChildRunStart::Completed(report) => {
+            builder.log_at(attempt.task, dispatched(&report.id));
+            handle_report(builder, report);
         }
     }
+}
 
-    /// A report that nobody awaits changes nothing, so a child may send it twice.
-    pub(crate) fn handle_report(&mut self, report: &ChildRunReport) {
-        let (plan, Some(task)) = (self.plan.clone(), self.run.task_awaiting(&report.id)) else {
-            return;
-        };
-        let Step::Workflow(step) = &plan.nodes[task.node].step else { return };
-        let was_cancel_requested = self.task(task).is_cancel_requested;
-        self.hide(report.hidden.clone());
-        self.log_at(task, ChildRunEnded { side_effect: Some(report.side_effect) });
-        let outcome = match report.status {
-            RunStatus::Completed => self.map_outputs(task, step, report),
-            _ if was_cancel_requested && self.run.is_stopping(task.node) => return,
-            _ if was_cancel_requested => Err(timeout_failure()),
-            _ if step.absorbs_failure => Ok(()),
-            _ => Err(child_failure(step, report)),
-        };
-        match outcome {
-            Ok(()) => self.complete_task(task, outputs(report)),
-            Err(failure) => self.fail_task(task, failure),
-        }
-        // The budget is the whole tree's, so no step can absorb or route its end.
-        if report.error.as_ref().is_some_and(|error| error.code == ErrorCode::BudgetExhausted) {
-            self.fail_if_overspent(task);
-        }
+/// A report that nobody awaits changes nothing, so a child may send it twice.
+pub(crate) fn handle_report(builder: &mut DecisionBuilder, report: &ChildRunReport) {
+    let (plan, Some(task)) = (builder.plan.clone(), builder.run.task_awaiting(&report.id)) else {
+        return;
+    };
+    let Step::Workflow(step) = &plan.nodes[task.node].step else { return };
+    let was_cancel_requested = builder.task(task).is_cancel_requested;
+    builder.hide(report.hidden.clone());
+    builder.log_at(task, ChildRunEnded { side_effect: Some(report.side_effect) });
+    let outcome = match report.status {
+        RunStatus::Completed => map_outputs(builder, task, step, report),
+        _ if was_cancel_requested && builder.run.is_stopping(task.node) => return,
+        _ if was_cancel_requested => Err(timeout_failure()),
+        _ if step.absorbs_failure => Ok(()),
+        _ => Err(child_failure(step, report)),
+    };
+    match outcome {
+        Ok(()) => builder.complete_task(task, outputs(report)),
+        Err(failure) => builder.fail_task(task, failure),
     }
-
-    fn map_outputs(
-        &mut self,
-        task: TaskId,
-        step: &Workflow,
-        report: &ChildRunReport,
-    ) -> Result<(), Failure> {
-        let mapped = step.output_mapping.iter().filter_map(|(name, theirs)| {
-            Some((name, report.variables.get(theirs).or(report.outputs.get(theirs))?))
-        });
-        let mut sizes = mapped.clone().map(|(_, value)| json::storable_size(value));
-        self.check_loggable(
-            "what `outputMapping` copies",
-            sizes.try_fold(0, |sum, size| size.map(|size| sum + size)),
-        )?;
-        for (name, value) in mapped {
-            let node_id = self.node_id(task);
-            self.log_at(task, VariableChanged { name: name.clone(), next: value.clone(), node_id });
-        }
-        Ok(())
+    // The budget is the whole tree's, so no step can absorb or route its end.
+    if report.error.as_ref().is_some_and(|error| error.code == ErrorCode::BudgetExhausted) {
+        budget::fail_if_overspent(builder, task);
     }
+}
 
-    pub(crate) fn expire_child_run(&mut self, task: TaskId) {
-        match self.plan.awaits_cancelled_child_runs(task.node) {
-            true => self.request_child_run_cancels(task),
-            false => self.fail_task(task, timeout_failure()),
-        }
+fn map_outputs(
+    builder: &mut DecisionBuilder,
+    task: TaskId,
+    step: &Workflow,
+    report: &ChildRunReport,
+) -> Result<(), Failure> {
+    let mapped = step.output_mapping.iter().filter_map(|(name, theirs)| {
+        Some((name, report.variables.get(theirs).or(report.outputs.get(theirs))?))
+    });
+    let mut sizes = mapped.clone().map(|(_, value)| json::storable_size(value));
+    builder.check_loggable(
+        "what `outputMapping` copies",
+        sizes.try_fold(0, |sum, size| size.map(|size| sum + size)),
+    )?;
+    for (name, value) in mapped {
+        let node_id = builder.node_id(task);
+        builder.log_at(task, VariableChanged { name: name.clone(), next: value.clone(), node_id });
+    }
+    Ok(())
+}
+
+pub(crate) fn expire_child_run(builder: &mut DecisionBuilder, task: TaskId) {
+    match builder.plan.awaits_cancelled_child_runs(task.node) {
+        true => cancellation::request_child_run_cancels(builder, task),
+        false => builder.fail_task(task, timeout_failure()),
     }
 }
 

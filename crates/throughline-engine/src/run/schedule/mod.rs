@@ -2,8 +2,8 @@
 
 pub(super) mod conditions;
 mod outputs;
-mod start;
-mod timers;
+pub(super) mod start;
+pub(super) mod timers;
 
 use throughline_expr::Budget;
 use throughline_protocol::{ErrorCode, Failure};
@@ -11,7 +11,9 @@ use throughline_protocol::{ErrorCode, Failure};
 use self::conditions::{Arrival, arrival};
 use crate::plan::{Node, NodeIndex, TriggerRule};
 use crate::run::decision::DecisionBuilder;
+use crate::run::lifecycle::{control, ending};
 use crate::run::log::{CapBreached, ConditionFailed, NodeSkipped, NodeStarted, TaskId};
+use crate::run::loops;
 use crate::run::scope::RunScope;
 use crate::run::state::{Phase, Run};
 use crate::steps::api::expression_failure;
@@ -22,157 +24,155 @@ enum Readiness {
     Skip(&'static str),
 }
 
-impl DecisionBuilder<'_> {
-    /// Advances the run as far as it goes. Returns true if it yielded with work left.
-    pub(crate) fn advance(&mut self) -> bool {
-        let unfinished = !self.is_ending() && self.advance_steps();
-        match self.run.state.ending.clone().filter(|_| !self.has_ended()) {
-            Some(ending) => self.wind_down(*ending),
-            None => unfinished && !self.has_ended(),
-        }
+/// Advances the run as far as it goes. Returns true if it yielded with work left.
+pub(crate) fn advance(builder: &mut DecisionBuilder) -> bool {
+    let unfinished = !builder.is_ending() && advance_steps(builder);
+    match builder.run.state.ending.clone().filter(|_| !builder.has_ended()) {
+        Some(ending) => ending::wind_down(builder, *ending),
+        None => unfinished && !builder.has_ended(),
     }
+}
 
-    /// Starts or skips every step that can be decided, and ends the run if nothing is left.
-    fn advance_steps(&mut self) -> bool {
-        if let Some(error) = self.run.state.unstartable.clone() {
-            self.fail_run(error, None);
-            return false;
-        }
-        if self.run.is_queued() {
-            self.fail_if_log_is_full();
-            return false;
-        }
-        if self.run.state.pause.is_some() {
-            self.finish_draining();
-            return false;
-        }
-        self.fail_if_unhandled();
-        // Sources come before their targets, so one sweep carries a result as far as it goes.
-        let plan = self.plan.clone();
-        let mut moved = false;
-        for &node in &plan.order {
-            if self.is_ending() {
-                return false;
-            }
-            if moved && self.should_yield() {
-                return true;
-            }
-            moved |= self.advance_step(node);
-            moved |= !self.is_ending() && self.advance_notification(node);
-        }
-        if self.is_ending() {
-            return false;
-        }
-        if plan.order.iter().all(|node| self.run.state.nodes[*node].task.phase.is_settled()) {
-            self.complete_run();
-            return false;
-        }
-        self.has_yielded
+/// Starts or skips every step that can be decided, and ends the run if nothing is left.
+fn advance_steps(builder: &mut DecisionBuilder) -> bool {
+    if let Some(error) = builder.run.state.unstartable.clone() {
+        ending::fail_run(builder, error, None);
+        return false;
     }
-
-    /// Advances a step's `notify` while the step is suspended, and cancels it afterwards. Returns
-    /// whether it advanced.
-    fn advance_notification(&mut self, owner: NodeIndex) -> bool {
-        let Some(node) = self.plan.nodes[owner].notification else { return false };
-        if matches!(self.task(TaskId::step(owner)).phase, Phase::Suspended(_)) {
-            return self.advance_step(node);
-        }
-        self.cancel_if_started(node, "wait-over");
-        false
+    if builder.run.is_queued() {
+        builder.fail_if_log_is_full();
+        return false;
     }
+    if builder.run.state.pause.is_some() {
+        control::finish_draining(builder);
+        return false;
+    }
+    fail_if_unhandled(builder);
+    // Sources come before their targets, so one sweep carries a result as far as it goes.
+    let plan = builder.plan.clone();
+    let mut moved = false;
+    for &node in &plan.order {
+        if builder.is_ending() {
+            return false;
+        }
+        if moved && builder.should_yield() {
+            return true;
+        }
+        moved |= advance_step(builder, node);
+        moved |= !builder.is_ending() && advance_notification(builder, node);
+    }
+    if builder.is_ending() {
+        return false;
+    }
+    if plan.order.iter().all(|node| builder.run.state.nodes[*node].task.phase.is_settled()) {
+        outputs::complete_run(builder);
+        return false;
+    }
+    builder.has_yielded
+}
 
-    /// Starts, skips or retries the step if that is due. Returns whether it logged anything.
-    pub(crate) fn advance_step(&mut self, node: NodeIndex) -> bool {
-        let task = TaskId::step(node);
-        let readiness = match self.task(task) {
-            task_state if matches!(task_state.phase, Phase::Pending) => {
-                self.evaluate(|run, budget| readiness_of(run, node, budget))
+/// Advances a step's `notify` while the step is suspended, and cancels it afterwards. Returns
+/// whether it advanced.
+fn advance_notification(builder: &mut DecisionBuilder, owner: NodeIndex) -> bool {
+    let Some(node) = builder.plan.nodes[owner].notification else { return false };
+    if matches!(builder.task(TaskId::step(owner)).phase, Phase::Suspended(_)) {
+        return advance_step(builder, node);
+    }
+    ending::cancel_if_started(builder, node, "wait-over");
+    false
+}
+
+/// Starts, skips or retries the step if that is due. Returns whether it logged anything.
+pub(crate) fn advance_step(builder: &mut DecisionBuilder, node: NodeIndex) -> bool {
+    let task = TaskId::step(node);
+    let readiness = match builder.task(task) {
+        task_state if matches!(task_state.phase, Phase::Pending) => {
+            builder.evaluate(|run, budget| readiness_of(run, node, budget))
+        }
+        task_state if task_state.is_due(builder.now) => Ok(Readiness::Start),
+        _ => Ok(Readiness::Wait),
+    };
+    let mut moved = !matches!(readiness, Ok(Readiness::Wait));
+    match readiness {
+        Ok(Readiness::Wait) => {}
+        Ok(Readiness::Skip(reason)) => {
+            let node_id = builder.node_id(task);
+            builder.log_at(task, NodeSkipped { node_id, reason: reason.to_owned() });
+            if has_declined(builder.run, node) {
+                let plan = builder.plan.clone();
+                plan.nodes[node]
+                    .incoming
+                    .iter()
+                    .for_each(|edge| fail_if_unrouted(builder, edge.source));
             }
-            task_state if task_state.is_due(self.now) => Ok(Readiness::Start),
-            _ => Ok(Readiness::Wait),
+        }
+        Ok(Readiness::Start) => start_step(builder, node, None),
+        Err(failure) => start_step(builder, node, Some(failure)),
+    }
+    if builder.run.is_active_parent(task) {
+        let plan = builder.plan.clone();
+        let looping = plan.nodes[node].looping.as_deref();
+        moved |= looping.is_some_and(|looping| loops::advance_loop(builder, node, looping));
+    }
+    if moved {
+        fail_if_unrouted(builder, node);
+    }
+    moved
+}
+
+/// Starts an attempt. `condition_error` is an error in a condition that should have decided the
+/// step. It fails the step, so that it is reported and can be routed like any other failure.
+fn start_step(builder: &mut DecisionBuilder, node: NodeIndex, condition_error: Option<Failure>) {
+    let (task, plan) = (TaskId::step(node), builder.plan.clone());
+    let attempt = builder.task(task).starts;
+    if let Some(limit) = builder.run.reached_execution_limit()
+        && attempt == 0
+        && !plan.is_inline(node)
+    {
+        let breach = CapBreached {
+            kind: "node-executions".to_owned(),
+            limit,
+            observed: limit + 1,
+            node_id: Some(builder.node_id(task)),
         };
-        let mut moved = !matches!(readiness, Ok(Readiness::Wait));
-        match readiness {
-            Ok(Readiness::Wait) => {}
-            Ok(Readiness::Skip(reason)) => {
-                let node_id = self.node_id(task);
-                self.log_at(task, NodeSkipped { node_id, reason: reason.to_owned() });
-                if has_declined(self.run, node) {
-                    let plan = self.plan.clone();
-                    plan.nodes[node]
-                        .incoming
-                        .iter()
-                        .for_each(|edge| self.fail_if_unrouted(edge.source));
-                }
-            }
-            Ok(Readiness::Start) => self.start_step(node, None),
-            Err(failure) => self.start_step(node, Some(failure)),
-        }
-        if self.run.is_active_parent(task) {
-            let plan = self.plan.clone();
-            let looping = plan.nodes[node].looping.as_deref();
-            moved |= looping.is_some_and(|looping| self.advance_loop(node, looping));
-        }
-        if moved {
-            self.fail_if_unrouted(node);
-        }
-        moved
+        let message = format!("the run may start at most {limit} steps");
+        return builder.breach(breach, ErrorCode::RecursionLimitExceeded, message);
     }
-
-    /// Starts an attempt. `condition_error` is an error in a condition that should have decided the
-    /// step. It fails the step, so that it is reported and can be routed like any other failure.
-    fn start_step(&mut self, node: NodeIndex, condition_error: Option<Failure>) {
-        let (task, plan) = (TaskId::step(node), self.plan.clone());
-        let attempt = self.task(task).starts;
-        if let Some(limit) = self.run.reached_execution_limit()
-            && attempt == 0
-            && !plan.is_inline(node)
-        {
-            let breach = CapBreached {
-                kind: "node-executions".to_owned(),
-                limit,
-                observed: limit + 1,
-                node_id: Some(self.node_id(task)),
-            };
-            let message = format!("the run may start at most {limit} steps");
-            return self.breach(breach, ErrorCode::RecursionLimitExceeded, message);
+    let type_id = plan.nodes[node].step_type.type_id.to_owned();
+    builder.log_at(task, NodeStarted { node_id: builder.node_id(task), type_id, attempt });
+    let begun = match (condition_error, &plan.nodes[node].looping) {
+        (Some(failure), _) => {
+            builder.log_at(task, ConditionFailed {});
+            Err(failure)
         }
-        let type_id = plan.nodes[node].step_type.type_id.to_owned();
-        self.log_at(task, NodeStarted { node_id: self.node_id(task), type_id, attempt });
-        let begun = match (condition_error, &plan.nodes[node].looping) {
-            (Some(failure), _) => {
-                self.log_at(task, ConditionFailed {});
-                Err(failure)
-            }
-            (None, Some(looping)) => self.begin_loop(node, looping),
-            (None, None) => self.begin_task(task),
-        };
-        if let Err(failure) = begun {
-            self.fail_task(task, failure);
-        }
+        (None, Some(looping)) => loops::begin_loop(builder, node, looping),
+        (None, None) => start::begin_task(builder, task),
+    };
+    if let Err(failure) = begun {
+        builder.fail_task(task, failure);
     }
+}
 
-    /// Fails the run for the earliest failed step that no edge routes, or else for a limit.
-    pub(crate) fn fail_if_unhandled(&mut self) {
-        let nodes = &self.run.state.nodes;
-        let mut failed: Vec<_> = (0..nodes.len())
-            .filter(|node| matches!(nodes[*node].task.phase, Phase::Failed(_)))
-            .collect();
-        failed.sort_by_key(|node| nodes[*node].settled_sequence);
-        failed.into_iter().for_each(|node| self.fail_if_unrouted(node));
-        self.fail_if_overdue();
-        self.fail_if_log_is_full();
+/// Fails the run for the earliest failed step that no edge routes, or else for a limit.
+pub(crate) fn fail_if_unhandled(builder: &mut DecisionBuilder) {
+    let nodes = &builder.run.state.nodes;
+    let mut failed: Vec<_> = (0..nodes.len())
+        .filter(|node| matches!(nodes[*node].task.phase, Phase::Failed(_)))
+        .collect();
+    failed.sort_by_key(|node| nodes[*node].settled_sequence);
+    failed.into_iter().for_each(|node| fail_if_unrouted(builder, node));
+    timers::fail_if_overdue(builder);
+    builder.fail_if_log_is_full();
+}
+
+fn fail_if_unrouted(builder: &mut DecisionBuilder, node: NodeIndex) {
+    if builder.is_ending() || builder.plan.is_inline(node) {
+        return;
     }
-
-    fn fail_if_unrouted(&mut self, node: NodeIndex) {
-        if self.is_ending() || self.plan.is_inline(node) {
-            return;
-        }
-        if let Phase::Failed(failure) = &self.task(TaskId::step(node)).phase {
-            let failure = failure.clone();
-            if !self.evaluate(|run, budget| is_routed(run, node, budget)) {
-                self.fail_run(failure, Some(node));
-            }
+    if let Phase::Failed(failure) = &builder.task(TaskId::step(node)).phase {
+        let failure = failure.clone();
+        if !builder.evaluate(|run, budget| is_routed(run, node, budget)) {
+            ending::fail_run(builder, failure, Some(node));
         }
     }
 }

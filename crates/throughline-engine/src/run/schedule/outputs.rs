@@ -6,31 +6,32 @@ use throughline_protocol::Failure;
 
 use crate::plan::NodeIndex;
 use crate::run::decision::DecisionBuilder;
+use crate::run::lifecycle::ending;
 use crate::run::log::RunCompleted;
 use crate::run::scope::RunScope;
 use crate::run::state::{Phase, Run};
 use crate::steps::api::expression_failure;
 
-impl DecisionBuilder<'_> {
-    pub(super) fn complete_run(&mut self) {
-        let outputs = self.evaluate(run_outputs).and_then(|outputs| {
-            self.check_loggable("the run's output", json::storable_object_size(&outputs))
-                .map(|()| outputs)
-        });
-        let (duration_ms, skipped_terminals) = (self.elapsed_ms(), skipped_terminals(self.run));
-        let completed = match outputs {
-            Ok(outputs) => RunCompleted { outputs, duration_ms, skipped_terminals },
-            Err(failure) => return self.fail_run(failure, None),
-        };
-        if self.plan.outputs.is_some()
-            || self.run.state.nodes.iter().all(|node| node.shown.is_none())
-        {
-            return self.log(completed);
-        }
-        let outputs = default_outputs(self.run, |node, _| self.run.state.nodes[node].shown.clone());
-        let shown = RunCompleted { outputs, ..completed.clone() };
-        self.log_shown_as(completed.into(), shown.into());
+pub(super) fn complete_run(builder: &mut DecisionBuilder) {
+    let outputs = builder.evaluate(run_outputs).and_then(|outputs| {
+        builder
+            .check_loggable("the run's output", json::storable_object_size(&outputs))
+            .map(|()| outputs)
+    });
+    let (duration_ms, skipped_terminals) = (builder.elapsed_ms(), skipped_terminals(builder.run));
+    let completed = match outputs {
+        Ok(outputs) => RunCompleted { outputs, duration_ms, skipped_terminals },
+        Err(failure) => return ending::fail_run(builder, failure, None),
+    };
+    if builder.plan.outputs.is_some()
+        || builder.run.state.nodes.iter().all(|node| node.shown.is_none())
+    {
+        return builder.log(completed);
     }
+    let outputs =
+        default_outputs(builder.run, |node, _| builder.run.state.nodes[node].shown.clone());
+    let shown = RunCompleted { outputs, ..completed.clone() };
+    builder.log_shown_as(completed.into(), shown.into());
 }
 
 fn sinks(run: &Run) -> impl Iterator<Item = (NodeIndex, &Phase)> {

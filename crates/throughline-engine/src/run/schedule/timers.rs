@@ -5,7 +5,10 @@ use std::time::Duration;
 use throughline_protocol::{ErrorCode, Timestamp};
 
 use crate::run::decision::DecisionBuilder;
+use crate::run::interrupts;
 use crate::run::log::{CapBreached, TaskId};
+use crate::run::related::parent;
+use crate::run::schedule::start;
 use crate::run::state::{Phase, Run, TaskState};
 
 impl Run {
@@ -65,45 +68,42 @@ impl Run {
     }
 }
 
-impl DecisionBuilder<'_> {
-    /// Ends the waits that are due, earliest first, so that downtime does not change which of two
-    /// deadlines wins.
-    pub(crate) fn fire_timers(&mut self) {
-        if self.has_ended() || self.run.is_queued() {
-            return;
-        }
-        let horizon = self.run.overdue_at().map_or(self.now, |overdue| overdue.min(self.now));
-        let mut due: Vec<_> = self
-            .run
-            .tasks()
-            .filter_map(|(task, task_state)| Some((self.run.wait_ends_at(task, task_state)?, task)))
-            .filter(|(at, _)| *at <= horizon)
-            .collect();
-        due.sort_unstable();
-        for (at, task) in due {
-            match self.task(task).phase {
-                Phase::Suspended(_) => self.expire_interrupt(task),
-                Phase::AwaitingChildRun(_) => self.expire_child_run(task),
-                _ => self.end_sleep(task, at),
-            }
-        }
-        if self.run.state.pause.is_none() {
-            self.fail_if_unhandled();
+/// Ends the waits that are due, earliest first, so that downtime does not change which of two
+/// deadlines wins.
+pub(crate) fn fire_timers(builder: &mut DecisionBuilder) {
+    if builder.has_ended() || builder.run.is_queued() {
+        return;
+    }
+    let horizon = builder.run.overdue_at().map_or(builder.now, |overdue| overdue.min(builder.now));
+    let mut due: Vec<_> = builder
+        .run
+        .tasks()
+        .filter_map(|(task, task_state)| Some((builder.run.wait_ends_at(task, task_state)?, task)))
+        .filter(|(at, _)| *at <= horizon)
+        .collect();
+    due.sort_unstable();
+    for (at, task) in due {
+        match builder.task(task).phase {
+            Phase::Suspended(_) => interrupts::expire_interrupt(builder, task),
+            Phase::AwaitingChildRun(_) => parent::expire_child_run(builder, task),
+            _ => start::end_sleep(builder, task, at),
         }
     }
+    if builder.run.state.pause.is_none() {
+        super::fail_if_unhandled(builder);
+    }
+}
 
-    pub(crate) fn fail_if_overdue(&mut self) {
-        let overdue = self.run.overdue_at().is_some_and(|at| at <= self.now);
-        if let Some(limit) = self.run.time_limit().filter(|_| overdue && !self.has_ended()) {
-            let breach = CapBreached {
-                kind: "run-duration".to_owned(),
-                limit: u64::try_from(limit.as_millis()).unwrap_or(u64::MAX),
-                observed: self.elapsed_ms(),
-                node_id: None,
-            };
-            let message =
-                format!("the run did not end within {}", humantime::format_duration(limit));
-            self.breach(breach, ErrorCode::RunTimeout, message);
-        }
+pub(crate) fn fail_if_overdue(builder: &mut DecisionBuilder) {
+    let overdue = builder.run.overdue_at().is_some_and(|at| at <= builder.now);
+    if let Some(limit) = builder.run.time_limit().filter(|_| overdue && !builder.has_ended()) {
+        let breach = CapBreached {
+            kind: "run-duration".to_owned(),
+            limit: u64::try_from(limit.as_millis()).unwrap_or(u64::MAX),
+            observed: builder.elapsed_ms(),
+            node_id: None,
+        };
+        let message = format!("the run did not end within {}", humantime::format_duration(limit));
+        builder.breach(breach, ErrorCode::RunTimeout, message);
     }
 }

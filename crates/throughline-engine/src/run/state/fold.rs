@@ -7,13 +7,19 @@ use throughline_json::Str;
 use throughline_protocol::{DrainPolicy, RunStatus, Timestamp};
 
 use crate::plan::NodeIndex;
+use crate::run::calls::side_effects;
+use crate::run::interrupts::refine;
 use crate::run::interrupts::votes::Votes;
 use crate::run::lifecycle::create::with_defaults;
-use crate::run::lifecycle::queue::QueueEntry;
-use crate::run::log::{ChildIndex, Payload, TaskId, UnreadableRecord};
+use crate::run::lifecycle::queue::{self, QueueEntry};
+use crate::run::log::{ChildIndex, Payload, TaskId, UnreadableRecord, VariableChanged};
 use crate::run::loops::state::LoopState;
 use crate::run::masking::sealing::Opened;
+use crate::run::masking::{redact, values};
+use crate::run::related::outbox;
+use crate::run::schedule::start;
 use crate::run::state::{End, OpenInterrupt, Pause, Phase, Run};
+use crate::run::{compensation, fork};
 
 /// What a child's record counts for in the log's size beside its payload, which can be empty.
 const CHILD_RECORD_BYTES: usize = 32;
@@ -40,9 +46,9 @@ impl Run {
     pub(crate) fn apply_opened(&mut self, task: Option<TaskId>, record: Opened, time: Timestamp) {
         let Opened { payload, shown, hidden, size } = record;
         self.hide(hidden);
-        self.mask_from_record(task, &payload);
+        values::mask_from_record(self, task, &payload);
         self.apply(task, payload, size, time);
-        shown.into_iter().for_each(|shown| self.apply_shown(task, shown));
+        shown.into_iter().for_each(|shown| redact::apply_shown(self, task, shown));
     }
 
     pub(crate) fn apply(
@@ -62,11 +68,16 @@ impl Run {
         if let Payload::ProviderUsage(usage) = &payload {
             state.tokens = state.tokens.saturating_add(usage.total_tokens);
         }
-        self.follow_compensation(task, &payload, time);
-        self.follow_lineage(task, &payload, sequence);
-        self.follow_side_effects(task, &payload);
-        if let (Some(task), Payload::ChannelWritten(written)) = (task, &payload) {
-            self.reduce(task, written.value.clone(), time);
+        state.lineage.apply(&payload);
+        compensation::apply(self, task, &payload, time);
+        outbox::apply(self, task, &payload);
+        side_effects::apply(self, task, &payload);
+        match (task, &payload) {
+            (Some(task), Payload::ChannelWritten(written)) => {
+                start::reduce(self, task, written.value.clone(), time)
+            }
+            (_, Payload::VariableChanged(change)) => self.assign(change, sequence),
+            _ => {}
         }
         if let Some(TaskId { node, child: Some(child) }) = task {
             return self.apply_to_child(node, child, payload, size, sequence, time);
@@ -78,6 +89,13 @@ impl Run {
             Some(TaskId { node, .. }) => self.apply_to_node(node, payload, sequence, time),
             None => self.apply_to_run(payload, time),
         }
+    }
+
+    fn assign(&mut self, change: &VariableChanged, sequence: u32) {
+        let mut variables = self.variables().as_object().cloned().unwrap_or_default();
+        let previous = variables.insert(change.name.clone(), change.next.clone());
+        self.state.defaulted_inputs = Some(variables.into());
+        self.state.assignments.push((sequence, change.name.clone(), previous));
     }
 
     fn apply_to_run(&mut self, payload: Payload, time: Timestamp) {
@@ -99,7 +117,7 @@ impl Run {
             Payload::Queued(queued) => {
                 state.queue_entry = Some(QueueEntry { key: queued.key, admitted_at: None })
             }
-            Payload::Admitted(_) => self.apply_admission(time),
+            Payload::Admitted(_) => queue::apply_admission(self, time),
             Payload::Draining(draining) => state.pause = Some(Pause::Draining(draining)),
             Payload::RunPaused(paused) => {
                 state.pause = Some(Pause::Paused);
@@ -109,7 +127,7 @@ impl Run {
             }
             Payload::Ending(ending) => state.ending = Some(Box::new(ending)),
             Payload::RunResumed(_) => state.pause = None,
-            Payload::Forked(fork) => self.apply_fork(fork, time),
+            Payload::Forked(fork) => fork::apply(self, fork, time),
             Payload::RunCompleted(completed) => {
                 state.end = end(RunStatus::Completed, None);
                 state.lineage.completion = Some(completed);
@@ -160,7 +178,6 @@ impl Run {
             }
             Payload::CallbackRenewed(renewed) => return node.callback_round = renewed.round,
             Payload::ConditionFailed(_) => return node.task.has_failed_condition = true,
-
             Payload::PrivateOutputs(private_outputs) => {
                 let of_passes =
                     || node.as_loop().map(|(state, passes)| state.outputs(passes, planned));
@@ -182,7 +199,7 @@ impl Run {
         node.looping.iter_mut().for_each(|looping| looping.close(may_be_undone));
         node.channels = None;
         if sends_back {
-            self.rearm(index);
+            refine::rearm(self, index);
         }
     }
 
@@ -216,7 +233,7 @@ impl Run {
     /// Applies a record that can come between the start and the end of any task.
     fn apply_to_task(&mut self, task: TaskId, payload: Payload, sequence: u32, time: Timestamp) {
         if let Payload::Reopened(earlier) = payload {
-            return self.reopen(task, earlier, time);
+            return fork::reopen(self, task, earlier, time);
         }
         let is_request = matches!(payload, Payload::InterruptRequested(_));
         let barred = if is_request { self.barred_at(task.node) } else { None };
