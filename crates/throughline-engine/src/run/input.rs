@@ -13,15 +13,15 @@ use crate::run::related::child::ChildRunReport;
 pub enum Input {
     /// Time has passed.
     Tick,
-    /// It is the run's turn under its workflow's `concurrency`.
+    /// The run has got a slot under its workflow's `concurrency`.
     Admit,
-    /// Its turn can never come, since the runs that hold the places wait for it.
+    /// The run can never get a slot, since the runs that hold them are waiting for it.
     Deadlocked,
     /// The run was rebuilt from its log. Any call in flight but these is lost, and is made again.
     Recover {
         alive: Vec<Attempt>,
     },
-    /// There is room for these [deferred calls](Run::deferred_calls), which are in order.
+    /// The host has room for these [deferred calls](super::Run::deferred_calls), which are sorted.
     Dispatch {
         attempts: Vec<Attempt>,
     },
@@ -36,7 +36,7 @@ pub enum Input {
         result: Result<CallResult, Failure>,
     },
     ChildRunEnded(Box<ChildRunReport>),
-    /// The last of what [`Run::outbox`] gives.
+    /// The first `through` messages of the run's [outbox](super::Run::outbox) have been delivered.
     OutboxDelivered {
         through: usize,
     },
@@ -64,7 +64,7 @@ pub enum Input {
 }
 
 impl Input {
-    /// About how much it can add to the log.
+    /// About how much the input can add to the log.
     pub fn size(&self) -> usize {
         match self {
             Self::CallEnded { result: Ok(CallResult::Executed(reply)), .. } => reply.size(),
@@ -84,10 +84,11 @@ pub struct Resolution {
     /// Set when a token names the one interrupt that it is good for.
     pub interrupt_id: Option<String>,
     pub value: Value,
-    /// Nothing for someone who holds only a token.
+    /// Who answers, or `None` for someone who holds only a token.
     pub by: Option<Subject>,
     /// The id of the key that `by` used.
     pub key: Option<String>,
-    /// Those of the gate's [voters](OpenInterrupt::voters) whose key has been revoked since.
+    /// Those of the approval's [voters](super::OpenInterrupt::voters) whose key has been revoked
+    /// since.
     pub revoked: Vec<Voter>,
 }

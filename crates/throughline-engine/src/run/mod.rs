@@ -1,9 +1,43 @@
-//! One run: its state as a fold of its log, and the decisions that extend the log.
+//! One run of a workflow: its state as a fold of its log, and the decisions that extend the log.
 //!
-//! [`Run::start`] and [`Run::decide`] are the only ways to add records. Each goes on until the run
-//! needs a call, a timer or a person, and returns that whole stretch as one [`Decision`]. The
-//! caller commits it, and only then makes its calls. If the commit fails, the caller drops the
-//! `Run` and folds a new one from the log.
+//! ```text
+//!            decide              commit
+//!   Input ──────────▶ Decision ──────────▶ the log, and then the calls and the timer
+//!             ▲                               │
+//!             └───────────── Run ◀────────────┘
+//!                                    fold
+//! ```
+//!
+//! 1. An [`Input`] is something that happens: a timer, a call's result, an answer or a cancel.
+//! 2. [`Run::decide`] advances the run until it needs a call, a timer or a person. It returns the new
+//!    records, the calls to make and the next deadline as one [`Decision`].
+//! 3. The host commits the records, and only then makes the calls. Their results are further inputs.
+//! 4. Only a record changes a [`Run`]. A new one and one that [`Run::fold`] reads back are applied by
+//!    the same code, so after a crash or a failed commit the host just folds the log again.
+//!
+//! The unit of work is a [task](TaskId): a step, or one of a step's children.
+//!
+//! | The core | |
+//! |---|---|
+//! | `log` | Records and their payloads |
+//! | `state` | [`Run`], and the fold |
+//! | `decision` | `DecisionBuilder`, which logs records and applies them |
+//! | `schedule`, `scope` | Which step starts next, its timers, and what its expressions can read |
+//!
+//! A feature has functions that log records through a `DecisionBuilder`, and most have a part of the
+//! state and of the fold.
+//!
+//! | Feature | |
+//! |---|---|
+//! | `lifecycle` | Creating, queueing, pausing, recovering and ending a run |
+//! | `calls` | Idempotency keys, retries, and calls whose outcome is unknown |
+//! | `interrupts` | Approvals, questions and callbacks |
+//! | `children`, `loops` | A step's children, and the loops that start them |
+//! | `compensation` | Undoing steps |
+//! | `related` | Parent and child runs, their messages and their shared limits |
+//! | `masking` | Keeping secrets out of the log |
+//! | `fork` | Replays, branches and retries |
+//! | `view` | Snapshots, and what the console shows |
 
 mod calls;
 mod children;
@@ -54,7 +88,8 @@ pub use self::state::{OpenInterrupt, Run};
 pub use self::view::inspection::Inspection;
 
 impl Run {
-    /// Timers that are due at `now` act first, so an input that comes late loses to them.
+    /// Decides what follows from an input. Timers that are due at `now` act first, so an input that
+    /// comes late loses to them.
     pub fn decide(&mut self, input: &Input, now: Timestamp) -> Decision {
         let mut builder = DecisionBuilder::new(self, now);
         if let Input::Recover { alive } = input {

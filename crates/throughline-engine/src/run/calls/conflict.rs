@@ -1,5 +1,5 @@
-//! Refusals that only mean "wait": the server is still at work on an earlier attempt whose outcome is
-//! unknown. The step then asks again, which uses none of its attempts.
+//! Refusals that only mean "wait": the server is still working on an earlier attempt whose outcome
+//! is unknown. The step then polls, which uses none of its attempts.
 
 use std::time::Duration;
 
@@ -17,13 +17,14 @@ const SHORTEST_WAIT: Duration = Duration::from_millis(500);
 const LONGEST_WAIT: Duration = Duration::from_secs(10);
 
 impl NodeRetried {
-    /// Whether the step only asks again, which uses none of its attempts.
+    /// Whether this retry is such a poll.
     pub(crate) fn waits_out_conflict(&self) -> bool {
         matches!(reason_of(&self.last_error), KEY_IN_USE | NOT_THERE_YET)
     }
 }
 
-/// `refusal` is what the reply would have meant to a first attempt.
+/// Polls until the idempotency key is free. `refusal` is the failure that the reply would have been
+/// for a first attempt.
 pub(crate) fn wait_out_conflict(
     builder: &mut DecisionBuilder,
     task: TaskId,
@@ -49,7 +50,8 @@ pub(crate) fn wait_out_conflict(
     poll_again(builder, task, error, waited, retry_after);
 }
 
-/// Whether the task compensates a request that may still be under way, and has time left to wait for it.
+/// Whether the task compensates a request that may still be running, and has time left to wait for
+/// it.
 pub(super) fn undoes_pending_request(builder: &DecisionBuilder, task: TaskId) -> bool {
     let is_in_doubt = |undone: TaskId| {
         builder.plan.nodes[undone.node].is_command() && builder.run.is_in_doubt(undone)
@@ -65,7 +67,7 @@ pub(crate) fn wait_for_effect(builder: &mut DecisionBuilder, task: TaskId, refus
     poll_again(builder, task, error, time_spent_on(builder, task), None);
 }
 
-/// Counted from the start of the whole step, so that a loop's children share one allowance.
+/// How long the step has run. Its children share this one allowance.
 fn time_spent_on(builder: &DecisionBuilder, task: TaskId) -> Duration {
     builder.now.since(builder.task(TaskId::step(task.node)).first_started_at)
 }

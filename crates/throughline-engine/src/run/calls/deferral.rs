@@ -23,8 +23,9 @@ impl Run {
         builder.build(can_continue)
     }
 
-    /// The calls that an [`Input::Dispatch`](super::Input::Dispatch) would make. There are none
-    /// during a pause, and a step that is stopping makes only those whose outcome it must know.
+    /// The calls that an [`Input::Dispatch`](crate::run::Input::Dispatch) would make. There are
+    /// none during a pause, and a step that is stopping makes only those whose outcome it must
+    /// learn.
     pub fn deferred_calls(&self) -> impl Iterator<Item = (Attempt, &Deferred)> {
         let is_live = self.state.pause.is_none() && self.state.end.is_none();
         self.tasks().take_while(move |_| is_live).filter_map(|(task, task_state)| match &task_state

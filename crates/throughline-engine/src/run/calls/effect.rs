@@ -9,7 +9,7 @@ use crate::run::related::child::{ChildRunRequest, ChildRunStart};
 use crate::steps::{Reply, Request, publish, workflow};
 use crate::trigger::Chain;
 
-/// To be made once the decision that asks for it is durable.
+/// A call that the host makes once the decision that asks for it is durable.
 #[derive(Clone, Debug)]
 pub struct Call {
     pub attempt: Attempt,
@@ -19,13 +19,14 @@ pub struct Call {
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Effect {
-    /// For an executor.
+    /// A request for one of the host's executors.
     Execute(Request),
-    /// These two take effect in the commit that takes their answer; see
-    /// [`Decision::atomic_calls`](crate::run::Decision::joined).
+    /// An event or a child run commits together with the record that answers it; see
+    /// [`Decision::atomic_calls`](crate::run::Decision::atomic_calls).
     Publish(Box<Publication>),
     Child(Box<ChildRunRequest>),
-    /// One of the others, which needs these secrets. [`Run::unseal`](crate::run::Run::unseal) gives it.
+    /// A call that needs these secrets before it can be rendered, by
+    /// [`Run::unseal`](crate::run::Run::unseal).
     Sealed(Vec<String>),
 }
 
@@ -70,7 +71,8 @@ pub struct Publication {
     pub kind: String,
     pub subject: Option<String>,
     pub data: Option<Object>,
-    /// What is masked in those two, for [the runs that it starts](crate::plan::Plan::unmask_event).
+    /// The true `subject` and `data`, encrypted for [the runs that the event
+    /// starts](crate::plan::Plan::unmask_event).
     pub sealed: Option<String>,
     pub chain: Chain,
 }

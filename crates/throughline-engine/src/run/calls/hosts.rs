@@ -1,4 +1,4 @@
-//! One entry of a secret's `hosts`.
+//! The patterns in a secret's `hosts`, which say where it may be sent.
 
 use std::fmt;
 use std::str::FromStr;

@@ -1,6 +1,6 @@
-//! Commits a `publish` step's event. The step's output is its event's id, which holds a position that only the commit
-//! can give. So the step takes two commits: the event commits with a private record of its salt,
-//! and the step completes in the next one.
+//! Commits a `publish` step's event. The step's output is the event's id, which holds a position
+//! that only the commit can give. So the step takes two commits: the event commits with a private
+//! record of its salt, and the step completes in the next one.
 
 use std::collections::BTreeMap;
 

@@ -17,12 +17,13 @@ use crate::run::state::Run;
 use crate::steps::Step;
 use crate::steps::api::StepContext;
 
-/// This is a stored format, within a sealed record.
+/// A secret as a run has read it. This is a stored format, within a sealed record.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Secret {
     pub name: String,
     pub value: String,
-    /// Without any, it goes only to a host that the workflow, a var or a secret fixes.
+    /// Where the secret may be sent. With none, that is any host that the workflow, a var or a
+    /// secret fixes.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub hosts: Vec<HostPattern>,
 }
@@ -47,7 +48,8 @@ impl Secret {
         }
     }
 
-    /// A short secret can be in a reply by chance, and an address is in every link of its service.
+    /// Whether finding this value in a request shows that the secret is being sent. A short secret
+    /// can match by chance, and an address is in every link of its service.
     fn is_recognizable(&self) -> bool {
         let value = self.value.trim();
         value.len() >= LONG_BYTES && !value.starts_with("http://") && !value.starts_with("https://")
@@ -102,7 +104,7 @@ impl Run {
         }
     }
 
-    /// For a call that names no secret.
+    /// Checks that a call which names no secret does not pass one on from a reply.
     pub(crate) fn check_plain_call(
         &self,
         step: &Step,
@@ -115,7 +117,8 @@ impl Run {
     }
 }
 
-/// Steps read true values, so a secret that a reply has repeated could otherwise go anywhere.
+/// Refuses a request that holds a secret which may not go to its host. Steps read true values, so a
+/// secret that a reply has echoed could otherwise be sent anywhere.
 fn check_echoes(
     run: &Run,
     effect: &Effect,
@@ -140,12 +143,13 @@ fn check_echoes(
 }
 
 impl Effect {
-    /// What a request makes of its secrets, if that could not be told from them.
+    /// A further value to mask: the `Basic` credentials that a request builds from a short secret,
+    /// which could not be found within the base64.
     pub fn derived_secret(&self, from: &[Secret]) -> Option<Secret> {
         let Self::Execute(request) = self else { return None };
         let basic = credentials::basic(request.headers()?)?;
         let short = from.iter().find(|secret| secret.value.trim().len() < LONG_BYTES)?;
-        // It is only to be masked. The secrets that it was made of decide where it goes.
+        // Any host is allowed, since the secrets that it was built from decide where it may go.
         Some(Secret {
             name: short.name.clone(),
             value: basic.to_owned(),

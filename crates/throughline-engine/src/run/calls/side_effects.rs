@@ -115,7 +115,8 @@ impl Run {
     }
 }
 
-/// Whether the task itself sends requests that can change another system. A step with children leaves that to them.
+/// Whether the task itself sends requests that can change another system. A step with children
+/// leaves that to them.
 fn sends_requests(run: &Run, task: TaskId) -> bool {
     let node = &run.plan.nodes[task.node];
     node.is_command() && run.plan.is_leaf(task)

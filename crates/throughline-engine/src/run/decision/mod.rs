@@ -32,11 +32,11 @@ use crate::steps::api::StepContext;
 pub struct Decision {
     pub records: Vec<NewRecord>,
     pub calls: Vec<Call>,
-    /// The calls whose event or child must commit together with these records.
+    /// The calls whose event or child run must commit together with these records.
     pub atomic_calls: Vec<Attempt>,
-    /// When the run next needs an [`Input::Tick`].
+    /// When the run next needs an [`Input::Tick`](super::Input::Tick).
     pub wake_at: Option<Timestamp>,
-    /// Why the input was turned down. There can be records all the same, from timers that were due.
+    /// Why the input was refused. There can be records all the same, from timers that were due.
     pub refusal: Option<ApiError>,
 }
 

@@ -1,5 +1,5 @@
-//! Callbacks. A wait's URL is good from the start of the run, so what comes early is kept for it.
-//! So is what comes after a failure, for the wait that a retry will begin.
+//! Callbacks to a wait's URL. The URL works from the start of the run, so a callback that comes
+//! early is kept until the wait begins. One that comes after a failure is kept for the retry.
 
 use throughline_expr::values_equal;
 use throughline_json::{self as json, Object, Value, json};
@@ -14,7 +14,7 @@ use crate::run::state::{Phase, Run};
 use crate::steps::Step;
 use crate::steps::api::{check_schema, invalid_answer};
 
-/// No step's id has one.
+/// Separates a step's id from its round in a callback's token. No id holds this character.
 const ROUND_SEPARATOR: char = '@';
 
 impl Run {
@@ -40,7 +40,7 @@ impl Run {
         callback_target(self, node_id).is_ok_and(|node| will_wait(self, node))
     }
 
-    /// The retry that an input belongs to, now that this run has no use for it.
+    /// The retry to which an input should be forwarded, if this run has been retried.
     pub fn successor_for(&self, input: &Input) -> Option<&RunId> {
         self.retried_as().filter(|_| match input {
             Input::Resolve(resolution) => wait_for(self, resolution).is_some(),
@@ -69,7 +69,8 @@ fn will_wait(run: &Run, node: NodeIndex) -> bool {
     (has_yet_to_begin || run.was_aborted(node)) && run.can_continue()
 }
 
-/// The wait that an answer is an event for. A link is good for one interrupt alone.
+/// The `wait_for_event` step that an answer is addressed to, unless the answer came through a link,
+/// which is valid for one interrupt alone.
 fn wait_for(run: &Run, resolution: &Resolution) -> Option<NodeIndex> {
     let node = *run.plan.index_by_id.get(&resolution.node_id)?;
     let planned = &run.plan.nodes[node];
@@ -99,8 +100,8 @@ pub(crate) fn handle_callback(
     }
 }
 
-/// An event that a failure has overtaken is kept like a callback. OpenWOP has it refused after
-/// a cancellation, and after the wait's own timeout.
+/// Resolves an interrupt. An event that comes after the run has failed is kept for a retry, like a
+/// callback. OpenWOP requires a refusal after a cancellation, and after the wait's own timeout.
 pub(crate) fn handle_resolution(
     builder: &mut DecisionBuilder,
     answer: &Resolution,

@@ -87,7 +87,7 @@ pub(crate) fn begin_interrupt(
     Ok(())
 }
 
-/// Lets a published type put what it asks into `data`.
+/// Lets a node type from one of OpenWOP's packs put its question into `data`.
 fn ask_in_dialect(
     builder: &mut DecisionBuilder,
     task: TaskId,

@@ -1,5 +1,6 @@
 //! A run's wait for a slot under its workflow's `concurrency`. Which run is next depends on other
-//! runs, so the store decides that, and the run is told with [`Input::Admit`](super::Input::Admit).
+//! runs, so the store decides that, and the run is told with
+//! [`Input::Admit`](crate::run::Input::Admit).
 
 use throughline_protocol::{ApiError, ErrorCode, Failure, RunId, Timestamp};
 

@@ -10,18 +10,18 @@ use throughline_protocol::Timestamp;
 pub use self::payloads::*;
 pub use self::task::{Attempt, ChildIndex, TaskId};
 
-/// A new line of a run's log.
+/// A record that a decision adds to a run's log.
 #[derive(Clone, Debug, PartialEq)]
 pub struct NewRecord {
     /// An event type, or the name of a private record.
     pub kind: &'static str,
     /// A private record is never served and takes no sequence number.
     pub private: bool,
-    /// Nothing for a record of the run as a whole.
+    /// `None` for a record of the run as a whole.
     pub task: Option<TaskId>,
     /// Compact JSON, as readers may get it.
     pub payload: String,
-    /// What the payload keeps from them, encrypted.
+    /// The true values that the payload masks, encrypted.
     pub sealed: Option<String>,
 }
 

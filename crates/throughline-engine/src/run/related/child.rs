@@ -90,7 +90,7 @@ impl ChildRunRequest {
 }
 
 impl Run {
-    /// Begins a child run, which starts no step before its first [`Input::Tick`].
+    /// Begins a child run, which starts no step before its first [tick](crate::run::Input::Tick).
     pub fn start_child(
         id: RunId,
         plan: Arc<Plan>,

@@ -1,8 +1,8 @@
 //! A run's links to other runs: its parent, its child runs, the run that it was forked from and the
 //! one that retries it.
 //!
-//! Messages to other runs go through an [outbox](Run::outbox) that follows from the log. A message
-//! stays there until a record says that it was delivered, and delivering it twice is harmless.
+//! `parent` and `child` are the two sides of a `workflow` step, and talk through the `outbox`. A
+//! child run is a run of its own, unlike one of a step's [children](super::children).
 
 pub(super) mod budget;
 pub(super) mod cancellation;

@@ -1,4 +1,5 @@
-//! The parent's side of a `workflow` step: the run that it asks for, and what it makes of that run's end.
+//! The parent's side of a `workflow` step: the child run that it requests, and what follows from
+//! that run's end.
 
 use throughline_json::{self as json, Object, Value};
 use throughline_protocol::{ErrorCode, Failure, RunId, RunStatus};
@@ -29,7 +30,8 @@ impl Run {
             );
         };
         let inputs = step.inputs(context)?;
-        // An inline step works for a run that is ending, whatever ended it.
+        // An inline step, such as a compensation, runs while its run is ending, so that ending must
+        // not cancel its child run.
         let is_inline = self.plan.is_inline(task.node);
         let follows_parent = step.propagates_cancellation && !is_inline;
         let own_slot = self.state.queue_entry.as_ref().map(|_| &self.id);
@@ -56,7 +58,7 @@ impl Run {
         self.tasks().any(|(_, task_state)| matches!(task_state.phase, Phase::AwaitingChildRun(_)))
     }
 
-    /// The unit that waits for this child, if one still does.
+    /// The task that waits for this child run, if one still does.
     pub fn task_awaiting(&self, child: &RunId) -> Option<TaskId> {
         let waits = |phase: &Phase| matches!(phase, Phase::AwaitingChildRun(id) if id == child);
         self.tasks().find(|(_, task_state)| waits(&task_state.phase)).map(|(task, _)| task)
@@ -85,7 +87,8 @@ pub(crate) fn handle_child_run_start(
     }
 }
 
-/// A report that nobody awaits changes nothing, so a child may send it twice.
+/// Settles the task that waits for a child run. A report that no task awaits changes nothing, so it
+/// may be sent twice.
 pub(crate) fn handle_report(builder: &mut DecisionBuilder, report: &ChildRunReport) {
     let (plan, Some(task)) = (builder.plan.clone(), builder.run.task_awaiting(&report.id)) else {
         return;
@@ -105,7 +108,8 @@ pub(crate) fn handle_report(builder: &mut DecisionBuilder, report: &ChildRunRepo
         Ok(()) => builder.complete_task(task, outputs(report)),
         Err(failure) => builder.fail_task(task, failure),
     }
-    // The budget is the whole tree's, so no step can absorb or route its end.
+    // The token budget is shared with the child run, so the step cannot absorb or route its
+    // exhaustion.
     if report.error.as_ref().is_some_and(|error| error.code == ErrorCode::BudgetExhausted) {
         budget::fail_if_overspent(builder, task);
     }
@@ -156,7 +160,7 @@ fn outputs(report: &ChildRunReport) -> Object {
     members.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value?))).collect()
 }
 
-/// It keeps the child's code, so that a parent can route on why its child failed.
+/// The step's failure keeps the child run's error code, so that the parent can route on the cause.
 fn child_failure(step: &Workflow, report: &ChildRunReport) -> Failure {
     let workflow = &step.workflow_id;
     let failure = match &report.error {

@@ -39,7 +39,7 @@ pub(crate) fn in_dialect(builder: &DecisionBuilder, task: TaskId, outputs: Objec
     }
 }
 
-/// The end is counted from the first start, so a pause does not lengthen a sleep.
+/// Begins a sleep. Its end is counted from the first start, so a pause does not lengthen it.
 fn begin_sleep(builder: &mut DecisionBuilder, task: TaskId, step: &Sleep) -> Result<(), Failure> {
     let from = builder.task(task).first_started_at;
     let until = builder.in_step(task, |context| step.end(from, context))?;
