@@ -81,19 +81,6 @@ pub trait Store:
 {
 }
 
-impl<S> Store for S where
-    S: ChangeStore
-        + CatalogStore
-        + RunStore
-        + LogStore
-        + SubscriptionStore
-        + RetentionStore
-        + SecretStore
-        + TriggerStore
-        + VarStore
-{
-}
-
 #[async_trait]
 pub trait ChangeStore: Send + Sync {
     /// Commits a change. Once the future is first polled, the change may commit even if it is

@@ -128,6 +128,8 @@ macro_rules! delegate {
     };
 }
 
+impl Store for FaultyStore {}
+
 delegate! { CatalogStore [
     ensure_tenant(name: &str) -> Tenant;
     tenant(name: &str) -> Option<Tenant>;

@@ -17,8 +17,8 @@ use super::triggers::{encode_advance, encode_queue_write};
 use super::{catalog, secrets, subscriptions, vars};
 use crate::{
     Change, Conflict, Delivery, DeliveryAttempt, DeliveryWrite, Erasure, ErrorClass, Expected,
-    Firing, Gap, IdempotencyRecord, MultiWrite, NewEvent, NodeId, Origin, Records, RunWrite,
-    Tenant, Write,
+    Firing, Gap, IdempotencyRecord, MultiWrite, NewDescendants, NewEvent, NodeId, Origin, Records,
+    RunWrite, Tenant, Write,
 };
 
 #[derive(Default)]
@@ -149,8 +149,8 @@ fn add_common_keys(encoded: &mut Value, change: &Change) {
     }
     let descendants = write.new_descendants();
     if !descendants.is_empty() {
-        let added = descendants.iter().map(|(ancestor, added)| json!({"ancestor": ancestor, "count": added.count, "max_count": added.limit}));
-        encoded["descendants"] = added.collect();
+        let encode = |(ancestor, NewDescendants { count, limit })| json!({"ancestor": ancestor, "count": count, "max_count": limit});
+        encoded["descendants"] = descendants.into_iter().map(encode).collect();
     }
     encoded["tenant"] = tenant.key.0.into();
     encoded["time"] = time.millis().into();
@@ -330,7 +330,12 @@ fn delivery_write(context: Context, write: &DeliveryWrite) -> Value {
 }
 
 pub(super) fn deliveries(waiting: &[Delivery]) -> Value {
-    let encode = |Delivery { event, redelivery, attempts, due }: &Delivery| json!({"position": event.position, "salt": event.salt, "redelivery": redelivery, "attempts": attempts, "due": due.millis()});
+    let encode = |&Delivery { event, redelivery, attempts, due }| {
+        json!({
+            "position": event.position, "salt": event.salt, "redelivery": redelivery,
+            "attempts": attempts, "due": due.millis(),
+        })
+    };
     waiting.iter().map(encode).collect()
 }
 

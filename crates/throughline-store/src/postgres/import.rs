@@ -20,131 +20,73 @@ use crate::{OpenError, sqlite};
 
 const CHUNK_BYTES: usize = 256 << 10;
 
-/// Each table, with the columns to fill and the SQLite query for them. Node 0 never has a lease, so
-/// the first node to start takes over every call and subscription.
-const TABLES: &[(&str, &str, &str)] = &[
-    ("tenants", "key, name", "SELECT key, name FROM tenants"),
+/// Each table, with the SQLite query that fills it. A result's name is the column that it fills.
+/// Node 0 never has a lease, so the first node to start takes over every call and subscription.
+const TABLES: &[(&str, &str)] = &[
+    ("tenants", "SELECT key, name FROM tenants"),
     (
         "heads",
-        "tenant, position, floor, pruned_position, pruned_salt, published_position, published_salt",
-        "SELECT key, max(floor,
+        "SELECT key AS tenant, max(floor,
                     (SELECT ifnull(max(position), 0) FROM log WHERE tenant = t.key AND run IS NOT NULL),
-                    (SELECT ifnull(max(position), 0) FROM log WHERE tenant = t.key AND run IS NULL)),
+                    (SELECT ifnull(max(position), 0) FROM log WHERE tenant = t.key AND run IS NULL)) AS position,
                 floor, pruned_position, pruned_salt, published_position, published_salt FROM tenants t",
     ),
-    (
-        "api_keys",
-        "key, tenant, id, hash, name, role, scopes, sources, from_environment, created_at, expires_at, revoked_at",
-        "SELECT key, tenant, id, hash, name, role, scopes, sources, from_environment, created_at, expires_at, revoked_at FROM api_keys",
-    ),
+    ("api_keys", "SELECT * FROM api_keys"),
     (
         "entities",
-        "key, tenant, name, publishes, pruned_position, pruned_salt, next_seq",
         "SELECT key, tenant, name, publishes, pruned_position, pruned_salt, max(pruned_events, ifnull(
-                    (SELECT source_seq + events FROM log WHERE source = e.key ORDER BY position DESC LIMIT 1), 0))
-         FROM entities e",
+                    (SELECT source_seq + events FROM log WHERE source = e.key ORDER BY position DESC LIMIT 1), 0)
+                ) AS next_seq FROM entities e",
     ),
     (
         "entity_settings",
-        "tenant, entity, public, public_chat, profile, gates",
-        "SELECT tenant, entity, public, public_chat, CAST(profile AS BLOB), CAST(gates AS BLOB)
+        "SELECT tenant, entity, public, public_chat, CAST(profile AS BLOB) AS profile, CAST(gates AS BLOB) AS gates
          FROM entity_settings JOIN entities ON key = entity",
     ),
-    (
-        "secrets",
-        "tenant, name, updated_at, sealed, hosts",
-        "SELECT tenant, name, updated_at, sealed, hosts FROM secrets",
-    ),
-    ("vars", "tenant, name, updated_at, value", "SELECT tenant, name, updated_at, CAST(value AS BLOB) FROM vars"),
-    (
-        "workflows",
-        "tenant, entity, current, latest, updated_at",
-        "SELECT tenant, entity, current, latest, updated_at FROM workflows JOIN entities ON key = entity",
-    ),
+    ("secrets", "SELECT * FROM secrets"),
+    ("vars", "SELECT tenant, name, updated_at, CAST(value AS BLOB) AS value FROM vars"),
+    ("workflows", "SELECT tenant, w.* FROM workflows w JOIN entities ON key = entity"),
     (
         "revisions",
-        "tenant, workflow, number, created_at, definition, source",
-        "SELECT tenant, workflow, number, created_at, CAST(definition AS BLOB), CAST(source AS BLOB)
-         FROM revisions JOIN entities ON key = workflow",
+        "SELECT tenant, workflow, number, created_at, CAST(definition AS BLOB) AS definition,
+                CAST(source AS BLOB) AS source FROM revisions JOIN entities ON key = workflow",
     ),
     (
         "runs",
-        "key, salt, tenant, workflow, revision, scope, version, status, next_sequence, wake_at, calling, ended_at, delivery,
-         log_bytes, deferred_queue, deferred_since, deferred_bytes, root, descendants, node",
-        "SELECT key, salt, tenant, workflow, revision, scope, version, status, next_sequence, wake_at, calling, ended_at, delivery,
-                log_bytes, deferred_queue, deferred_since, deferred_bytes, root, descendants, 0 FROM runs",
+        "SELECT key, salt, tenant, workflow, revision, scope, version, status, next_sequence, wake_at, calling, ended_at,
+                delivery, log_bytes, deferred_queue, deferred_since, deferred_bytes, root, descendants, 0 AS node FROM runs",
     ),
-    (
-        "run_summaries",
-        "tenant, run, summary",
-        "SELECT tenant, run, CAST(summary AS BLOB) FROM run_summaries JOIN runs ON key = run",
-    ),
-    ("pruned_runs", "tenant, run", "SELECT tenant, run FROM pruned_runs"),
-    (
-        "erased_firings",
-        "tenant, delivery, run, salt, ended_at",
-        "SELECT tenant, delivery, run, salt, ended_at FROM erased_firings",
-    ),
-    ("accounts", "tenant, key, tokens, retries, steps", "SELECT tenant, key, tokens, retries, steps FROM accounts"),
-    ("account_runs", "tenant, run, account", "SELECT tenant, run, account FROM account_runs"),
-    ("run_tags", "tenant, run, tag", "SELECT tenant, run, tag FROM run_tags"),
-    (
-        "triggers",
-        "key, tenant, workflow, name, revision, terms, source, mark, due_at, node",
-        "SELECT key, tenant, workflow, name, revision, terms, source, mark, due_at, 0 FROM triggers",
-    ),
-    (
-        "queue",
-        "tenant, key, run, workflow, lane, per_lane, total, stage, awaited_by",
-        "SELECT tenant, q.key, run, workflow, lane, per_lane, total, stage, awaited_by
-         FROM queue q CROSS JOIN entities e ON e.key = workflow",
-    ),
+    ("run_summaries", "SELECT tenant, run, CAST(summary AS BLOB) AS summary FROM run_summaries JOIN runs ON key = run"),
+    ("pruned_runs", "SELECT * FROM pruned_runs"),
+    ("erased_firings", "SELECT * FROM erased_firings"),
+    ("accounts", "SELECT * FROM accounts"),
+    ("account_runs", "SELECT * FROM account_runs"),
+    ("run_tags", "SELECT * FROM run_tags"),
+    ("triggers", "SELECT *, 0 AS node FROM triggers"),
+    ("queue", "SELECT tenant, q.* FROM queue q CROSS JOIN entities e ON e.key = workflow"),
     (
         "log",
-        "position, salt, time, tenant, source, source_seq, run, sequence, events, chat, audience_tenant, audience_name, addressee, lines",
         "SELECT position, salt, time, tenant, source, source_seq, run, sequence, events, chat, audience_tenant,
-                audience_name, addressee, CAST(text_of(lines, text_bytes, compressed) AS BLOB) FROM log",
+                audience_name, addressee, CAST(text_of(lines, text_bytes, compressed) AS BLOB) AS lines FROM log",
     ),
     (
         "inherited_parts",
-        "tenant, run, position, next_sequence, lines",
-        "SELECT tenant, run, position, i.next_sequence, CAST(lines AS BLOB) FROM inherited_parts i JOIN runs ON key = run",
+        "SELECT tenant, run, position, i.next_sequence, CAST(lines AS BLOB) AS lines
+         FROM inherited_parts i JOIN runs ON key = run",
     ),
     (
         "receipts",
-        "tenant, slot, request, created_at, reply, event_positions, event_salts",
-        "SELECT tenant, slot, request, created_at, reply FROM receipts",
+        "SELECT tenant, slot, request, created_at, reply, NULL AS event_positions, NULL AS event_salts FROM receipts",
     ),
     (
         "subscriptions",
-        "key, salt, tenant, owner, feed, source, identity, revision, ended_at, terms",
-        "SELECT key, salt, tenant, owner, feed, source, identity, revision, ended_at, CAST(terms AS BLOB)
+        "SELECT key, salt, tenant, owner, feed, source, identity, revision, ended_at, CAST(terms AS BLOB) AS terms
          FROM subscriptions",
     ),
-    (
-        "lanes",
-        "tenant, subscription, version, cursor, failures, resumes, unanswered, node",
-        "SELECT tenant, subscription, version, cursor, failures, resumes, unanswered, 0
-         FROM lanes JOIN subscriptions ON key = subscription",
-    ),
-    (
-        "deliveries",
-        "tenant, subscription, key, position, salt, redelivery, attempts, due",
-        "SELECT tenant, subscription, d.key, position, d.salt, redelivery, attempts, due
-         FROM deliveries d CROSS JOIN subscriptions s ON s.key = subscription",
-    ),
-    (
-        "attempts",
-        "tenant, subscription, key, position, salt, number, redelivery, time, millis, verdict, status_code, error_class, event_type, run",
-        "SELECT tenant, subscription, a.key, position, a.salt, number, redelivery, time, millis, verdict,
-                status_code, error_class, event_type, run FROM attempts a CROSS JOIN subscriptions s ON s.key = subscription",
-    ),
-    (
-        "gaps",
-        "tenant, subscription, reason, cursor, first_position, first_salt, last_position, last_salt, events, time",
-        "SELECT tenant, subscription, reason, cursor, first_position, first_salt, last_position, last_salt, events, time
-         FROM gaps JOIN subscriptions ON key = subscription",
-    ),
+    ("lanes", "SELECT tenant, l.*, 0 AS node FROM lanes l JOIN subscriptions ON key = subscription"),
+    ("deliveries", "SELECT tenant, d.* FROM deliveries d CROSS JOIN subscriptions s ON s.key = subscription"),
+    ("attempts", "SELECT tenant, a.* FROM attempts a CROSS JOIN subscriptions s ON s.key = subscription"),
+    ("gaps", "SELECT tenant, g.* FROM gaps g JOIN subscriptions ON key = subscription"),
 ];
 
 const TABLES_WITH_COUNTERS: [&str; 7] =
@@ -202,9 +144,8 @@ pub async fn import(
                LOCK host, tenants IN EXCLUSIVE MODE";
     target.batch_execute(sql).await?;
     target.execute_typed("SELECT require_schema($1)", &[(&schema::id(), Type::INT8_ARRAY)]).await?;
-    let found = target
-        .query_typed_one("SELECT copied_from, EXISTS (SELECT FROM tenants) FROM host", &[])
-        .await?;
+    let sql = "SELECT copied_from, EXISTS (SELECT FROM tenants) FROM host";
+    let found = target.query_typed_one(sql, &[]).await?;
     match (found.try_get::<_, Option<&str>>(0)?, found.try_get(1)?) {
         (Some(earlier), _) if earlier == fingerprint => return Ok(Imported::Already),
         (_, true) => return Err(ImportError::NotEmpty),
@@ -217,26 +158,21 @@ pub async fn import(
         })
     };
     let (total, mut copied) =
-        (TABLES.iter().map(|(_, _, query)| count(query)).sum::<Result<u64, _>>()?, 0);
-    for &(table, columns, query) in TABLES {
-        let before = copied;
-        copied += copy(&source, &target, (table, columns, query), |rows| {
-            progress(table, before + rows, total)
-        })
-        .await?;
+        (TABLES.iter().map(|(_, query)| count(query)).sum::<Result<u64, _>>()?, 0);
+    for &(table, query) in TABLES {
+        let report = |rows| progress(table, copied + rows, total);
+        copied += copy(&source, &target, table, query, report).await?;
     }
     for table in TABLES_WITH_COUNTERS {
-        target
-            .batch_execute(&format!(
-                "SELECT setval(pg_get_serial_sequence('{table}', 'key'), max(key)) FROM {table}"
-            ))
-            .await?;
+        let sql = format!(
+            "SELECT setval(pg_get_serial_sequence('{table}', 'key'), max(key)) FROM {table}"
+        );
+        target.batch_execute(&sql).await?;
     }
     let sql = "UPDATE host SET copied_from = $1, master_key_id = $2";
     target.execute_typed(sql, &[(&fingerprint, Type::TEXT), (&master_key_id, Type::TEXT)]).await?;
-    target
-        .batch_execute("ANALYZE runs, log, receipts, attempts, entities, subscriptions, lanes")
-        .await?;
+    let sql = "ANALYZE runs, log, receipts, attempts, entities, subscriptions, lanes";
+    target.batch_execute(sql).await?;
     target.commit().await?;
     Ok(Imported::Rows(copied))
 }
@@ -244,11 +180,13 @@ pub async fn import(
 async fn copy(
     source: &Connection,
     target: &Transaction<'_>,
-    (table, columns, query): (&str, &str, &str),
+    table: &str,
+    query: &str,
     mut progress: impl FnMut(u64),
 ) -> Result<u64, ImportError> {
-    let mut sink = pin!(target.copy_in(&format!("COPY {table} ({columns}) FROM STDIN")).await?);
     let mut select = source.prepare(query)?;
+    let columns = select.column_names().join(", ");
+    let mut sink = pin!(target.copy_in(&format!("COPY {table} ({columns}) FROM STDIN")).await?);
     let (width, mut rows) = (select.column_count(), select.query([])?);
     let (mut chunk, mut count) = (String::new(), 0);
     while let Some(row) = rows.next()? {
@@ -313,7 +251,7 @@ mod tests {
             if migrations.contains(&format!("DROP TABLE {name};")) {
                 continue;
             }
-            let is_copied = TABLES.iter().any(|(table, ..)| *table == name);
+            let is_copied = TABLES.iter().any(|(table, _)| *table == name);
             assert_ne!(is_copied, OF_THE_CLUSTER.contains(&name), "{name}");
             let has_counter = rest.split("\nCREATE ").next().unwrap().contains("AS IDENTITY");
             assert_eq!(has_counter, TABLES_WITH_COUNTERS.contains(&name), "{name}");

@@ -37,7 +37,7 @@ pub use address::Address;
 pub use import::{ImportError, Imported, import};
 pub use node::LEASE;
 
-use crate::{LogListener, OpenError, Role, Signal};
+use crate::{LogListener, OpenError, Role, Signal, Store};
 use catalog::CatalogCache;
 use database::{Database, args};
 use statement::Statement;
@@ -59,6 +59,8 @@ struct Shared {
     signals: broadcast::Sender<Signal>,
     trigger_became_due: Notify,
 }
+
+impl Store for PostgresStore {}
 
 impl PostgresStore {
     /// Connects, making and migrating the schema as needed. To serve is to join as a node.

@@ -32,14 +32,16 @@ mod writer;
 pub use backup::back_up;
 pub(crate) use open::open_for_copy;
 
-use crate::StoreError;
 use crate::cache::Cache;
+use crate::{Store, StoreError};
 use connections::Connections;
 
 pub struct SqliteStore {
     connections: Connections,
     shared: std::sync::Arc<Shared>,
 }
+
+impl Store for SqliteStore {}
 
 /// What the writer and the readers both use.
 #[derive(Default)]

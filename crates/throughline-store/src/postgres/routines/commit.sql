@@ -66,7 +66,7 @@ DECLARE
     s integer;
     logged attempts[] := '{}';
     changed_catalog boolean := false;
-    hint text := this_node;
+    notification text := this_node;
 BEGIN
     IF current_setting('synchronous_commit') = 'off' THEN
         PERFORM set_config('synchronous_commit', 'on', true);
@@ -79,6 +79,7 @@ BEGIN
     old_heads := tenant_heads;
     conflicts := '{}'; positions := '{}'; salts := '{}'; follows := '{}'; sources := '{}'; source_seqs := '{}';
 
+    -- Applies each change, and gives its entries their positions.
     FOR c IN SELECT value FROM jsonb_array_elements(changes) LOOP
         t := c->'tenant';
         at := c->'time';
@@ -179,6 +180,7 @@ BEGIN
         END IF;
     END LOOP;
 
+    -- Writes what the whole batch has collected, and notifies the other nodes.
     INSERT INTO log
     SELECT l.tenant, l.position, l.salt, l.time, l.source, l.source_seq, l.run, l.sequence, l.events, l.audience_tenant,
            l.addressee, l.audience_name, l.chat, texts[text_numbers[l.ordinality]]
@@ -196,8 +198,8 @@ BEGIN
         CONTINUE WHEN tenant_heads[i] = old_heads[i];
         UPDATE heads SET position = tenant_heads[i] WHERE tenant = tenant_keys[i];
         -- A notification has under 8,000 bytes. Polling covers the tenants that do not fit.
-        IF length(hint) < 7000 THEN
-            hint := format('%s %s:%s', hint, tenant_keys[i], tenant_heads[i]);
+        IF length(notification) < 7000 THEN
+            notification := format('%s %s:%s', notification, tenant_keys[i], tenant_heads[i]);
         END IF;
     END LOOP;
     IF cardinality(logged) > 0 THEN
@@ -216,10 +218,10 @@ BEGIN
     END IF;
     IF EXISTS (SELECT FROM live_nodes WHERE id <> this_node) THEN
         IF changes @? '$[*].nudges' THEN
-            hint := hint || ' nudge';
+            notification := notification || ' nudge';
         END IF;
-        IF hint <> this_node::text THEN
-            PERFORM pg_notify('throughline', hint);
+        IF notification <> this_node::text THEN
+            PERFORM pg_notify('throughline', notification);
         END IF;
     END IF;
 END $$;

@@ -1,7 +1,7 @@
 -- Deletes expired and erased data. Every node prunes, and each skips the rows that another has locked.
 
--- A batch stops growing at `max_count` things or at `max_weight`, which counts bytes and `row_weight` for
--- each row. A node of format 1 passes only two arguments.
+-- Deletes a batch of ended runs. It stops growing at `max_count` runs or at `max_weight`, which counts
+-- bytes and `row_weight` for each row. A node of format 1 passes only two arguments.
 CREATE FUNCTION prune_runs(
     cutoff bigint, max_count bigint, max_weight bigint = 0, row_weight bigint = 0, schema_id bigint[] = '{1}',
     OUT pruned bigint, OUT more boolean
