@@ -55,10 +55,9 @@ impl Change {
         match &self.write {
             Write::Run(run) => run.bytes(),
             Write::Publish { events, .. } => of_events(events),
-            Write::Multi(MultiWrite { events, runs, inheritances, .. }) => {
-                let inherited = inheritances.iter().map(|(_, inheritance)| inheritance.bytes());
-                let parts = runs.iter().map(RunWrite::bytes).chain(inherited);
-                parts.fold(of_events(events), usize::saturating_add)
+            Write::Multi(write) => {
+                let runs: usize = write.runs.iter().map(RunWrite::bytes).sum();
+                of_events(&write.events) + runs + write.inherited_bytes()
             }
             Write::Erase(erasure) => {
                 erasure.tombstones.iter().map(|(_, records)| records.bytes()).sum()
@@ -228,6 +227,12 @@ pub enum Origin {
     },
     Notice(Audience),
     Chat,
+}
+
+impl Origin {
+    pub(crate) fn into_audience(self) -> Option<Box<Audience>> {
+        if let Self::Notice(audience) = self { Some(Box::new(audience)) } else { None }
+    }
 }
 
 /// An event's idempotency key. It is kept as long as an [`IdempotencyRecord`].

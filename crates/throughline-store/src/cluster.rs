@@ -79,10 +79,8 @@ pub struct CallOwners {
 
 impl CallOwners {
     pub fn of_call(&self, call: u64) -> Option<NodeId> {
-        self.calls
-            .iter()
-            .find(|(listed, _)| *listed == call)
-            .map_or(self.writer, |(_, holder)| *holder)
+        let listed = self.calls.iter().find(|(listed, _)| *listed == call);
+        listed.map_or(self.writer, |(_, owner)| *owner)
     }
 }
 

@@ -45,10 +45,8 @@ impl Write {
             let Some(Parent { key, max_descendants: limit }) = run.new_parent() else { continue };
             let ancestor = ancestors.get(&key).copied().unwrap_or(key);
             ancestors.insert(run.id.key, ancestor);
-            added
-                .entry(ancestor)
-                .or_insert(NewDescendants::NONE)
-                .add(NewDescendants { count: 1, limit });
+            let below = added.entry(ancestor).or_insert(NewDescendants::NONE);
+            below.add(NewDescendants { count: 1, limit });
         }
         added
     }

@@ -196,11 +196,8 @@ impl OwnedEvent {
             let span = std::mem::replace(next, end + 1)..end;
             Some((text[span.start] != b'~').then_some(span))
         });
-        spans.flatten().zip(0..).map(|(span, offset)| Self {
-            entry: Arc::clone(entry),
-            offset,
-            span,
-        })
+        let event = |(span, offset)| Self { entry: Arc::clone(entry), offset, span };
+        spans.flatten().zip(0..).map(event)
     }
 
     pub fn get(&self) -> Event<'_> {

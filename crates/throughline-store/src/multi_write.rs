@@ -19,3 +19,9 @@ pub struct MultiWrite {
     /// if it has ended. So an erasure that did not see the fork is stale.
     pub source: Option<RunId>,
 }
+
+impl MultiWrite {
+    pub fn inherited_bytes(&self) -> usize {
+        self.inheritances.iter().map(|(_, inheritance)| inheritance.bytes()).sum()
+    }
+}

@@ -38,11 +38,8 @@ impl Results {
     }
 
     pub fn event_salts(&self) -> BTreeMap<Attempt, i64> {
-        let salts = self
-            .staged
-            .iter()
-            .filter_map(|(attempt, staged)| Some((*attempt, staged.write.events.first()?.salt)));
-        salts.collect()
+        let salt = |staged: &Staged| Some(staged.write.events.first()?.salt);
+        self.staged.iter().filter_map(|(attempt, staged)| Some((*attempt, salt(staged)?))).collect()
     }
 
     /// Combines the run's own write with the staged writes of the calls that the engine accepted.
@@ -86,9 +83,7 @@ impl Driver {
                     if let Some(child) = write.runs.first_mut() {
                         child.parent = Some(parent);
                     }
-                    reservation.charge(
-                        write.inheritances.iter().map(|(_, inherited)| inherited.bytes()).sum(),
-                    );
+                    reservation.charge(write.inherited_bytes());
                     return Ok((start, write));
                 }
                 Err(error) => error,
@@ -138,13 +133,8 @@ impl Driver {
         else {
             return Ok(());
         };
-        let status = self
-            .runtime
-            .world
-            .store
-            .run(&self.tenant, ancestor)
-            .await?
-            .map(|row| row.progress.status);
+        let row = self.runtime.world.store.run(&self.tenant, ancestor).await?;
+        let status = row.map(|row| row.progress.status);
         if !status.is_some_and(|status| status.is_terminal() || status == RunStatus::Cancelling) {
             return Ok(());
         }
@@ -161,17 +151,13 @@ impl Driver {
         request: &ChildRunRequest,
     ) -> Result<(ChildRunStart, MultiWrite), ApiError> {
         let mut latest = loop {
-            let gone = || {
-                ApiError::new(
-                    ErrorCode::RunStateConflict,
-                    format!("its earlier run {earlier} has expired"),
-                )
+            let Some(folded) = self.runtime.read_folded(&self.tenant, &earlier).await? else {
+                let message = format!("its earlier run {earlier} has expired");
+                return Err(ApiError::new(ErrorCode::RunStateConflict, message));
             };
-            let recorded =
-                self.runtime.read_folded(&self.tenant, &earlier).await?.ok_or_else(gone)?;
-            match recorded.run.retried_as() {
+            match folded.run.retried_as() {
                 Some(successor) => earlier = successor.clone(),
-                None => break recorded,
+                None => break folded,
             }
         };
         match latest.run.report() {
@@ -183,11 +169,8 @@ impl Driver {
                 Ok((ChildRunStart::Completed(report.detached().into()), MultiWrite::default()))
             }
             Some(_) => {
-                let (start, request, now) = (
-                    ChildRunStart::New(id.clone()),
-                    request.clone(),
-                    self.runtime.world.clock.now(),
-                );
+                let (start, request) = (ChildRunStart::New(id.clone()), request.clone());
+                let now = self.runtime.world.clock.now();
                 let bytes = latest.log.row.log_bytes as usize;
                 let vars =
                     vars::named_by(&self.runtime.world, &self.tenant, latest.run.plan()).await?;
@@ -199,16 +182,13 @@ impl Driver {
 
     /// Wakes the child runs that a commit has just created.
     pub(super) fn start_children(&self, committed: Results, accepted: &[Attempt], now: Timestamp) {
-        for Staged { write, .. } in
-            accepted.iter().filter_map(|attempt| committed.staged.get(attempt))
-        {
-            let Some(child) = write.runs.first() else { continue };
+        for staged in accepted.iter().filter_map(|attempt| committed.staged.get(attempt)) {
+            let Some(child) = staged.write.runs.first() else { continue };
             if matches!(&child.queueing, Some(Queueing::Join(_, ancestors)) if !ancestors.is_empty())
             {
                 self.runtime.deadlocks.descendant_queued();
             }
-            let inherited = write.inheritances.iter().map(|(_, inherited)| inherited.bytes());
-            let log_bytes = child.records.bytes() + inherited.sum::<usize>();
+            let log_bytes = child.records.bytes() + staged.write.inherited_bytes();
             self.runtime.wake_soon(&self.tenant, &child.id, log_bytes as u64, now);
         }
     }
@@ -238,14 +218,10 @@ impl Driver {
             let failure = match conflict {
                 Conflict::Stale => {
                     // The call had a slot a moment ago, so it does not wait for one.
-                    let slot = Ok(self
-                        .runtime
-                        .world
-                        .budget
-                        .calls
-                        .charge(Share::named(self.tenant.key, "retried"), 0));
+                    let share = Share::named(self.tenant.key, "retried");
+                    let slot = Ok(self.runtime.world.budget.calls.charge(share, 0));
                     let ready = ReadyCall { call, mask: None, slot };
-                    state.calls.insert(ready.call.attempt, self.spawn_call(ready, None, true));
+                    state.calls.insert(attempt, self.spawn_call(ready, None, true));
                     continue;
                 }
                 Conflict::TooManyDescendants => too_many_descendants(),

@@ -91,12 +91,9 @@ impl From<tokio_postgres::Error> for Failure {
             (None, Some(cause)) => format!("{error}: {cause}"),
             (None, None) => error.to_string(),
         };
-        Self {
-            outcome: rolled_back
-                .map_or(Outcome::Unknown, |refusal| Outcome::RolledBack(refusal.code().clone())),
-            timed_out: false,
-            message,
-        }
+        let state = rolled_back.map(|refusal| refusal.code().clone());
+        let outcome = state.map_or(Outcome::Unknown, Outcome::RolledBack);
+        Self { outcome, timed_out: false, message }
     }
 }
 
@@ -105,20 +102,16 @@ impl Database {
         let connector = tls::connector(address)?;
         let pool = |size| {
             let manager = Manager::new(address.config.clone(), connector.clone());
-            Pool::builder(manager)
-                .max_size(size)
-                .post_create(end_abandoned_statements())
-                .build()
-                .map_err(|error| OpenError::Database(error.to_string()))
+            let builder =
+                Pool::builder(manager).max_size(size).post_create(end_abandoned_statements());
+            builder.build().map_err(|error| OpenError::Database(error.to_string()))
         };
         let (reads, reserved) = (pool(READ_CONNECTIONS)?, pool(RESERVED_CONNECTIONS)?);
         let client = connection(&reserved).await?;
         check_isolation(&client).await?;
         schema::migrate(&client).await?;
-        let row = client
-            .query_typed_one("SELECT nextval('throughline.node_ids')", &[])
-            .await
-            .map_err(Failure::from)?;
+        let sql = "SELECT nextval('throughline.node_ids')";
+        let row = client.query_typed_one(sql, &[]).await.map_err(Failure::from)?;
         let id = NodeId(Columns::of(&row).next()?);
         Ok(Self { reads, reserved, id, in_doubt: AtomicI64::new(0) })
     }

@@ -40,12 +40,8 @@ pub(super) async fn join(
     heartbeat(shared, 0).await?;
     let beat_now = Arc::new(Notify::new());
     let beating = tokio::spawn(keep_beating(Arc::clone(shared), Arc::clone(&beat_now)));
-    let listening = tokio::spawn(keep_listening(
-        Arc::clone(shared),
-        address.clone(),
-        tls::connector(address)?,
-        beat_now,
-    ));
+    let (shared, connector) = (Arc::clone(shared), tls::connector(address)?);
+    let listening = tokio::spawn(keep_listening(shared, address.clone(), connector, beat_now));
     Ok([beating, listening].map(AbortOnDropHandle::new).into())
 }
 

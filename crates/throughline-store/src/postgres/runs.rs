@@ -219,11 +219,8 @@ impl PostgresStore {
         let peer = |node| (node != me && live.contains(&node)).then_some(NodeId(node));
         let calls = row.next::<Vec<i64>>()?.into_iter().zip(row.next::<Vec<i64>>()?);
         let calls: Vec<_> = calls.map(|(call, node)| (call.cast_unsigned(), node)).collect();
-        let orphaned = calls
-            .iter()
-            .map(|(_, node)| *node)
-            .chain([writer])
-            .any(|node| node != me && !live.contains(&node));
+        let is_gone = |node| node != me && !live.contains(&node);
+        let orphaned = is_gone(writer) || calls.iter().any(|(_, node)| is_gone(*node));
         let call_owners = CallOwners {
             writer: peer(writer),
             calls: calls.into_iter().map(|(call, node)| (call, peer(node))).collect(),

@@ -19,7 +19,7 @@ use super::{PostgresStore, Shared, schema};
 use crate::fair_queue::{FairQueue, PAUSE};
 use crate::{
     Appended, Change, ChangeStore, Cluster, CommitError, Committed, Digest, EVENT_ID_PLACEHOLDER,
-    Entity, EntityKey, Entry, IdempotencyRecord, LogListener, NewEvent, Origin, Result, RunWrite,
+    Entity, EntityKey, Entry, IdempotencyRecord, LogListener, NewEvent, Result, RunWrite,
     StoreError, Tenant, Write,
 };
 
@@ -40,10 +40,8 @@ impl ChangeStore for PostgresStore {
     async fn commit(&self, change: Change) -> Result<Committed, CommitError> {
         let stopped = || StoreError::Unavailable("the store has stopped".to_owned());
         let (reply, outcome) = oneshot::channel();
-        self.queue
-            .send(Job { encoded: Encoded::new(&change, self.db.id), change, reply })
-            .await
-            .map_err(|_| stopped())?;
+        let job = Job { encoded: Encoded::new(&change, self.db.id), change, reply };
+        self.queue.send(job).await.map_err(|_| stopped())?;
         outcome.await.map_err(|_| stopped())?
     }
 
@@ -74,15 +72,11 @@ impl ChangeStore for PostgresStore {
             "SELECT request, reply, coalesce(event_positions, '{}'), coalesce(event_salts, '{}')
                    FROM throughline.receipts WHERE tenant = $1 AND slot = $2";
         let read = |row: &mut Columns| {
-            let mut record = IdempotencyRecord {
-                slot,
-                request: row.digest()?.unwrap_or_default(),
-                reply: row.next()?,
-            };
+            let (request, reply) = (row.digest()?.unwrap_or_default(), row.next()?);
+            let mut record = IdempotencyRecord { slot, request, reply };
             let ids = row.next::<Vec<i64>>()?.into_iter().zip(row.next::<Vec<i64>>()?);
-            let ids: Vec<_> = ids
-                .map(|(position, salt)| EventId { position: Position(position), salt })
-                .collect();
+            let id = |(position, salt)| EventId { position: Position(position), salt };
+            let ids = Vec::from_iter(ids.map(id));
             // The record of an event's own idempotency key stores only the event's id.
             if record.reply.is_empty() && !ids.is_empty() {
                 record.reply = EVENT_ID_PLACEHOLDER.into();
@@ -125,6 +119,11 @@ pub(super) fn start(shared: &Arc<Shared>) -> (mpsc::Sender<Job>, AbortOnDropHand
     (sender, AbortOnDropHandle::new(tokio::spawn(work)))
 }
 
+/// The classes of data exceptions, violated constraints and exceeded limits.
+fn is_bad_data(state: &SqlState) -> bool {
+    matches!(state.code().get(..2), Some("22" | "23" | "54"))
+}
+
 struct Writer {
     shared: Arc<Shared>,
     batches: i64,
@@ -140,7 +139,8 @@ impl Writer {
             }
             Err(failure) => failure,
         };
-        let is_bad_data = matches!(&failure.outcome, Outcome::RolledBack(state) if matches!(state.code().get(..2), Some("22" | "23" | "54")));
+        let is_bad_data =
+            matches!(&failure.outcome, Outcome::RolledBack(state) if is_bad_data(state));
         if is_bad_data && jobs.len() > 1 {
             // One change has bad data, and must not fail the others, so each is sent alone.
             for job in jobs {
@@ -158,15 +158,12 @@ impl Writer {
 
     async fn send(&mut self, jobs: &[Job]) -> Result<Vec<Row>, Failure> {
         let database = &self.shared.database;
-        let tenants: BTreeSet<_> = jobs
-            .iter()
-            .flat_map(|job| [&job.change.tenant, job.change.feed()])
-            .map(|tenant| tenant.key.0)
-            .collect();
+        let tenants = jobs.iter().flat_map(|job| [&job.change.tenant, job.change.feed()]);
+        let tenants = BTreeSet::from_iter(tenants.map(|tenant| tenant.key.0));
         let changes =
             jobs.iter().map(|job| job.encoded.json.as_str()).collect::<Vec<_>>().join(",");
         let mut args = [
-            database.id.0.into(),
+            database.id.into(),
             0_i64.into(),
             Vec::from_iter(tenants).into(),
             Arg::Text(Some(format!("[{changes}]"))),
@@ -243,16 +240,12 @@ impl Results {
         appended: &mut Vec<Appended>,
     ) -> Result<Committed, CommitError> {
         if let Some(code) = self.conflicts.next().flatten() {
-            return Err(encoded
-                .conflict(&code, &change.tenant)
-                .ok_or_else(|| damaged(code))?
-                .into());
+            let conflict = encoded.conflict(&code, &change.tenant);
+            return Err(conflict.ok_or_else(|| damaged(code))?.into());
         }
         let (tenant, time) = (change.feed().key, change.time);
         let of_event = |NewEvent { source, records, origin, .. }| {
-            let audience =
-                if let Origin::Notice(audience) = origin { Some(Box::new(audience)) } else { None };
-            (source.into(), None, audience, records)
+            (source.into(), None, origin.into_audience(), records)
         };
         let is_publish = matches!(change.write, Write::Publish { .. } | Write::Multi(_));
         let of_run = |write: RunWrite| {
@@ -277,18 +270,14 @@ impl Results {
                 return Err(damaged("a commit's result is short").into());
             };
             let position = Position(position);
-            committed
-                .events
-                .extend((is_publish && run.is_none()).then_some(EventId { position, salt }));
+            if is_publish && run.is_none() {
+                committed.events.push(EventId { position, salt });
+            }
             if let (Some(follows), Some(key), Some(source_seq)) = (follows, source, source_seq) {
-                let source = Entity { key: EntityKey(key), name };
+                let (source, follows) = (Entity { key: EntityKey(key), name }, Position(follows));
                 let entry =
                     Entry { position, salt, time, source, source_seq, run, audience, records };
-                appended.push(Appended {
-                    tenant,
-                    follows: Position(follows),
-                    entry: Arc::new(entry),
-                });
+                appended.push(Appended { tenant, follows, entry: Arc::new(entry) });
                 committed.position = Some(position);
             }
         }

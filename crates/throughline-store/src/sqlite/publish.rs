@@ -71,8 +71,7 @@ pub(super) fn append(
     let NewEvent { source, salt, records, origin } = event;
     let source = entities::ensure(batch.connection, context.tenant.key, &source)?;
     let chat = matches!(origin, Origin::Chat);
-    let audience =
-        if let Origin::Notice(audience) = origin { Some(Box::new(audience)) } else { None };
+    let audience = origin.into_audience();
     log::append(batch, context, NewEntry { salt, source, run: None, audience, chat, records })
 }
 

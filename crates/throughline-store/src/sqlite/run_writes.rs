@@ -22,11 +22,9 @@ pub(super) fn write(batch: &mut Batch, context: Context, write: RunWrite) -> App
     let wake_at = wake_at.map(Timestamp::millis);
     let ended_at = status.is_terminal().then_some(context.time.millis());
     let status = status.as_str();
-    let (queue, since, bytes) = (
-        deferred.map(|deferral| deferral.queue),
-        deferred.map(|deferral| deferral.since.millis()),
-        deferred.map(|deferral| deferral.bytes),
-    );
+    let queue = deferred.map(|deferral| deferral.queue);
+    let since = deferred.map(|deferral| deferral.since.millis());
+    let bytes = deferred.map(|deferral| deferral.bytes);
     let added_bytes = records.bytes() as i64;
     let rows = match expected {
         Expected::New { revision, scope } => {
@@ -103,14 +101,8 @@ pub(super) fn write(batch: &mut Batch, context: Context, write: RunWrite) -> App
         triggers::move_cursor(db, context, advance)?;
     }
     if !records.is_empty() {
-        let entry = NewEntry {
-            salt: id.salt,
-            source: workflow,
-            run: Some(run),
-            audience: None,
-            chat: false,
-            records,
-        };
+        let (salt, source, run) = (id.salt, workflow, Some(run));
+        let entry = NewEntry { salt, source, run, audience: None, chat: false, records };
         log::append(batch, context, entry)?;
     }
     Ok(Ok(()))

@@ -107,11 +107,11 @@ impl SqliteStore {
         id: SubscriptionId,
         query: impl FnOnce(&Connection) -> rusqlite::Result<T> + Send + 'static,
     ) -> Result<T> {
-        self.connections
-            .read(move |db| {
-                is_live(db, tenant, id)?.map_or_else(|| Ok(T::default()), |_| query(db))
-            })
-            .await
+        let read = move |db: &Connection| match is_live(db, tenant, id)? {
+            Some(_) => query(db),
+            None => Ok(T::default()),
+        };
+        self.connections.read(read).await
     }
 }
 
