@@ -289,7 +289,7 @@ macro_rules! args {
 pub(super) use args;
 
 impl Arg {
-    fn typed(&self) -> (&(dyn ToSql + Sync), Type) {
+    pub fn typed(&self) -> (&(dyn ToSql + Sync), Type) {
         match self {
             Self::Number(number) => (number, Type::INT8),
             Self::Numbers(numbers) => (numbers, Type::INT8_ARRAY),
@@ -298,10 +298,6 @@ impl Arg {
             Self::Bytes(bytes) => (bytes, Type::BYTEA),
             Self::Texts(texts) => (texts, Type::BYTEA_ARRAY),
         }
-    }
-
-    pub fn sql_type(&self) -> Type {
-        self.typed().1
     }
 
     /// The value as PostgreSQL reads it from text. Returns `None` for null.

@@ -185,14 +185,13 @@ async fn copy(
     mut progress: impl FnMut(u64),
 ) -> Result<u64, ImportError> {
     let mut select = source.prepare(query)?;
-    let columns = select.column_names().join(", ");
+    let columns = Vec::from_iter(select.column_names()).join(", ");
     let mut sink = pin!(target.copy_in(&format!("COPY {table} ({columns}) FROM STDIN")).await?);
     let (width, mut rows) = (select.column_count(), select.query([])?);
     let (mut chunk, mut count) = (String::new(), 0);
     while let Some(row) = rows.next()? {
-        let mut fields = (0..width)
-            .map(|column| row.get_ref(column).map(field))
-            .collect::<Result<Vec<_>, _>>()?;
+        let fields = (0..width).map(|column| row.get_ref(column).map(field));
+        let mut fields = fields.collect::<Result<Vec<_>, _>>()?;
         if table == "receipts" {
             fields.splice(4.., reply_fields(row.get_ref(4)?));
         }
@@ -229,11 +228,9 @@ fn field(value: ValueRef) -> String {
 fn reply_fields(reply: ValueRef) -> [String; 3] {
     let null = || field(ValueRef::Null);
     match reply.as_blob().ok().and_then(|bytes| EventId::parse(str::from_utf8(bytes).ok()?)) {
-        Some(id) => [
-            field(ValueRef::Blob(b"")),
-            format!("{{{}}}", id.position.0),
-            format!("{{{}}}", id.salt),
-        ],
+        Some(EventId { position, salt }) => {
+            [field(ValueRef::Blob(b"")), format!("{{{}}}", position.0), format!("{{{salt}}}")]
+        }
         None => [field(reply), null(), null()],
     }
 }

@@ -32,10 +32,12 @@ impl Statement {
     /// `sql` names its parameters `$1`, `$2` and so on, as a read does, and its tables without
     /// their schema. It has no other `$`.
     pub fn new(sql: &str, args: &[Arg]) -> Self {
-        // PL/pgSQL can bind only a fixed number of parameters, so all go as one JSON array.
+        // PL/pgSQL can bind only a fixed number of parameters, so all go as one JSON array, `$1`.
+        // NUL stands in for that until the statement's own `$1` has been replaced.
         let mut bound = sql.to_owned();
         for (index, arg) in args.iter().enumerate().rev() {
-            let element = format!("(\0->>{index})::{}", arg.sql_type());
+            let (_, sql_type) = arg.typed();
+            let element = format!("(\0->>{index})::{sql_type}");
             bound = bound.replace(&format!("${}", index + 1), &element);
         }
         let args = args.iter().map(Arg::to_text).collect();

@@ -45,10 +45,6 @@ fn stopped<E>(_: E) -> StoreError {
 }
 
 impl Connections {
-    pub fn inline(writer: Writer) -> Self {
-        Self::Inline(Box::new(Mutex::new(writer)))
-    }
-
     pub fn threaded(
         writer: Writer,
         readers: Vec<Connection>,
@@ -123,7 +119,7 @@ impl Connections {
         query: impl FnOnce(&Connection) -> rusqlite::Result<T> + Send + 'static,
     ) -> Result<T> {
         let threads = match self {
-            Self::Inline(writer) => return Ok(query(writer.lock().connection())?),
+            Self::Inline(writer) => return Ok(query(&writer.lock().connection)?),
             Self::Threaded(threads) => threads,
         };
         let permit = Arc::clone(&threads.free_readers).acquire_owned().await.map_err(stopped)?;

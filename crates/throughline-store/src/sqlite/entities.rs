@@ -32,10 +32,8 @@ pub(super) fn role(db: &Connection, tenant: TenantKey, name: &str) -> Result<Rol
     let sql =
         "SELECT publishes, entity IS NOT NULL FROM entities LEFT JOIN workflows ON entity = key
                WHERE tenant = ? AND name = ?";
-    let found = db
-        .prepare_cached(sql)?
-        .query_row(params![tenant.0, name], |row| row.try_into())
-        .optional()?;
+    let mut select = db.prepare_cached(sql)?;
+    let found = select.query_row(params![tenant.0, name], |row| row.try_into()).optional()?;
     Ok(match found {
         Some((true, _)) => Role::Publisher,
         Some((_, true)) => Role::Workflow,
@@ -44,9 +42,8 @@ pub(super) fn role(db: &Connection, tenant: TenantKey, name: &str) -> Result<Rol
 }
 
 pub(super) fn claim_for_publishing(db: &Connection, entity: EntityKey) -> Result<()> {
-    db.prepare_cached("UPDATE entities SET publishes = 1 WHERE key = ?")?
-        .execute([entity.0])
-        .map(drop)
+    let sql = "UPDATE entities SET publishes = 1 WHERE key = ?";
+    db.prepare_cached(sql)?.execute([entity.0]).map(drop)
 }
 
 pub(super) fn settings(

@@ -193,13 +193,11 @@ pub(super) fn entry_from(row: &Row) -> rusqlite::Result<Entry> {
 }
 
 pub(super) fn tenant_head(db: &Connection, tenant: TenantKey) -> rusqlite::Result<Position> {
-    db.prepare_cached(
-        "SELECT max(floor,
-                    (SELECT ifnull(max(position), 0) FROM log WHERE tenant = ?1 AND run IS NOT NULL),
-                    (SELECT ifnull(max(position), 0) FROM log WHERE tenant = ?1 AND run IS NULL))
-         FROM tenants WHERE key = ?1",
-    )?
-        .query_row([tenant.0], |row| row.get(0).map(Position))
+    let sql = "SELECT max(floor,
+                   (SELECT ifnull(max(position), 0) FROM log WHERE tenant = ?1 AND run IS NOT NULL),
+                   (SELECT ifnull(max(position), 0) FROM log WHERE tenant = ?1 AND run IS NULL))
+               FROM tenants WHERE key = ?1";
+    db.prepare_cached(sql)?.query_row([tenant.0], |row| row.get(0).map(Position))
 }
 
 /// The writer's cache of where the log ends, for all tenants, for each tenant and for each source.

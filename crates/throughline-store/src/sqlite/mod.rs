@@ -32,6 +32,8 @@ mod writer;
 pub use backup::back_up;
 pub(crate) use open::open_for_copy;
 
+use rusqlite::Row;
+
 use crate::cache::Cache;
 use crate::{Store, StoreError};
 use connections::Connections;
@@ -73,11 +75,7 @@ fn unknown_variant(column: usize, cause: String) -> rusqlite::Error {
     rusqlite::Error::FromSqlConversionFailure(column, rusqlite::types::Type::Text, cause.into())
 }
 
-fn variant_at<T>(
-    row: &rusqlite::Row,
-    column: usize,
-    parse: fn(&str) -> Option<T>,
-) -> rusqlite::Result<T> {
+fn variant_at<T>(row: &Row, column: usize, parse: fn(&str) -> Option<T>) -> rusqlite::Result<T> {
     let variant = row.get_ref(column)?.as_str()?;
     parse(variant).ok_or_else(|| unknown_variant(column, variant.to_owned()))
 }

@@ -48,8 +48,8 @@ impl SqliteStore {
 
     fn inline(connection: Connection) -> Self {
         let shared = Arc::new(Shared::default());
-        let connections = Connections::inline(Writer::new(connection, Arc::clone(&shared)));
-        Self { connections, shared }
+        let writer = Writer::new(connection, Arc::clone(&shared));
+        Self { connections: Connections::Inline(Box::new(writer.into())), shared }
     }
 
     /// Opens the file, making and migrating it as needed.

@@ -160,7 +160,8 @@ pub(super) fn mark_due(batch: &Batch) -> rusqlite::Result<bool> {
     }
     let sql = "UPDATE triggers SET due_at = ? WHERE tenant = ? AND source = ? AND due_at IS NULL";
     sources.into_iter().try_fold(false, |any, ((tenant, source), time)| {
-        Ok(batch.connection.prepare_cached(sql)?.execute([time.millis(), tenant, source])? > 0
-            || any)
+        let rows =
+            batch.connection.prepare_cached(sql)?.execute([time.millis(), tenant, source])?;
+        Ok(any || rows > 0)
     })
 }

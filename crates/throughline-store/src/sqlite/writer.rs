@@ -29,7 +29,7 @@ pub(super) enum Job {
 }
 
 pub(super) struct Writer {
-    connection: Connection,
+    pub connection: Connection,
     shared: Arc<Shared>,
     heads: Heads,
 }
@@ -37,10 +37,6 @@ pub(super) struct Writer {
 impl Writer {
     pub fn new(connection: Connection, shared: Arc<Shared>) -> Self {
         Self { connection, shared, heads: Heads::default() }
-    }
-
-    pub fn connection(&self) -> &Connection {
-        &self.connection
     }
 
     /// Group commit: it takes what is waiting, and never waits for more.
