@@ -64,10 +64,11 @@ pub struct ForkRequest {
     /// A branch needs it.
     pub from_seq: Option<u64>,
     /// Only for a branch.
-    pub run_options_overlay: Option<OptionsOverlay>,
+    #[schema(value_type = Option<OptionsOverlay>)]
+    pub run_options_overlay: Option<Object>,
 }
 
-#[derive(Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct OptionsOverlay {
     pub tags: Option<Vec<String>>,

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use http::StatusCode;
 use throughline_engine::run::RunOptions;
 use throughline_protocol::ApiError;
-use throughline_protocol::api::Nothing;
 use throughline_protocol::api::forks::*;
+use throughline_protocol::api::{Nothing, from_body};
 use throughline_runtime::ForkKind;
 use throughline_store::RunRow;
 
@@ -48,7 +48,7 @@ impl Service {
 fn fork_kind(request: ForkRequest) -> Result<ForkKind, ApiError> {
     let overlay = request.run_options_overlay.unwrap_or_default();
     match (request.mode, request.from_seq) {
-        (ForkMode::Replay, _) if overlay != OptionsOverlay::default() => {
+        (ForkMode::Replay, _) if overlay.values().any(|option| !option.is_null()) => {
             let message = "a replay has its source's options; use a branch to change them";
             Err(ApiError::invalid_field("runOptionsOverlay", message))
         }
@@ -57,7 +57,7 @@ fn fork_kind(request: ForkRequest) -> Result<ForkKind, ApiError> {
             Err(ApiError::invalid_field("fromSeq", "`fromSeq` is required"))
         }
         (ForkMode::Branch, Some(from_sequence)) => {
-            let OptionsOverlay { tags, metadata, configurable } = overlay;
+            let OptionsOverlay { tags, metadata, configurable } = from_body(&overlay.into())?;
             let overlay = RunOptions { tags, metadata, configurable, ..RunOptions::default() };
             Ok(ForkKind::Branch { from_sequence, overlay: Box::new(overlay) })
         }

@@ -4,6 +4,13 @@ use super::*;
 use crate::sources::{ASLEEP, GATE, NOOP};
 
 #[test]
+fn an_overlay_of_nulls_counts_as_none() {
+    let host = Host::start();
+    let run = host.launch(crate::sources::NOOP, json!({}));
+    run.post(":fork", json!({"mode": "replay", "runOptionsOverlay": {"inputs": null}})).is(201);
+}
+
+#[test]
 fn a_replay_from_any_event_calls_nobody_delivers_nothing_and_matches_its_source() {
     let (host, shop, endpoint) = (publisher(), counting_shop(), Endpoint::healthy());
     let source = paid_order(&host, &shop);
