@@ -18,7 +18,7 @@ pub struct Caller {
 }
 
 impl Caller {
-    /// An admin that has no stored key, for a host that serves only the process that it runs in.
+    /// An admin that has no stored key, for the program that the host runs in.
     pub fn local(tenant: Tenant, name: &str) -> Self {
         let key = ApiKey {
             id: String::new(),

@@ -1,4 +1,4 @@
-//! The public API.
+//! The API for embedding a host in another program. It acts through the host's own service.
 
 use std::fmt;
 use std::sync::Arc;
@@ -7,11 +7,11 @@ use anyhow::{Context, anyhow};
 use serde_json::Value;
 use throughline_events::publish::{MAX_BATCH, Publication};
 use throughline_json as json;
-use throughline_platform::World;
+
 use throughline_protocol::{ApiError, Role};
 use throughline_server::{App, Settings};
+use throughline_service::Caller;
 use throughline_service::keys::{KeyRequest, new_secret};
-use throughline_store::{Tenant, Write};
 
 use crate::cli::DEFAULT_DATABASE;
 use crate::database::Database;
@@ -22,8 +22,8 @@ use crate::resources::{OpenFiles, budget, check_memory};
 #[derive(Clone)]
 pub struct Throughline {
     app: Arc<App>,
-    world: World,
-    tenant: Tenant,
+    /// The embedding program, which may do anything in its tenant.
+    caller: Caller,
 }
 
 /// The settings of a host that is not yet started. No environment variable affects them.
@@ -83,11 +83,8 @@ impl Builder {
             )
             .await?;
             let tenant = world.store.ensure_tenant(DEFAULT_TENANT).await?;
-            anyhow::Ok(Throughline {
-                app: App::start(world.clone(), Settings::default()),
-                world,
-                tenant,
-            })
+            let caller = Caller::local(tenant, "embedded");
+            anyhow::Ok(Throughline { app: App::start(world, Settings::default()), caller })
         };
         start.await.map_err(|error| Error { message: format!("{error:#}"), is_transient: false })
     }
@@ -121,17 +118,11 @@ impl Throughline {
         &self,
         events: impl IntoIterator<Item = Event>,
     ) -> Result<Vec<String>, Error> {
-        let events: Vec<_> = events.into_iter().take(MAX_BATCH + 1).collect();
-        if events.len() > MAX_BATCH {
-            return Err(Error::of(ApiError::invalid(format!(
-                "a batch has at most {MAX_BATCH} events"
-            ))));
-        }
-        let check = |event: Event| event.into_publication()?.check(&self.world.random);
-        let events = events.into_iter().map(check).collect::<Result<_, _>>().map_err(Error::of)?;
-        let write = Write::Publish { feed: self.tenant.clone(), events };
-        let committed = self.world.commit(&self.tenant, write, None).await.map_err(Error::of)?;
-        Ok(committed.events.iter().map(ToString::to_string).collect())
+        // One more than the limit is enough for the service to refuse the batch.
+        let events = events.into_iter().take(MAX_BATCH + 1).map(Event::into_publication);
+        let events = events.collect::<Result<_, _>>().map_err(Error::of)?;
+        let ids = self.app.service.publish_in_process(&self.caller, events).await;
+        Ok(ids.map_err(Error::of)?.iter().map(ToString::to_string).collect())
     }
 
     /// Makes an API key that can only read these entities' events and manage its own subscriptions,
@@ -149,8 +140,9 @@ impl Throughline {
 
     async fn add_key(&self, name: &str, request: KeyRequest) -> Result<String, Error> {
         let request = KeyRequest { name: Some(name.to_owned()), ..request };
-        let secret = new_secret(&self.world.random);
-        host::add_key(&*self.world.store, DEFAULT_TENANT, request, &secret, false)
+        let world = &self.app.service.world;
+        let secret = new_secret(&world.random);
+        host::add_key(&*world.store, DEFAULT_TENANT, request, &secret, false)
             .await
             .map_err(Error::of)?;
         Ok(secret)
@@ -159,13 +151,13 @@ impl Throughline {
     /// Stops deliveries, runs and streams. The next start goes on from where they were. The
     /// database is closed once every clone and router has been dropped too.
     pub async fn shutdown(self) {
-        self.world.stop().await;
+        self.app.service.world.stop().await;
     }
 }
 
 impl fmt::Debug for Throughline {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Throughline").field(&self.world.publisher.base_url()).finish()
+        f.debug_tuple("Throughline").field(&self.app.service.world.publisher.base_url()).finish()
     }
 }
 

@@ -6,11 +6,11 @@ use http::StatusCode;
 use throughline_events::publish::{MAX_BATCH, Publication};
 use throughline_json::Value;
 use throughline_platform::World;
-use throughline_protocol::ApiError;
 use throughline_protocol::api::from_body;
 use throughline_protocol::api::publishing::{
     self as api, NewEvents, PublishEvents, Published, batch_error,
 };
+use throughline_protocol::{ApiError, EventId};
 use throughline_store::{EVENT_ID_PLACEHOLDER, NewEvent, Tenant, Write};
 
 use crate::body::Text;
@@ -32,6 +32,23 @@ impl Service {
             guard.publish(write, Reply::json(StatusCode::CREATED, &published)).await
         })
         .await
+    }
+
+    /// The same for a caller in this process, who has no body to parse. Returns the events' ids.
+    pub async fn publish_in_process(
+        &self,
+        caller: &Caller,
+        events: Vec<Publication>,
+    ) -> Result<Vec<EventId>, ApiError> {
+        caller.authorize::<PublishEvents>()?;
+
+        if events.len() > MAX_BATCH {
+            return Err(ApiError::invalid(format!("a batch has at most {MAX_BATCH} events")));
+        }
+        let events = events.into_iter().map(|event| event.check(&self.world.random));
+        let (tenant, events) = (caller.tenant(), events.collect::<Result<_, _>>()?);
+        let write = Write::Publish { feed: tenant.clone(), events };
+        Ok(self.world.commit(tenant, write, None).await?.events)
     }
 }
 

@@ -74,7 +74,6 @@ impl Screen {
     }
 
     /// A labelled line for each of `fields` that is not empty, or the whole reply for `--json`.
-
     pub fn fields<T>(&self, reply: &Received<T>, fields: &[Column<T>]) -> Result {
         if self.json {
             return self.document(&reply.json);
