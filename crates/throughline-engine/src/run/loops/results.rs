@@ -21,7 +21,6 @@ const COMPACTED_BYTES: usize = 8 << 10;
 const PAGE_BYTES: usize = 1 << 20;
 
 /// A loop's outputs, for a range of its passes.
-
 pub struct ResultsPage {
     pub outputs: Object,
     /// The first pass that is not on the page, if there is one.
