@@ -45,9 +45,20 @@ def missing_paths(page):
     return [path for path in paths if not any(ROOT.glob(path))]
 
 
+def missing_names(page):
+    """A link from `Type::name` to a Rust file says that the file has that name."""
+    links = re.findall(r"\[`(?:\w+::)*(\w+)!?`\]\(([^)]+\.rs)\)", page.read_text())
+    sources = [(name, page.parent / path) for name, path in links]
+    return [
+        name
+        for name, source in sources
+        if source.exists() and not re.search(rf"\b{name}\b", source.read_text())
+    ]
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 def test_links_and_paths_resolve(page):
-    assert broken_links(page) + missing_paths(page) == []
+    assert broken_links(page) + missing_paths(page) + missing_names(page) == []
 
 
 def test_the_index_links_to_every_page():
@@ -62,7 +73,10 @@ def test_each_kind_of_fault_is_noticed(tmp_path):
         "# A `real` heading\n"
         "[a](#a-real-heading) [b](page.md#other) [c](absent.md) [d][undefined] [e][defined]\n"
         "`scripts/test` `scripts/absent`\n"
+        "[`Run::start`](run.rs) [`Run::stop`](run.rs)\n"
         "[defined]: gone.md\n"
     )
+    (tmp_path / "run.rs").write_text("fn start() {}")
+    assert missing_names(page) == ["stop"]
     assert broken_links(page) == ["undefined", "page.md#other", "absent.md", "gone.md"]
     assert missing_paths(page) == ["scripts/absent"]
