@@ -6,7 +6,7 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt, DuplexStream};
 use tokio::time::{Instant, sleep};
 
 use super::{Acceptor, OVERFLOW_TIMEOUT};
-use crate::eep::tests::rig::Rig;
+use crate::eep::tests::host::TestHost;
 use crate::{App, Settings};
 
 const PROBE: &str = "GET /healthz HTTP/1.1\r\nhost: host\r\n\r\n";
@@ -21,7 +21,7 @@ fn documented_limit(what: &str) -> Duration {
 
 async fn acceptor(max_connections: u32) -> Acceptor {
     let settings = Settings { max_connections, ..Settings::default() };
-    Acceptor::new(App::start(Rig::start().await.world, settings), None)
+    Acceptor::new(App::start(TestHost::start().await.world, settings), None)
 }
 
 async fn connect(acceptor: &Acceptor, request: &str) -> DuplexStream {

@@ -1,7 +1,7 @@
-//! What needs minutes, or a reader held at an exact point, on a paused clock. Each connection is a
-//! real one over a pipe in memory.
+//! Tests of streams and WebSockets that need minutes to pass, or a reader stopped at an exact point.
+//! They run on a paused clock, with real HTTP connections over in-memory pipes.
 
-pub mod rig;
+pub mod host;
 mod stream;
 mod websocket_access;
 mod websocket_flow;

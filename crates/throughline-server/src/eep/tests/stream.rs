@@ -8,7 +8,7 @@ use throughline_json::{Value, json};
 use throughline_store::EntitySettings;
 use tokio::time::{Instant, sleep};
 
-use super::rig::Rig;
+use super::host::TestHost;
 
 const SALE: &str = "com.shop.sale.made";
 const AUDIT: &str = "com.shop.audit.read";
@@ -17,31 +17,31 @@ const ISSUER: &str = "did:web:issuer.example";
 
 #[tokio::test(start_paused = true)]
 async fn a_stream_ends_where_its_entity_turns_private_and_resumes_with_no_hole() {
-    let rig = Rig::start().await;
+    let host = TestHost::start().await;
     let public = || EntitySettings { public: true, ..EntitySettings::default() };
-    rig.configure("shop", public()).await;
-    let query = format!("source={SHOP}&api_key={}", rig.key("globex", "guest", None).await);
-    let mut stream = rig.stream(&query, &json!([])).await;
-    let seen = rig.publish("shop", SALE, 1).await[0];
+    host.configure("shop", public()).await;
+    let query = format!("source={SHOP}&api_key={}", host.key("globex", "guest", None).await);
+    let mut stream = host.stream(&query, &json!([])).await;
+    let seen = host.publish("shop", SALE, 1).await[0];
     assert_eq!(stream.next().await, Some(seen));
 
-    rig.configure("shop", EntitySettings::default()).await;
-    let withheld = rig.publish("shop", SALE, 1).await[0];
+    host.configure("shop", EntitySettings::default()).await;
+    let withheld = host.publish("shop", SALE, 1).await[0];
     assert_eq!(stream.next().await, None);
 
-    rig.configure("shop", public()).await;
-    let mut stream = rig.stream(&format!("{query}&last_event_id={seen}"), &json!([])).await;
+    host.configure("shop", public()).await;
+    let mut stream = host.stream(&format!("{query}&last_event_id={seen}"), &json!([])).await;
     assert_eq!(stream.next().await, Some(withheld));
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_stream_ends_with_its_key_though_other_events_keep_it_busy() {
-    let rig = Rig::start().await;
-    let query = format!("events={AUDIT}&api_key={}", rig.key("acme", "ada", Some(3)).await);
-    let (mut stream, start) = (rig.stream(&query, &json!([])).await, Instant::now());
+    let host = TestHost::start().await;
+    let query = format!("events={AUDIT}&api_key={}", host.key("acme", "ada", Some(3)).await);
+    let (mut stream, start) = (host.stream(&query, &json!([])).await, Instant::now());
     let selling = async {
         loop {
-            rig.publish("shop", SALE, 1).await;
+            host.publish("shop", SALE, 1).await;
             sleep(Duration::from_millis(100)).await;
         }
     };
@@ -52,7 +52,8 @@ async fn a_stream_ends_with_its_key_though_other_events_keep_it_busy() {
     assert!((3..=4).contains(&start.elapsed().as_secs()), "{:?}", start.elapsed());
 }
 
-/// Gates that keep audits for the holders of a credential, and proofs with one that ends at `exp`.
+/// Gates that show audit events only to holders of a credential, and proofs with a credential that
+/// expires at `exp`.
 fn auditors_until(exp: i64) -> (EntitySettings, Value) {
     let issuer = Ed25519KeyPair::from_seed_unchecked(&[1; 32]).unwrap();
     let x = BASE64URL_NOPAD.encode(issuer.public_key().as_ref());
@@ -78,17 +79,17 @@ fn auditors_until(exp: i64) -> (EntitySettings, Value) {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_credential_that_expires_under_a_stream_opens_nothing_more() {
-    let rig = Rig::start().await;
-    let (gates, proofs) = auditors_until(rig.world.clock.now().millis() / 1000 + 10);
-    rig.configure("shop", gates).await;
-    let query = format!("api_key={}", rig.key("acme", "ada", None).await);
-    let mut stream = rig.stream(&query, &proofs).await;
-    let in_time = rig.publish("shop", AUDIT, 1).await[0];
+async fn a_stream_hides_gated_events_once_its_credential_expires() {
+    let host = TestHost::start().await;
+    let (gates, proofs) = auditors_until(host.world.clock.now().millis() / 1000 + 10);
+    host.configure("shop", gates).await;
+    let query = format!("api_key={}", host.key("acme", "ada", None).await);
+    let mut stream = host.stream(&query, &proofs).await;
+    let in_time = host.publish("shop", AUDIT, 1).await[0];
     assert_eq!(stream.next().await, Some(in_time));
 
     sleep(Duration::from_secs(10)).await;
-    rig.publish("shop", AUDIT, 1).await;
-    let open_to_all = rig.publish("shop", SALE, 1).await[0];
+    host.publish("shop", AUDIT, 1).await;
+    let open_to_all = host.publish("shop", SALE, 1).await[0];
     assert_eq!(stream.next().await, Some(open_to_all));
 }

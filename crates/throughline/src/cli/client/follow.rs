@@ -9,7 +9,7 @@ use super::failure::{Exit, Failure, Result};
 use super::request::{Received, Request};
 use super::runs::Run;
 use super::screen::Screen;
-use super::stream::{Stream, after_a_break};
+use super::stream::{Stream, wait_to_reconnect};
 use crate::cli::run::{progress, run_result};
 
 /// Prints what `throughline run` prints, and fails unless the run completed.
@@ -36,7 +36,7 @@ pub async fn follow(client: &Client, run: &Run) -> Result {
             }
             active_steps.show(&client.screen);
         }
-        retry_for = after_a_break(client).await;
+        retry_for = wait_to_reconnect(client).await;
     }
 }
 

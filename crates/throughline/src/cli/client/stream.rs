@@ -1,4 +1,4 @@
-//! One connection's server-sent events. Its reader keeps the cursor, and opens the next one.
+//! Reads server-sent events from one connection. The caller keeps the cursor and reconnects.
 
 use std::num::NonZeroUsize;
 use std::time::{Duration, SystemTime};
@@ -14,8 +14,8 @@ use super::failure::{Failure, Result};
 /// Several times the largest event that a host takes.
 const MAX_EVENT_BYTES: NonZeroUsize = NonZeroUsize::MIN.saturating_add(32 << 20);
 
-/// Keeps a stream that ends as soon as it opens from being asked for in a tight loop.
-const PAUSE: Duration = Duration::from_millis(200);
+/// Prevents a tight loop if each stream ends as soon as it opens.
+const RECONNECT_DELAY: Duration = Duration::from_millis(200);
 
 pub struct Stream {
     response: Response,
@@ -23,8 +23,8 @@ pub struct Stream {
 }
 
 impl Stream {
-    pub async fn open(client: &Client, request: &Request, patience: Duration) -> Result<Self> {
-        let response = client.open(request, patience).await?;
+    pub async fn open(client: &Client, request: &Request, retry_for: Duration) -> Result<Self> {
+        let response = client.open(request, retry_for).await?;
         let stream = Self { response, decoder: SseDecoder::with_limit(MAX_EVENT_BYTES) };
         match stream.header(CONTENT_TYPE).is_some_and(|kind| kind.starts_with("text/event-stream"))
         {
@@ -33,13 +33,13 @@ impl Stream {
         }
     }
 
-    /// By the host's clock, to the second.
+    /// When the stream opened, by the host's clock and to the second.
     pub fn opened_at(&self) -> SystemTime {
         let date = self.header(DATE).and_then(|date| httpdate::parse_http_date(date).ok());
         date.unwrap_or_else(SystemTime::now)
     }
 
-    /// The events that came together. Nothing once the stream has ended or broken.
+    /// The events of the next chunk, or `None` once the stream has ended or broken.
     pub async fn next(&mut self) -> Result<Option<Vec<Value>>> {
         let Ok(Some(mut chunk)) = self.response.chunk().await else { return Ok(None) };
         let mut events = Vec::new();
@@ -58,9 +58,10 @@ impl Stream {
     }
 }
 
-/// The patience for a stream's next connection. A host that was there once is awaited for ever.
-pub async fn after_a_break(client: &Client) -> Duration {
+/// Pauses after a stream has broken, and returns how long to retry the next connection. That is for
+/// ever, since the host was reachable before.
+pub async fn wait_to_reconnect(client: &Client) -> Duration {
     client.screen.note("The stream broke off; reconnecting.");
-    tokio::time::sleep(PAUSE).await;
+    tokio::time::sleep(RECONNECT_DELAY).await;
     Duration::MAX
 }

@@ -18,7 +18,7 @@ use super::events::COLUMNS;
 use super::failure::{Exit, Failure, Result};
 use super::forward::Forwarder;
 use super::request::{Received, Request};
-use super::stream::{Stream, after_a_break};
+use super::stream::{Stream, wait_to_reconnect};
 use super::table::Table;
 use crate::host::web_url;
 
@@ -122,7 +122,7 @@ impl Reader<'_> {
                     .map(|events| events.into_iter().map(Received::decode).collect())
                     .transpose()?;
             }
-            retry_for = after_a_break(self.client).await;
+            retry_for = wait_to_reconnect(self.client).await;
         }
     }
 

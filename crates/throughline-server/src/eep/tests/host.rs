@@ -23,16 +23,16 @@ use tungstenite::Message;
 use crate::keys::{KeyRequest, new_secret};
 use crate::{App, Settings};
 
-/// A batch of events does not fit, so the host waits whenever a test does not read.
+/// Smaller than a batch of events, so the host waits whenever a test does not read.
 const PIPE_BYTES: usize = 1024;
 
-pub struct Rig {
+pub struct TestHost {
     pub world: World,
     pub app: Arc<App>,
     pub tenant: Tenant,
 }
 
-impl Rig {
+impl TestHost {
     pub async fn start() -> Self {
         let world = World {
             store: Arc::new(SqliteStore::in_memory().unwrap()),
@@ -79,7 +79,7 @@ impl Rig {
         client
     }
 
-    /// In HTTP/1.0, whose body is not cut into chunks.
+    /// Opens a stream over HTTP/1.0, so that the body has no chunked encoding.
     pub async fn stream(&self, query: &str, proofs: &Value) -> Stream {
         let mut pipe = self.pipe();
         let request = format!("GET /eep/stream?{query} HTTP/1.0\r\nx-eep-proofs: {proofs}\r\n\r\n");
@@ -116,7 +116,7 @@ impl Rig {
 pub struct Stream(Lines<BufReader<DuplexStream>>);
 
 impl Stream {
-    /// The next event's id, or nothing at the stream's end.
+    /// The next event's id, or `None` at the stream's end.
     pub async fn next(&mut self) -> Option<EventId> {
         for _ in 0..1000 {
             if let Some(id) = self.0.next_line().await.unwrap()?.strip_prefix("id: ") {
@@ -145,7 +145,7 @@ impl Client {
         }
     }
 
-    /// The same, but for pings.
+    /// The next frame that is not a ping.
     pub async fn next(&mut self) -> Value {
         for _ in 0..1000 {
             let frame = self.any().await;
@@ -162,13 +162,13 @@ impl Client {
         frame
     }
 
-    pub async fn ask(&mut self, name: &str, data: Value, answer: &str) -> Value {
+    pub async fn request(&mut self, name: &str, data: Value, answer: &str) -> Value {
         self.send(name, data).await;
         self.expect(answer).await
     }
 
     pub async fn subscribe(&mut self, source: &str) -> Value {
-        self.ask("system/subscribe", json!({"source_did": source}), "subscribed").await["data"]
+        self.request("system/subscribe", json!({"source_did": source}), "subscribed").await["data"]
             .take()
     }
 
