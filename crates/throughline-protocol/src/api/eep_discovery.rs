@@ -19,28 +19,31 @@ routes! {
     EepGetManifest: GET "/.well-known/eep.json" {
         auth: Public,
         params: [IfNoneMatch],
-        reply: EepManifest { 200: "The manifest", 304: "The client's version is current" },
+        reply: EepManifest { 200: "The manifest", 304: "The version in `If-None-Match` is current" },
     }
 
     /// The host's DID document.
     EepGetHostDid: GET "/.well-known/did.json" {
         auth: Public,
         params: [IfNoneMatch],
-        reply: DidDocument { 200: "The document", 304: "The client's version is current" },
+        reply: DidDocument { 200: "The document", 304: "The version in `If-None-Match` is current" },
     }
 
     /// The host's DID document, where `did:web` looks if the public URL has a path.
     EepGetHostDidUnderPath: GET "/did.json" {
         auth: Public,
         params: [IfNoneMatch],
-        reply: DidDocument { 200: "The document", 304: "The client's version is current" },
+        reply: DidDocument { 200: "The document", 304: "The version in `If-None-Match` is current" },
     }
 
     /// The host as an entity. It lists no others.
     EepGetHost: GET "/u" {
         auth: Public,
         params: [IfNoneMatch],
-        reply: EntityCard { 200: "In the form that `Accept` prefers", 304: "The client's version is current" },
+        reply: EntityCard {
+            200: "The entity, in the form that `Accept` prefers",
+            304: "The version in `If-None-Match` is current",
+        },
         openapi: {"responses": {"200": {"content": {"text/markdown": {}, "text/toon": {}}}}},
     }
 
@@ -48,7 +51,10 @@ routes! {
     EepGetEntity: GET "/u/{tenant}/{entity}" (tenant: Name, name: Name) {
         auth: Optional(ReadEvents),
         params: [Proofs, IfNoneMatch],
-        reply: EntityCard { 200: "In the form that `Accept` prefers", 304: "The client's version is current" },
+        reply: EntityCard {
+            200: "The entity, in the form that `Accept` prefers",
+            304: "The version in `If-None-Match` is current",
+        },
         openapi: {"responses": {"200": {"content": {"text/markdown": {}, "text/toon": {}}}}},
     }
 
@@ -56,14 +62,17 @@ routes! {
     EepGetEntityDid: GET "/u/{tenant}/{entity}/did.json" (tenant: Name, name: Name) {
         auth: Optional(ReadEvents),
         params: [IfNoneMatch],
-        reply: DidDocument { 200: "The document", 304: "The client's version is current" },
+        reply: DidDocument { 200: "The document", 304: "The version in `If-None-Match` is current" },
     }
 
     /// An entity, by its DID.
     EepResolve: GET "/resolve" {
         auth: Optional(ReadEvents),
         params: [ResolveQuery, Proofs, IfNoneMatch],
-        reply: EntityCard { 200: "In the form that `Accept` prefers", 304: "The client's version is current" },
+        reply: EntityCard {
+            200: "The entity, in the form that `Accept` prefers",
+            304: "The version in `If-None-Match` is current",
+        },
         openapi: {"responses": {"200": {"content": {"text/markdown": {}, "text/toon": {}}}}},
     }
 
@@ -71,7 +80,7 @@ routes! {
     EepGetGates: GET "/eep/gates/{did}" (source: String) {
         auth: Optional(ReadEvents | ReadGates),
         params: [IfNoneMatch],
-        reply: PublicGates { 200: "The gates", 304: "The client's version is current" },
+        reply: PublicGates { 200: "The gates", 304: "The version in `If-None-Match` is current" },
     }
 
     /// Whether the process answers.

@@ -118,9 +118,10 @@ wire_enum! {
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct NewEntitySettings {
-    /// `private` by default.
+    #[schema(default = "private")]
     pub visibility: Option<Visibility>,
-    /// Whether other tenants take part in a public entity's chat; `private` by default.
+    /// Whether other tenants take part in a public entity's chat.
+    #[schema(default = "private")]
     pub chat: Option<Visibility>,
     /// Any object of up to 16 KiB. Its `event_types`, if it has them, are patterns.
     pub profile: Option<Object>,

@@ -370,8 +370,8 @@ impl Page for SubscriptionPage {
 #[derive(Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Resumption {
-    /// What becomes of the events that came during the pause; `deliver` by default.
-    #[schema(inline)]
+    /// What becomes of the events that came during the pause.
+    #[schema(inline, default = "deliver")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub backlog: Option<BacklogPolicy>,
 }

@@ -4,7 +4,7 @@
 use throughline_events::webhooks::{Subscription, Unsent};
 use throughline_protocol::api::PageQuery;
 use throughline_protocol::api::subscriptions::{self as api, OwnerFilter, StatusFilter};
-use throughline_protocol::{ApiError, AttemptOutcome, Scope, SubscriptionStatus};
+use throughline_protocol::{ApiError, AttemptOutcome, ErrorCode, Scope};
 use throughline_store::AttemptFilter;
 
 use super::deliveries::attempt_view;
@@ -80,10 +80,8 @@ impl Service {
             self.find_subscription(ApiSurface::Api, caller, Scope::ReadSubscriptions, id).await?;
         let (row, store) = (&found.row, &self.world.store);
         let actions = self.possible_actions(caller, &found).await?;
-        let resume_refusal = match found.config.status {
-            SubscriptionStatus::Paused => self.check_action(Action::Resume, &found).await.err(),
-            _ => None,
-        };
+        let resume_refusal = self.check_action(Action::Resume, &found).await.err();
+        let resume_refusal = resume_refusal.filter(|error| error.code == ErrorCode::Forbidden);
 
         let filter = AttemptFilter { outcome, ..AttemptFilter::default() };
         let (list, limit) = (format!("{} attempts", row.id), page_size(page, 100, 100)?);
