@@ -9,7 +9,8 @@ pub const MAX_EDGES: usize = 10_000;
 /// a loop do not count.
 pub const MAX_NODE_EXECUTIONS: u64 = 10_000;
 
-/// One step's outputs, a reply's body, or a run's outputs. A loop may have more, but no event shows it.
+/// One step's outputs, a reply's body, or a run's outputs. A loop's results may be larger, and are
+/// then left out of its event.
 pub const MAX_OUTPUT_BYTES: usize = 16 << 20;
 
 /// A loop's items, and likewise its results.

@@ -32,7 +32,8 @@ impl<T: FromJson + Clone> Param<T> {
 }
 
 impl Param<Text> {
-    /// For text that things are looked up by. Null gives nothing, and within text is an error.
+    /// Resolves an identifier, such as an event's subject. Null alone gives `None`, and null inside
+    /// a text is an error.
     pub fn resolve_field(
         &self,
         scope: &dyn Scope,
@@ -48,13 +49,14 @@ impl Param<Text> {
 
 /// A type that a step's setting can have.
 pub trait FromJson: Sized {
-    /// Whether things are looked up by it, so that null within its text is an error.
+    /// Whether it identifies something, as a header or a query parameter does. Null inside its text
+    /// is then an error.
     const IS_FIELD: bool = false;
 
     /// The error says what was expected and what was found.
     fn from_json(value: Value) -> Result<Self, String>;
 
-    /// For a constant of a stored revision, which keeps the meaning that it was registered with.
+    /// Reads a constant of a stored revision, which keeps the meaning that it was registered with.
     fn from_stored(value: Value) -> Result<Self, String> {
         Self::from_json(value)
     }
@@ -81,7 +83,7 @@ pub struct Count<const MOST: u32>(pub u32);
 
 pub(crate) fn expected(what: &str, found: &Value) -> String {
     match found {
-        // Shown bare, it would look like just what was expected.
+        // Without "the text", `"5"` would look like the number that was expected.
         Value::String(text) if text.parse::<Number>().is_ok() || text.parse::<bool>().is_ok() => {
             format!("expected {what}, found the text `{}`", excerpt(text))
         }

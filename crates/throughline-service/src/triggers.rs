@@ -79,9 +79,9 @@ impl Service {
         let mut triggers = Vec::new();
         for enabled in &workflow.plan.triggers {
             let (name, row) = (&enabled.name, row_of(&enabled.name));
-            let mut trigger = describe(name, enabled.occasion.kind(), true);
+            let mut trigger = describe(name, enabled.kind.trigger_type(), true);
             let due = row.and_then(|row| row.due);
-            match &enabled.occasion {
+            match &enabled.kind {
                 TriggerKind::Schedule(schedule) => {
                     trigger.next_at = Some(due);
                     trigger.next_local_time = Some(due.map(|due| schedule.local_time(due)));

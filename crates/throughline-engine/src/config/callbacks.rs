@@ -6,7 +6,7 @@ use super::expressions::{ExprContext, VisibleSteps};
 use crate::syntax::tree::Tree;
 
 impl ExprContext<'_> {
-    /// Any step may name a wait, wherever that lies in the graph.
+    /// Checks that `id` names a wait that takes callbacks. The wait can be anywhere in the graph.
     pub fn check_callback(&self, tree: &Tree, id: Option<&str>) {
         let (graph, report) = (self.checker.graph, self.checker.report);
         let Some(id) = id else {

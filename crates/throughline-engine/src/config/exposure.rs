@@ -7,7 +7,8 @@ use super::graph::NodeIndex;
 use crate::syntax::tree::Tree;
 
 impl ExprContext<'_> {
-    /// `tree` reads `output` of `step`, or all of its outputs.
+    /// Warns if `tree`, which reads `output` of `step` or else all of its outputs, shows a
+    /// sensitive value.
     pub fn check_exposure(&self, tree: &Tree, step: NodeIndex, output: Option<&str>) {
         let vertex = &self.checker.graph.nodes[step];
         let flags = vertex.tree.get("outputSensitivity");
@@ -32,7 +33,7 @@ impl ExprContext<'_> {
         }
     }
 
-    /// `tree` reads a URL that lets its holder answer the run.
+    /// Warns if `tree` shows a URL that lets its holder answer the run.
     pub fn check_masked_url(&self, tree: &Tree, what: &str) {
         if self.is_shown_masked(tree) {
             let message = format!("readers and subscribers get {what} masked");

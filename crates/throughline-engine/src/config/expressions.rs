@@ -53,7 +53,7 @@ impl Checker<'_> {
 }
 
 impl ExprContext<'_> {
-    /// The same place, with more names in view.
+    /// The same context, in which expressions also see `names`.
     pub fn seeing(&self, names: &[&'static str]) -> Self {
         Self { names: [&self.names, names].concat(), ..self.clone() }
     }
@@ -118,7 +118,8 @@ impl ExprContext<'_> {
         every(members.map(|(name, member)| Some((name.clone(), self.template(member)?))))
     }
 
-    /// A constant is held to the rule that a computed value meets when its step starts.
+    /// Reads a setting. A constant is checked now, by the rule that a computed value must meet when
+    /// its step starts.
     pub fn param<T: FromJson>(&self, tree: &Tree) -> Option<Param<T>> {
         if T::IS_FIELD {
             refuse_variants(tree, self.checker.report);
@@ -143,7 +144,8 @@ impl ExprContext<'_> {
         self.template(tree)
     }
 
-    /// A setting that people read. A number will do, but a list or a map is a slip of the syntax.
+    /// Reads a setting that is text. A number is taken too, but a list or a map is a mistake in the
+    /// YAML.
     pub fn text(&self, tree: &Tree) -> Option<Param<Text>> {
         match &tree.shape {
             Shape::Scalar(value) if !value.is_null() => {

@@ -35,7 +35,7 @@ const EDGE: Layout = Layout::closed(
 pub struct Graph<'a> {
     pub nodes: Vec<Vertex<'a>>,
     pub index_by_id: BTreeMap<&'a str, NodeIndex>,
-    /// Leaves out the nodes in a loop, and those after one.
+    /// The topological order. It leaves out the nodes in a cycle, and those after one.
     pub order: Vec<NodeIndex>,
     /// The edges that lead back, each with its target. They are no part of the order.
     pub loopbacks: Vec<(NodeIndex, Link<'a>)>,
@@ -48,7 +48,7 @@ pub struct Vertex<'a> {
     pub id: &'a str,
     pub incoming: Vec<Link<'a>>,
     pub targets: Vec<NodeIndex>,
-    /// Nothing if a fault in the graph leaves them in doubt.
+    /// `None` if an error in the graph leaves them unknown.
     ancestors: Option<NodeSet>,
 }
 
@@ -117,7 +117,7 @@ impl NodeSet {
 }
 
 impl<'a> Graph<'a> {
-    /// Gives nothing only for a graph past the limits.
+    /// Returns `None` only for a graph past the limits. Any other is read as far as it can be.
     pub fn read(
         nodes: Option<&'a Tree>,
         edges: Option<&'a Tree>,
@@ -152,7 +152,7 @@ impl<'a> Graph<'a> {
             graph.nodes.iter_mut().for_each(|node| node.ancestors = None);
         }
         graph.sort();
-        graph.report_loops(report);
+        graph.report_cycles(report);
         Some(graph)
     }
 
@@ -168,7 +168,7 @@ impl<'a> Graph<'a> {
                 );
             }
             Some((id, location)) => {
-                if let Some((message, hint)) = fault_in_id(id, form) {
+                if let Some((message, hint)) = id_error(id, form) {
                     report.error(location, message, hint);
                 }
                 self.index_by_id.insert(id, self.nodes.len());
@@ -177,7 +177,7 @@ impl<'a> Graph<'a> {
         self.nodes.push(Vertex::detached(tree, id.map_or("", |(id, _)| id)));
     }
 
-    /// Gives nothing if there is no telling which node the edge leads to.
+    /// Returns `None` if the edge's target cannot be told.
     fn add_edge(&mut self, tree: &'a Tree, report: &'a Report) -> Option<()> {
         let fields = EDGE.read(tree, report)?;
         fields.required("id");
@@ -218,7 +218,7 @@ impl<'a> Graph<'a> {
     }
 
     /// Whether every node's ancestors are known.
-    pub fn is_sound(&self) -> bool {
+    pub fn is_valid(&self) -> bool {
         self.nodes.iter().all(|node| node.ancestors.is_some())
     }
 
@@ -229,11 +229,11 @@ impl<'a> Graph<'a> {
             (0..waiting.len()).filter(|node| waiting[*node] == 0).map(Reverse).collect();
         while let Some(Reverse(node)) = ready.pop() {
             self.order.push(node);
-            let lineage = self.nodes[node].ancestors.map(|ancestors| ancestors.with(node));
+            let inherited = self.nodes[node].ancestors.map(|ancestors| ancestors.with(node));
             let mut targets = std::mem::take(&mut self.nodes[node].targets);
             for &target in &targets {
                 let ancestors = &mut self.nodes[target].ancestors;
-                *ancestors = ancestors.zip(lineage).map(|(own, lineage)| own.union(lineage));
+                *ancestors = ancestors.zip(inherited).map(|(own, inherited)| own.union(inherited));
                 waiting[target] -= 1;
                 if waiting[target] == 0 {
                     ready.push(Reverse(target));
@@ -248,8 +248,9 @@ impl<'a> Graph<'a> {
         }
     }
 
-    /// Searches depth first against the edges. Loops that share a node are reported as one.
-    fn report_loops(&self, report: &Report) {
+    /// Reports cycles, by a depth-first search against the edges. Cycles that share a node are
+    /// reported as one.
+    fn report_cycles(&self, report: &Report) {
         let mut visited = vec![false; self.nodes.len()];
         self.order.iter().for_each(|node| visited[*node] = true);
         let mut depth_on_trail = vec![None; self.nodes.len()];
@@ -272,7 +273,7 @@ impl<'a> Graph<'a> {
                     let members = || trail[depth..].iter().rev().map(|(node, _)| *node);
                     if !members().any(|node| reported.contains(node)) {
                         reported = members().fold(reported, NodeSet::with);
-                        self.report_loop(link, members(), report);
+                        self.report_cycle(link, members(), report);
                     }
                 } else if !std::mem::replace(&mut visited[link.source], true) {
                     depth_on_trail[link.source] = Some(trail.len());
@@ -282,7 +283,7 @@ impl<'a> Graph<'a> {
         }
     }
 
-    fn report_loop(&self, link: &Link, members: impl Iterator<Item = NodeIndex>, report: &Report) {
+    fn report_cycle(&self, link: &Link, members: impl Iterator<Item = NodeIndex>, report: &Report) {
         const MOST_NAMED: usize = 12;
         let way = std::iter::once(link.source).chain(members);
         let mut names: Vec<_> = way.map(|node| excerpt(self.nodes[node].id)).collect();
@@ -294,8 +295,9 @@ impl<'a> Graph<'a> {
     }
 }
 
-/// In the short form an id must also do as a name in an expression.
-fn fault_in_id(id: &str, form: Form) -> Option<(String, String)> {
+/// The message and the hint for an invalid id. In the short form an id must also be a valid name in
+/// an expression.
+fn id_error(id: &str, form: Form) -> Option<(String, String)> {
     let is_identifier = |id: &str| {
         is_name(id)
             && !id.starts_with(|first: char| first.is_ascii_digit())

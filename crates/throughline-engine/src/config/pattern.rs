@@ -21,7 +21,8 @@ pub struct Patterns {
 }
 
 impl Patterns {
-    /// Makes room for a pattern that is written at `tree`.
+    /// Counts a pattern that is written at `tree`, and refuses it if it is too large or one too
+    /// many.
     pub fn admit(&self, pattern: &str, tree: &Tree, report: &Report) -> Option<()> {
         self.count.update(|count| count + 1);
         if self.count.get() == MAX_PATTERNS + 1 {

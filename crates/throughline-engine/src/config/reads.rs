@@ -15,7 +15,7 @@ pub const ROOTS: [&str; 6] = ["inputs", "steps", "run", "channels", VARS, CALLBA
 /// Among a context's names, stands for `run.error` and `run.failed_step`.
 pub const RUN_ERROR: &str = "run.error";
 const RUN_MEMBERS: [&str; 6] = ["id", "workflow", "tenant", "started_at", "started_by", "tags"];
-/// The names that only some places see, each with where that is.
+/// The names that only some expressions see, each with a hint that says which.
 const LOCAL_NAMES: &[(&str, &str)] = &[
     ("item", "only the keys of a step with `for_each` see it, and not its `when`"),
     ("index", "only the keys of a step with `for_each` or `repeat` see it, and not its `when`"),
@@ -30,7 +30,7 @@ const LOCAL_NAMES: &[(&str, &str)] = &[
 
 impl ExprContext<'_> {
     pub fn check_reads(&self, tree: &Tree, reads: &[Read]) {
-        if reads.iter().any(|read| self.is_cut_at_a_hyphen(tree, read)) {
+        if reads.iter().any(|read| self.is_split_at_a_hyphen(tree, read)) {
             return;
         }
         let report = self.checker.report;
@@ -96,8 +96,8 @@ impl ExprContext<'_> {
         }
     }
 
-    /// Any other step may or may not have run by then, so reading it would be a race.
-    /// Returns whether the step may be read.
+    /// Returns whether `step` is sure to have run before this expression, and reports an error if
+    /// not, since the read would be a race.
     pub fn check_visible(&self, tree: &Tree, step: NodeIndex) -> bool {
         let graph = self.checker.graph;
         let reader = match self.visible {
@@ -140,7 +140,8 @@ impl ExprContext<'_> {
         })
     }
 
-    /// OpenWOP's inputs are open, so only the short form must declare what it reads.
+    /// OpenWOP lets a run have undeclared inputs, so only the short form must declare what it
+    /// reads.
     fn check_input(&self, tree: &Tree, name: &str) {
         let report = self.checker.report;
         let Some(inputs) = self.checker.inputs.as_ref() else { return };
@@ -160,8 +161,8 @@ impl ExprContext<'_> {
             format!("did you mean `inputs.{name}`?")
         } else if self.checker.graph.index_by_id.contains_key(root) {
             format!("did you mean `steps.{name}`?")
-        } else if let Some((_, location)) = LOCAL_NAMES.iter().find(|(local, _)| *local == root) {
-            (*location).to_owned()
+        } else if let Some((_, hint)) = LOCAL_NAMES.iter().find(|(local, _)| *local == root) {
+            (*hint).to_owned()
         } else if let Some(meant) =
             report.nearest(root, ROOTS.into_iter().chain(self.names.iter().copied()))
         {
@@ -175,8 +176,9 @@ impl ExprContext<'_> {
         report.error(&tree.location, format!("an expression cannot see `{name}`"), hint);
     }
 
-    /// `inputs.order-id` parses as a subtraction. That is one mistake, whatever its halves read.
-    fn is_cut_at_a_hyphen(&self, tree: &Tree, Read { root, member, .. }: &Read) -> bool {
+    /// `inputs.order-id` parses as a subtraction. Reports that as one mistake, and returns true, so
+    /// that its two halves are not checked.
+    fn is_split_at_a_hyphen(&self, tree: &Tree, Read { root, member, .. }: &Read) -> bool {
         let Some(member) = member else { return false };
         let start = format!("{member}-");
         let from = (Bound::Included(start.as_str()), Bound::Unbounded);

@@ -61,7 +61,7 @@ pub(crate) fn compile(tree: &Tree, patterns: &Patterns, report: &Report) -> Opti
     for (pattern, part) in found {
         patterns.admit(pattern, written(part), report)?;
     }
-    // Its numbers are known to fit.
+    // The cost walk has refused any number that serde_json could not read.
     let for_validator = serde_json::from_str(&source.to_string()).unwrap_or_default();
     let built = jsonschema::options_for::<JsonText>()
         .offline()
@@ -185,7 +185,7 @@ struct Size {
     text_bytes: usize,
     /// The validator compares numbers as 64-bit values.
     has_huge_number: bool,
-    /// Whether there is one that those may not hold.
+    /// Whether some number has more digits than a 64-bit float is sure to keep.
     has_long_number: bool,
 }
 
@@ -237,7 +237,7 @@ fn refuse<'a, T>(
 struct CostWalk<'a> {
     root: &'a Value,
     cost: SchemaCost,
-    /// Each with the first part that has it.
+    /// Each regular expression, with the first part of the schema that has it.
     patterns: BTreeMap<&'a str, &'a Value>,
 }
 
@@ -313,7 +313,7 @@ impl<'a> CostWalk<'a> {
                 ("$dynamicRef" | "$recursiveRef", _) => {
                     return refuse(value, format!("uses `{keyword}`"), POINT_WITHIN);
                 }
-                // It would change what the references inside it point to.
+                // An inner id would change what the references below it point to.
                 ("$id" | "id", Value::String(_)) if !std::ptr::eq(schema, self.root) => {
                     return refuse(value, format!("has an inner `{keyword}`"), "remove it");
                 }

@@ -19,7 +19,7 @@ impl ExprContext<'_> {
         self.checker.reads.borrow_mut().secrets.insert(name.to_owned());
     }
 
-    /// A secret is named outright, so that no data can choose which one is sent.
+    /// A secret's name must be written out, so that no data can choose which one is sent.
     pub fn check_secret(&self, tree: &Tree, read: &Read) {
         let (message, hint) = match read.member.as_deref() {
             _ if !self.names.contains(&SECRETS) => (

@@ -9,7 +9,7 @@ use crate::syntax::reference::Kind;
 use crate::syntax::tree::Tree;
 
 impl ExprContext<'_> {
-    /// A var is named outright, so that a run can read all that it needs when it starts.
+    /// A var's name must be written out, so that a run can read all that it needs when it starts.
     pub fn check_var(&self, tree: &Tree, read: &Read) {
         let report = self.checker.report;
         match read.member.as_deref() {

@@ -98,8 +98,8 @@ pub fn json_of(source: &[u8]) -> Result<Value, Vec<Problem>> {
 /// Rebuilds the plan of a definition that [`load`] produced earlier, from its stored JSON.
 /// That can be longer than [`MAX_SOURCE_BYTES`], since it spells out what the file abbreviated.
 ///
-/// Every check runs again, and a revision that fails one strands its runs. So a check of the
-/// OpenWOP form may never become stricter, unless it spares a report that `is_stored_revision`.
+/// Every check runs again, and the runs of a revision that failed one could never go on. So a new
+/// or stricter check of the OpenWOP form must be skipped when `Report::is_stored_revision`.
 pub fn plan_of_stored(definition: &str) -> Result<Plan, Vec<Problem>> {
     let report = Report::for_stored_revision();
     let plan = source::parse(definition, &report)

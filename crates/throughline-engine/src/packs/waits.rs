@@ -149,7 +149,7 @@ pub fn translate(
     })
 }
 
-/// Its config is that of our own gate, but for two verbs.
+/// A chat gate's config is that of our own approval, but for the names of two actions.
 fn chat_gate(config: &Tree, report: &Report) -> Option<Tree> {
     let action = |verb: &Tree| match verb.as_str() {
         Some("approve") => verb.with_scalar("accept"),

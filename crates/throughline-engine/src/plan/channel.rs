@@ -8,11 +8,13 @@ use throughline_protocol::{Timestamp, wire_enum};
 
 use crate::config::schema::Schema;
 
-/// A write can move every entry of a list.
+/// The most entries of a list. One write can move all of them.
 pub const MAX_ENTRIES: u32 = 10_000;
-/// A write to `votes` or `message` compares itself with every entry.
+/// The most entries of a `votes` or `message` channel, where a write compares itself with every
+/// entry.
 const MAX_KEYED_ENTRIES: u32 = 1_000;
-/// A sum is exact, so an exponent could make it any length.
+/// The longest number that a counter takes. Its sum is exact, so an exponent could make it any
+/// length.
 const MAX_ADDEND_CHARS: usize = 64;
 
 const WRITTEN_AT: &str = "_ts";
@@ -21,7 +23,7 @@ const WRITTEN_AT: &str = "_ts";
 pub struct Channel {
     pub reducer: Reducer,
     pub initial: Value,
-    /// For each value that is written.
+    /// Each value that is written must fit this.
     pub schema: Option<Schema>,
     /// Past this many entries, the oldest go.
     pub max_size: Option<u32>,
@@ -71,7 +73,7 @@ impl Reducer {
 }
 
 impl Channel {
-    /// Says why `value` cannot be written where `held` is.
+    /// Checks that `value` can be written while the channel holds `held`. The error says why not.
     pub(crate) fn check(&self, held: &Value, value: &Value) -> Result<(), String> {
         if let Some(schema) = &self.schema {
             schema.check(value).map_err(|fault| format!("does not fit its schema: {fault}"))?;

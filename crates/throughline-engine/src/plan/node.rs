@@ -51,7 +51,8 @@ pub struct Node {
 }
 
 impl Node {
-    /// Whether it handles only some failures. A `fail` step's `when` says which are fatal instead.
+    /// Whether it is a failure handler whose `when` can skip it. A `fail` step is none: its `when`
+    /// picks the failures that are fatal.
     pub fn may_decline_failure(&self) -> bool {
         self.rule == TriggerRule::AnyFailed
             && self.when.is_some()
@@ -106,7 +107,8 @@ pub struct Edge {
     pub condition: Option<Condition>,
     /// `sourceOutput` and `targetInput`, if the edge names either.
     pub carries: Option<(String, String)>,
-    /// The source is a gate that can complete without being accepted, and the target does not ask.
+    /// The source is a gate that can complete without being accepted, and the target does not check
+    /// its decision. So the edge is taken only after an acceptance.
     pub needs_acceptance: bool,
 }
 

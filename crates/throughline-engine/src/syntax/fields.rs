@@ -161,7 +161,8 @@ impl Tree {
     }
 }
 
-/// Keys that restrain a step. To ignore one would let through what its author meant to stop.
+/// Keys that restrain a step. If one were ignored, the step would do what its author meant to
+/// prevent.
 const SAFEGUARDS: &[&str] = &[
     "approvers",
     "approversList",
@@ -206,7 +207,7 @@ impl<'a> Layout<'a> {
         Self { what, keys, unsupported: &[], others: Others::Warned }
     }
 
-    /// For a map whose other keys are not known. Only a slip in one of these is an error.
+    /// For a map whose other keys are not known. Only a misspelling of one of these is an error.
     pub const fn partial(what: &'a str, keys: &'a [&'static str]) -> Self {
         Self { what, keys, unsupported: &[], others: Others::RefusedIfMisspelt }
     }
@@ -269,7 +270,7 @@ impl Fields<'_> {
         self.tree.get(key).or_else(|| misspelt().map(|(_, broken)| broken))
     }
 
-    /// For a key that may be left with no value, as an empty section of a YAML file is.
+    /// Like `get`, but takes a key with no value as absent, as an empty section of a YAML file is.
     pub fn filled(&self, key: &str) -> Option<&Tree> {
         self.get(key).filter(|value| !value.is_null())
     }
@@ -307,8 +308,8 @@ impl Fields<'_> {
     }
 }
 
-/// Every item, or nothing if one is missing. Unlike `collect` it goes on past a missing one, so
-/// that each has its say in the report.
+/// Collects the items, or returns `None` if any is `None`. Unlike `collect` it goes on to the end,
+/// so that every item's problems are reported.
 pub fn every<T>(items: impl IntoIterator<Item = Option<T>>) -> Option<Vec<T>> {
     let items: Vec<_> = items.into_iter().collect();
     items.into_iter().collect()

@@ -42,7 +42,7 @@ pub struct Reference {
 }
 
 impl Reference {
-    /// The warning for a host that has no such thing. `meant` is a like name that it does have.
+    /// The warning for a host that has no such thing. `meant` is a similar name that it does have.
     pub fn missing(&self, meant: Option<&str>) -> Problem {
         let name = excerpt(&self.to.name);
         let (message, remedy) = match self.to.kind {

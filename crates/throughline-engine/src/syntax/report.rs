@@ -11,7 +11,7 @@ use super::unsupported::Feature;
 use super::{MAX_PROBLEMS, Problem, Severity};
 
 /// The pairs of characters that all the suggestions for one file may compare. Without a bound, a
-/// file of many long names and many slips would cost their product.
+/// file of many long names and many typos would cost their product.
 const SUGGESTION_WORK: usize = 20_000_000;
 
 /// Keyed so that problems come in the file's order, and one that aliases repeat is listed once.
@@ -44,7 +44,7 @@ impl Report {
         self.add(Severity::Warning, location, message.into(), hint.into(), None);
     }
 
-    /// Reports an error, and gives nothing in place of the value that was wanted.
+    /// Reports an error and returns `None`, for a reader to return in turn.
     pub fn refuse<T>(
         &self,
         location: &Location,

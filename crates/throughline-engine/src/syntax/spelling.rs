@@ -44,7 +44,8 @@ impl Spelling {
     }
 }
 
-/// For a value whose scalars are sent as text.
+/// Refuses spellings such as `True` in a value whose scalars are sent as text, where they would
+/// change.
 pub fn refuse_variants(tree: &Tree, report: &Report) {
     match tree.spelling.as_deref() {
         Some(spelling @ Spelling::Variant(_)) => spelling.refuse(tree, report),

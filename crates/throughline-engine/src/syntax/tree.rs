@@ -76,8 +76,8 @@ pub enum Shape {
     Scalar(Value),
     List(Vec<Tree>),
     Map(Vec<(String, Tree)>),
-    /// Stands for a value whose problem is already reported. Whatever meets one stays silent, so
-    /// that one mistake makes one message.
+    /// Stands for a value whose problem is already reported. Readers report nothing more about it,
+    /// so that one mistake makes one message.
     Broken,
 }
 
@@ -163,7 +163,7 @@ impl Tree {
         }
     }
 
-    /// Another value in this one's place. A problem with it is reported here.
+    /// A new value with this one's location, so that a problem with it is reported here.
     pub fn with(&self, shape: Shape) -> Self {
         Self {
             location: self.location.clone(),
@@ -191,7 +191,7 @@ impl Tree {
         self.with(Shape::List(items.into_iter().collect()))
     }
 
-    /// Leaves out the members that have no value.
+    /// A map with this value's location. Members that are `None` are left out.
     pub fn with_map<'a>(&self, members: impl IntoIterator<Item = (&'a str, Option<Self>)>) -> Self {
         let present = members.into_iter().filter_map(|(key, value)| Some((key.to_owned(), value?)));
         self.with(Shape::Map(present.collect()))

@@ -55,7 +55,8 @@ pub const NODE_PACKS: Feature =
     family("packs", "packs of node types", "write the node's code in a `script` step");
 const APPROVER_SET: Feature =
     feature("groups or roles of approvers", "list the names of their keys");
-/// Without these a gate would admit more people than its author meant.
+/// Keys that restrict who may approve. If they were ignored, a gate would admit more people than
+/// its author meant.
 pub const APPROVER_SETS: &[(&str, Feature)] =
     &[("approverGroupRefs", APPROVER_SET), ("approverRoleRefs", APPROVER_SET)];
 

@@ -17,14 +17,14 @@ pub struct Chain(Vec<String>);
 #[derive(Debug, PartialEq)]
 pub enum Verdict {
     Fire,
-    /// A run that fails with this reports the loop.
+    /// The trigger starts a run that fails at once with this, to report the loop.
     Fail(Failure),
-    /// The event comes of such a run, and must not start the loop up again.
+    /// The event comes from such a failed run, and must not start the loop again.
     Ignore,
 }
 
 impl Chain {
-    /// From a run's `metadata`, where a client can put anything.
+    /// Reads the chain from a run's `metadata`, where a client can put anything.
     pub fn of(metadata: &Object) -> Self {
         let links = metadata.get("trigger").and_then(|trigger| trigger["chain"].as_array());
         let links = links.into_iter().flatten().filter_map(|link| link.as_str());

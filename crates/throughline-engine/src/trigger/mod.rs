@@ -15,17 +15,17 @@ use crate::param::{Param, Text};
 #[derive(Debug)]
 pub struct Trigger {
     pub name: String,
-    pub occasion: TriggerKind,
+    pub kind: TriggerKind,
     pub when: Option<Expr>,
     pub inputs: Template,
 }
 
-/// One with `enabled: false`.
+/// A trigger with `enabled: false`.
 #[derive(Debug)]
 pub struct DisabledTrigger {
     pub name: String,
     pub kind: TriggerType,
-    /// For an event trigger, which keeps its place in the feed. Its types may be missing.
+    /// Set for an event trigger, which keeps its cursor in the feed. Its types may be missing.
     pub filter: Option<EventFilter>,
 }
 
@@ -45,7 +45,7 @@ wire_enum! {
 }
 
 impl TriggerKind {
-    pub fn kind(&self) -> TriggerType {
+    pub fn trigger_type(&self) -> TriggerType {
         match self {
             Self::Schedule(_) => TriggerType::Schedule,
             Self::Webhook(_) => TriggerType::Webhook,
@@ -57,7 +57,7 @@ impl TriggerKind {
 #[derive(Debug)]
 pub struct Webhook {
     pub methods: Vec<http::Method>,
-    /// Nothing if anyone who knows the URL may start a run.
+    /// `None` if anyone who knows the URL may start a run.
     pub verify: Option<Verify>,
     /// Names a delivery, so that a repeat of it can be told.
     pub dedupe: Option<Expr>,
@@ -93,9 +93,9 @@ pub struct EventFilter {
 pub struct Concurrency {
     /// Without one, all runs share a key.
     pub key: Option<Param<Text>>,
-    /// For each key.
+    /// The limit for each key.
     pub limit: u32,
-    /// For all keys together.
+    /// The limit for all keys together.
     pub total: Option<u32>,
 }
 
@@ -112,7 +112,7 @@ impl Scope for Firing<'_> {
     }
 }
 
-fn fault_in(key: &str) -> impl FnOnce(ExprError) -> ApiError {
+fn error_in(key: &str) -> impl FnOnce(ExprError) -> ApiError {
     move |error| ApiError::invalid(format!("the trigger's `{key}`: {error}"))
 }
 
@@ -121,14 +121,14 @@ impl Trigger {
     pub fn inputs_for(&self, firing: &Value) -> Result<Option<Object>, ApiError> {
         let (scope, budget) = (&Firing(firing), &mut Budget::for_step());
         let wanted = self.when.as_ref().map_or(Ok(true), |when| when.test(scope, budget));
-        if !wanted.map_err(fault_in("when"))? {
+        if !wanted.map_err(error_in("when"))? {
             return Ok(None);
         }
-        match self.inputs.render(scope, budget).map_err(fault_in("inputs"))? {
+        match self.inputs.render(scope, budget).map_err(error_in("inputs"))? {
             Value::Object(inputs) => Ok(Some(inputs)),
             other => {
                 let fault = format!("expected names with values, found {}", json::kind(&other));
-                Err(fault_in("inputs")(ExprError::new(fault)))
+                Err(error_in("inputs")(ExprError::new(fault)))
             }
         }
     }
@@ -140,9 +140,9 @@ impl Webhook {
     pub fn delivery_name(&self, firing: &Value) -> Result<Option<String>, ApiError> {
         let Some(dedupe) = &self.dedupe else { return Ok(None) };
         let name = dedupe.evaluate_field(&Firing(firing), &mut Budget::for_step());
-        match name.map_err(fault_in("dedupe"))? {
+        match name.map_err(error_in("dedupe"))? {
             name if name.is_null() || name == "" => {
-                Err(fault_in("dedupe")(ExprError::new("it is empty for this request")))
+                Err(error_in("dedupe")(ExprError::new("it is empty for this request")))
             }
             name => Ok(Some(json::canonical(&name))),
         }

@@ -90,7 +90,7 @@ impl Schedule {
         next.map_or(Timestamp::MAX, |next| Timestamp::from_millis(next.as_millisecond()))
     }
 
-    /// Searches one stretch of constant offset after another.
+    /// Searches one period of constant offset after another.
     fn next_from(&self, mut start: jiff::Timestamp) -> Option<jiff::Timestamp> {
         const SECOND: Duration = Duration::from_secs(1);
         let follows_the_wall = !self.cron.fires_every_hour();

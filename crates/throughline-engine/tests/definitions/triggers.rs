@@ -71,7 +71,7 @@ fn a_fault_in_concurrency_is_named_with_its_line() {
 fn a_secret_can_be_named_as_in_a_step() {
     let keys = "type: webhook, verify: {scheme: github, secret: [A, secrets.B, '{{ secrets.C }}']}";
     let plan = loaded(&trigger(keys)).plan;
-    let TriggerKind::Webhook(webhook) = &plan.triggers[0].occasion else { panic!("{plan:?}") };
+    let TriggerKind::Webhook(webhook) = &plan.triggers[0].kind else { panic!("{plan:?}") };
     assert_eq!(webhook.verify.as_ref().unwrap().secrets, ["A", "B", "C"]);
 }
 
@@ -91,7 +91,7 @@ fn trigger_nodes_stand_for_triggers_unless_they_are_disabled() {
     let names = |file: &Value| {
         let triggers = loaded(&file.to_string()).plan.triggers.into_iter();
         triggers
-            .map(|trigger| format!("{} {}", trigger.name, trigger.occasion.kind()))
+            .map(|trigger| format!("{} {}", trigger.name, trigger.kind.trigger_type()))
             .collect::<Vec<_>>()
     };
     assert_eq!(names(&file), ["paid event", "weekly schedule", "push webhook", "won event"]);

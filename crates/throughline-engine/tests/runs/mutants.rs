@@ -85,7 +85,7 @@ fn examine(source: &[u8]) -> Option<Workflow> {
 fn begin(workflow: Workflow) -> bool {
     let now: Timestamp = START.parse().unwrap();
     for trigger in &workflow.plan.triggers {
-        if let TriggerKind::Schedule(schedule) = &trigger.occasion {
+        if let TriggerKind::Schedule(schedule) = &trigger.kind {
             assert!(schedule.next_after(now) > now);
         }
     }

@@ -61,7 +61,7 @@ pub(crate) async fn check_backlogs_kept(
     current: &Plan,
     next: &Plan,
 ) -> Result<(), ApiError> {
-    let live = next.triggers.iter().map(|trigger| match &trigger.occasion {
+    let live = next.triggers.iter().map(|trigger| match &trigger.kind {
         TriggerKind::Event(filter) => (&trigger.name, Some(filter)),
         _ => (&trigger.name, None),
     });

@@ -37,7 +37,7 @@ pub(crate) fn rows_of(plan: &Plan, now: Timestamp) -> Vec<NewTrigger> {
     let source =
         |filter: &EventFilter| digest(&[filter.source.as_deref().unwrap_or_default().as_bytes()]);
     let row = |trigger: &Trigger| {
-        let (config_digest, awaits) = match &trigger.occasion {
+        let (config_digest, awaits) = match &trigger.kind {
             TriggerKind::Webhook(_) => return None,
             TriggerKind::Schedule(schedule) => (
                 digest(&[schedule.cron.line.as_bytes(), schedule.zone_name().as_bytes()]),
@@ -114,7 +114,7 @@ impl BoundTrigger {
     ) -> Result<Result<UncommittedRun, ApiError>, StoreError> {
         let Self { runtime, tenant, workflow, .. } = self;
         let mut trigger =
-            json!({"name": self.trigger().name, "type": self.trigger().occasion.kind()});
+            json!({"name": self.trigger().name, "type": self.trigger().kind.trigger_type()});
         for (key, value) in metadata.as_object().into_iter().flatten() {
             trigger[key.as_str()] = value.clone();
         }

@@ -70,7 +70,7 @@ async fn fire(runtime: &Arc<Runtime>, row: TriggerRow) -> Result<(), CommitError
     let unknown = || StoreError::Damaged("its workflow has no such trigger".to_owned());
     let bound = BoundTrigger::named(runtime, row.tenant.clone(), workflow, &row.name)
         .ok_or_else(unknown)?;
-    match (&bound.trigger().occasion, row.cursor) {
+    match (&bound.trigger().kind, row.cursor) {
         (TriggerKind::Schedule(schedule), TriggerCursor::Time(due)) => {
             bound.fire_schedule(schedule, row, due).await
         }

@@ -69,7 +69,7 @@ impl WebhookTrigger {
 
     async fn deliver(&self, request: &WebhookRequest) -> Result<WebhookOutcome, ApiError> {
         let (Self(bound), trigger) = (self, self.0.trigger());
-        let webhook = match &trigger.occasion {
+        let webhook = match &trigger.kind {
             TriggerKind::Webhook(webhook) if webhook.methods.contains(&request.method) => webhook,
             _ => return Err(no_such_webhook()),
         };
@@ -94,7 +94,7 @@ impl WebhookTrigger {
 
     /// The length of the shortest secret that would verify a request, if there is any.
     pub async fn shortest_secret(&self) -> Result<Option<usize>, ApiError> {
-        let TriggerKind::Webhook(Webhook { verify: Some(verify), .. }) = &self.0.trigger().occasion
+        let TriggerKind::Webhook(Webhook { verify: Some(verify), .. }) = &self.0.trigger().kind
         else {
             return Ok(None);
         };

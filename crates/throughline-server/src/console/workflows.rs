@@ -143,7 +143,7 @@ fn page(visit: &Visit, workflow: &WorkflowDetails, error: Option<&ApiError>) -> 
 /// What makes a trigger fire, or for a disabled one, what is waiting for it.
 fn describe(trigger: &Trigger, plan: &Plan) -> String {
     let enabled = plan.triggers.iter().find(|enabled| enabled.name == trigger.name);
-    match enabled.map(|enabled| &enabled.occasion) {
+    match enabled.map(|enabled| &enabled.kind) {
         Some(TriggerKind::Schedule(schedule)) => {
             format!("{} ({})", schedule.cron.line, schedule.zone_name())
         }

@@ -10,7 +10,7 @@ use crate::syntax::report::Report;
 use crate::syntax::tree::{Shape, Tree};
 use crate::syntax::unsupported;
 
-/// The keys of a policy of which this host has one value.
+/// The keys of a policy for which this host supports only one value.
 const FIXED: [(&str, &str); 5] = [
     ("profileVersion", "1"),
     ("orderingModel", ORDERING_MODEL),
@@ -56,7 +56,7 @@ pub fn inverse_of(checker: &Checker, node: &Vertex, policy: Option<&Tree>) -> Op
     }
 }
 
-/// `inputMapping` is the inverse node's config.
+/// Rewrites a node's `compensation` as an inline step, whose config is its `inputMapping`.
 fn inverse_action(checker: &Checker, tree: &Tree, policy: Option<&Tree>) -> Option<Tree> {
     let fields = INVERSE.read(tree, checker.report)?;
     let type_id = fields.required("nodeTypeId")?;

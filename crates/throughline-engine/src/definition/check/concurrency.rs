@@ -11,10 +11,10 @@ use crate::trigger::Concurrency;
 
 const CONCURRENCY: Layout = Layout::closed("`concurrency`", &["key", "limit", "total"]);
 
-/// Admitting a run counts those that hold a place.
+/// The highest `limit`. To admit a run, the store counts those that hold a slot.
 const MAX_LIMIT: u32 = 10_000;
 
-/// A map, or a number that is the limit.
+/// Reads `concurrency`: a map, or a number that is the limit.
 pub fn concurrency(checker: &Checker, tree: &Tree) -> Option<Concurrency> {
     let report = checker.report;
     let count = |tree: &Tree| tree.count(1..=MAX_LIMIT, report);

@@ -31,7 +31,8 @@ pub fn edge(checker: &Checker, Link { source, fields }: &Link) -> Option<Edge> {
     Some(Edge { source: *source, condition, carries, needs_acceptance: false })
 }
 
-/// The rule is written on edges and decides their target. The first edge to name one wins.
+/// A node's trigger rule, which OpenWOP writes on its incoming edges. The first edge to name one
+/// wins.
 pub fn trigger_rule(checker: &Checker, incoming: &[Link]) -> TriggerRule {
     let mut rules = incoming.iter().filter_map(|link| {
         let tree = link.fields.get("triggerRule")?;

@@ -42,7 +42,8 @@ pub fn guard_steps_after_gates(checker: &Checker, refinements: &[Refinement], no
     }
 }
 
-/// In the short form only an expression can read the edited value.
+/// Warns of a gate that offers `edit-accept` while no later step reads the edited value. Only the
+/// short form is checked, since it has no ports.
 pub fn warn_of_ignored_edits(checker: &Checker, nodes: &[Node], reads: &Reads) {
     for (index, (node, vertex)) in nodes.iter().zip(&checker.graph.nodes).enumerate() {
         let takes_edits = matches!(&node.step, Step::Approval(gate) if gate.actions.contains(&Action::EditAccept));
@@ -122,7 +123,7 @@ fn reads_decision(expression: &Expr, gate: &Node) -> bool {
     })
 }
 
-/// A `repeat` whose `while` reads the decision checks it itself.
+/// Whether the gate is a `repeat` whose `while` reads the decision, which counts as checking it.
 fn repeats_until_decided(gate: &Node) -> bool {
     let Some(Loop::Repeat { condition: Some(condition), .. }) = gate.looping.as_deref() else {
         return false;
@@ -149,7 +150,8 @@ fn checks_decision(nodes: &[Node], edge: &Edge, target: NodeIndex) -> bool {
         || branches_on_decision(nodes, edge, target)
 }
 
-/// A branching node only gives a label, so each edge that leaves it must have a condition.
+/// Whether the target is a branching node that tests the decision. Such a node only outputs a
+/// label, so each edge that leaves it must have a condition.
 fn branches_on_decision(nodes: &[Node], edge: &Edge, target: NodeIndex) -> bool {
     let node = &nodes[target];
     let Some(transform) = node.step.computation::<Transform>() else { return false };

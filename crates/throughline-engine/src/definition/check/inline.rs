@@ -13,7 +13,7 @@ use crate::syntax::tree::{Shape, Tree};
 
 const ON_FAILURE_ID: &str = "run:on_failure";
 
-/// `policy` is the workflow's `settings.compensation`.
+/// Builds the nodes of all the inline steps. `policy` is the workflow's `settings.compensation`.
 pub fn inline_steps(
     checker: &Checker,
     policy: Option<&Tree>,
@@ -35,7 +35,8 @@ pub fn inline_steps(
     every(nodes)
 }
 
-/// On a loop it undoes each completed pass, and sees what that pass saw and gave.
+/// Builds a node's `compensate` step. On a loop it undoes each completed pass, and sees that pass's
+/// item and result.
 fn compensation(checker: &Checker, owner: NodeIndex, step: &Tree) -> Option<Node> {
     let (vertex, location) = (&checker.graph.nodes[owner], step.key_location());
     if checker.nodes[owner].refinement.is_some() {
@@ -61,7 +62,8 @@ fn compensation(checker: &Checker, owner: NodeIndex, step: &Tree) -> Option<Node
     Some(node)
 }
 
-/// Its reply can repeat the link, so none of that is shown.
+/// Builds a node's `notify` step. Its reply can repeat the approval's link, so all its outputs are
+/// sensitive.
 fn notification(checker: &Checker, owner: NodeIndex, step: &Tree) -> Option<Node> {
     let vertex = &checker.graph.nodes[owner];
     if vertex.is_loop() {

@@ -16,7 +16,7 @@ use crate::syntax::report::Report;
 use crate::syntax::tree::Tree;
 use crate::syntax::{Form, unsupported};
 
-/// Each attempt adds to the run's log.
+/// The most attempts that `retry` may allow. Each adds to the run's log.
 const MAX_ATTEMPTS: u32 = 1_000;
 
 const NODE: Layout = Layout::closed(
@@ -53,7 +53,7 @@ pub fn in_graph(checker: &Checker, index: NodeIndex) -> Option<Node> {
     Some(Node { refinement, ..node(&checker.graph.nodes[index], exprs, names)? })
 }
 
-/// All of the node but its `when` also sees `names`.
+/// Checks a node and builds it. All its expressions but its `when` also see `names`.
 pub fn node(vertex: &Vertex, exprs: ExprContext, names: &[&'static str]) -> Option<Node> {
     let (checker, report) = (exprs.checker, exprs.checker.report);
     let incoming = every(vertex.incoming.iter().map(|link| edge::edge(checker, link)));
@@ -110,7 +110,7 @@ pub fn node(vertex: &Vertex, exprs: ExprContext, names: &[&'static str]) -> Opti
     let step = (own_type.compile)(&NodeConfig { fields: config, exprs, vertex, report });
     let secrets = std::mem::take(&mut checker.reads.borrow_mut().secrets);
     let sensitive = match (sensitive, &step) {
-        // The votes repeat a gate's other outputs.
+        // `votes` repeats a gate's other outputs, so it is sensitive if any of them is.
         (Sensitivity::Outputs(names), Some(Step::Approval(_))) => {
             Sensitivity::Outputs([names, vec!["votes".to_owned()]].concat())
         }
@@ -142,7 +142,8 @@ pub fn node(vertex: &Vertex, exprs: ExprContext, names: &[&'static str]) -> Opti
     })
 }
 
-/// A node's passes and inline steps are named by its id, a colon and more.
+/// A node's children and inline steps get ids of the form `ID:SUFFIX`. Refuses an id that is too
+/// long for that, or for which another node has such an id.
 pub fn reserve_child_ids(checker: &Checker, vertex: &Vertex) {
     const LONGEST: usize = 100;
     let Some(id) = vertex.tree.get("id") else { return };

@@ -14,14 +14,14 @@ use crate::syntax::report::Report;
 const LOOPBACK: Layout =
     Layout::closed("`loopback`", &["on", "maxIterations", "onExhausted", "historyInput"]);
 
-/// One for each loopback of the graph. A fault is reported and leaves the region in place, so that
-/// reads of `history` are not faults too.
+/// Returns a refine loop for each loopback edge, even for one with an error, so that reads of
+/// `history` inside it are not reported as well.
 pub fn refinements(graph: &Graph, report: &Report) -> Vec<Refinement> {
     let mut is_taken = vec![false; graph.nodes.len()];
     let read = |(target, link): &(NodeIndex, Link)| {
         let refinement = refinement(graph, *target, link, report);
-        if graph.is_sound()
-            && let Some((message, hint)) = fault_in_region(graph, &refinement, &mut is_taken)
+        if graph.is_valid()
+            && let Some((message, hint)) = region_error(graph, &refinement, &mut is_taken)
         {
             report.error(&link.fields.tree.location, message, hint);
         }
@@ -63,7 +63,7 @@ fn refinement(graph: &Graph, target: NodeIndex, link: &Link, report: &Report) ->
     }
 }
 
-fn fault_in_region(
+fn region_error(
     graph: &Graph,
     Refinement { gate, target, region, .. }: &Refinement,
     is_taken: &mut [bool],

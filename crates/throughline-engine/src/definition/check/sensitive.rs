@@ -39,7 +39,8 @@ pub fn sensitive_reads(
     sensitive.map(|(index, _)| (index, reads.remove(&index).unwrap_or_default())).collect()
 }
 
-/// A name that matches no output is an error, since the output that was meant would be shown.
+/// Reads which of a node's outputs are sensitive. A name that matches no output is an error, since
+/// the output that was meant would be shown.
 pub fn sensitivity(vertex: &Vertex, report: &Report) -> Sensitivity {
     let flags = vertex.tree.get("outputSensitivity").and_then(|flags| flags.members(report));
     let (known, mut names) = (output_names(vertex), Vec::new());

@@ -9,7 +9,7 @@ use crate::syntax::tree::{Shape, Tree};
 /// How often an approver may send the work back, unless the step says.
 const DEFAULT_ROUNDS: u32 = 5;
 
-/// A node without what places it in the graph.
+/// Rewrites an inline step as a node that has no id, position or edges.
 pub fn inline(tree: &Tree, report: &Report) -> Tree {
     if !matches!(tree.shape, Shape::Map(_)) {
         let hint = "write the step out here, as in `{type: http, url: …}`";

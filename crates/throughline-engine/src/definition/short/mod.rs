@@ -1,7 +1,7 @@
 //! Rewrites the short form as an OpenWOP definition.
 //!
-//! This checks only what the rewriting loses: the short form's own keys and spellings. Values
-//! move over as they are, with their places, and are judged by the checker.
+//! This checks only what the rewriting loses: the short form's own keys and spellings. Values move
+//! over as they are, with their locations, and the checker checks them.
 
 mod flow;
 mod looping;

@@ -94,7 +94,8 @@ pub fn node(id: &Tree, index: usize, step: &Tree, edges: &mut Vec<Tree>, report:
     ])
 }
 
-/// Without a type there is no telling which keys are wrong, but for slips in the common ones.
+/// Checks a step's keys. If its type is unknown, only misspellings of the common keys can be
+/// reported.
 fn read_keys<'t>(
     step: &'t Tree,
     step_type: Option<&StepType>,

@@ -1,7 +1,7 @@
 //! Expands one chain of a `workflow-chain` pack as an OpenWOP definition.
 //!
-//! Like the short form's rewriting, this keeps every value's place, and leaves to the checker all
-//! that a chain and a definition have in common.
+//! Like the short form's rewriting, this keeps every value's location, and leaves to the checker
+//! all that a chain and a definition have in common.
 
 mod parameters;
 
@@ -86,7 +86,7 @@ pub fn expand(
     Some(definition)
 }
 
-/// For a file that is no pack.
+/// Refuses a choice of chain or parameters that was given for a file which is no pack.
 pub fn refuse_choice(choice: &ChainChoice, report: &Report) {
     if *choice != ChainChoice::default() {
         let message = "a chain or its parameters are given, but this file is not a chain pack";

@@ -90,10 +90,10 @@ impl FromJson for Provider {
     fn from_json(value: Value) -> Result<Self, String> {
         let name = value.as_str().unwrap_or_default().to_ascii_lowercase();
         Self::parse(&name).ok_or_else(|| {
-            let slip = did_you_mean(&name, Self::NAMES.iter().copied());
+            let suggestion = did_you_mean(&name, Self::NAMES.iter().copied());
             let other = "; use `openai` with a `base_url` for any server that speaks its API";
             expected("`openai` or `anthropic`", &value)
-                + if slip.is_empty() { other } else { &slip }
+                + if suggestion.is_empty() { other } else { &suggestion }
         })
     }
 }

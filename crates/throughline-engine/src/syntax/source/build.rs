@@ -14,7 +14,7 @@ use crate::syntax::tree::{Location, Path, Position, Shape, Tree};
 /// How much all the aliases of a file may stand for. A few lines of aliases of aliases could
 /// otherwise fill any memory.
 const MAX_ALIASED_BYTES: usize = 4 << 20;
-/// What a token counts for, beside its text.
+/// The size that is counted for each token, beside its text.
 const TOKEN_BYTES: usize = 16;
 
 pub const QUOTE_THE_EXPRESSION: &str =
@@ -30,7 +30,7 @@ pub fn too_deep(location: &Location, report: &Report) {
     report.error(location, message, "flatten this value, or pass it as text");
 }
 
-/// A method gives nothing when reading cannot go on.
+/// Each of its methods returns `None` when reading cannot go on.
 struct Builder<'a> {
     tokens: &'a [Token],
     report: &'a Report,
@@ -183,7 +183,7 @@ impl<'a> Builder<'a> {
         Some(members.list)
     }
 
-    /// A key is its spelling, so `404:` and `no:` are text. The inner `None` is a refused key.
+    /// Reads a key as it is spelt, so `404:` and `no:` are text. The inner `None` is a refused key.
     fn key(&mut self, token: &'a Token, path: &Path) -> Option<Option<&'a str>> {
         let location = Location { position: token.position, path: path.clone() };
         let spelt = match token.kind {

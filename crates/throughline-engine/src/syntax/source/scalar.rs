@@ -8,7 +8,7 @@ pub fn is_null(text: &str) -> bool {
     matches!(text, "" | "~" | "null" | "Null" | "NULL")
 }
 
-/// Nothing if `value`, which [`resolve`] gave, is written just as `text` is.
+/// How the typed `text` differs from the `value` that [`resolve`] made of it, if it does.
 pub fn spelling(text: &str, value: &Value) -> Option<Spelling> {
     if text.is_empty() || value.is_string() || json::to_text(value) == text {
         return None;
@@ -18,7 +18,8 @@ pub fn spelling(text: &str, value: &Value) -> Option<Spelling> {
     Some(if is_variant { Spelling::Variant(text.into()) } else { Spelling::Ambiguous(text.into()) })
 }
 
-/// A number keeps its digits. The error completes a sentence whose subject is the scalar.
+/// Reads a scalar, keeping all of a number's digits. The error completes a sentence whose subject
+/// is the scalar.
 pub fn resolve(text: &str) -> Result<Value, &'static str> {
     match text {
         "true" | "True" | "TRUE" => return Ok(true.into()),

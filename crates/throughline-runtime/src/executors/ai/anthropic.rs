@@ -1,4 +1,4 @@
-//! Anthropic's messages.
+//! The wire format of Anthropic's Messages API.
 
 use throughline_engine::steps::ai::ChatRequest;
 use throughline_json::{Value, json};
@@ -8,17 +8,17 @@ use super::schema;
 
 pub(super) const VERSION: &str = "2023-06-01";
 
-/// A member that is null is not sent.
-pub(super) fn body(question: &ChatRequest) -> Value {
+/// The request's body. The caller drops its null members.
+pub(super) fn body(chat: &ChatRequest) -> Value {
     let format = |schema| json!({"format": {"type": "json_schema", "schema": schema}});
     json!({
-        "model": question.model,
-        "system": question.system,
-        "messages": question.messages,
-        "max_tokens": question.max_tokens,
-        "temperature": question.temperature,
-        "stop_sequences": Some(&question.stop).filter(|stop| !stop.is_empty()),
-        "output_config": question.schema.as_ref().map(schema::narrowed).map(format),
+        "model": chat.model,
+        "system": chat.system,
+        "messages": chat.messages,
+        "max_tokens": chat.max_tokens,
+        "temperature": chat.temperature,
+        "stop_sequences": Some(&chat.stop).filter(|stop| !stop.is_empty()),
+        "output_config": chat.schema.as_ref().map(schema::narrowed).map(format),
         "stream": true,
     })
 }

@@ -7,11 +7,11 @@ use url::Url;
 use super::reading::{End, PartialCompletion};
 use super::schema;
 
-/// A member that is null is not sent.
-pub(super) fn body(question: &ChatRequest, url: &Url) -> Value {
-    let system = question.system.iter().map(|text| json!({"role": "system", "content": text}));
-    let messages = system.chain(question.messages.iter().map(|message| json!(message)));
-    let format = question.schema.as_ref().map(|schema| {
+/// The request's body. The caller drops its null members.
+pub(super) fn body(chat: &ChatRequest, url: &Url) -> Value {
+    let system = chat.system.iter().map(|text| json!({"role": "system", "content": text}));
+    let messages = system.chain(chat.messages.iter().map(|message| json!(message)));
+    let format = chat.schema.as_ref().map(|schema| {
         let strict = schema::is_strict(schema);
         json!({
             "type": "json_schema",
@@ -23,11 +23,11 @@ pub(super) fn body(question: &ChatRequest, url: &Url) -> Value {
     let is_openai = [".openai.com", ".azure.com"].iter().any(|end| domain.ends_with(end));
     let max_tokens = if is_openai { "max_completion_tokens" } else { "max_tokens" };
     json!({
-        "model": question.model,
+        "model": chat.model,
         "messages": Vec::from_iter(messages),
-        max_tokens: question.max_tokens,
-        "temperature": question.temperature,
-        "stop": Some(&question.stop).filter(|stop| !stop.is_empty()),
+        max_tokens: chat.max_tokens,
+        "temperature": chat.temperature,
+        "stop": Some(&chat.stop).filter(|stop| !stop.is_empty()),
         "response_format": format,
         "stream": true,
         "stream_options": {"include_usage": true},

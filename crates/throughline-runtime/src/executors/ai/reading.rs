@@ -1,4 +1,5 @@
-//! Reads a provider's event stream into an answer. Only a stated end makes an answer whole.
+//! Reads a provider's event stream. An answer counts as complete only if the stream says that it
+//! has ended.
 
 use std::num::NonZero;
 use std::time::Duration;
@@ -12,7 +13,7 @@ use throughline_platform::budget::Reservation;
 use throughline_platform::egress::{ExchangeError, ResponseReader};
 use throughline_protocol::Failure;
 
-use super::{anthropic, faults, openai};
+use super::{anthropic, errors, openai};
 
 /// What the stream has said so far.
 #[derive(Default)]
@@ -62,11 +63,13 @@ impl PartialCompletion {
                 Ok(None) => break,
                 // All that can still be missing is the usage, which is not worth a second answer.
                 Err(_) if self.end.is_some() => break,
-                Err(ExchangeError::Failed(error)) => return Err(faults::cut_short(Some(&error))),
-                Err(cut) => return Err(faults::of_cut(cut, timeout)),
+                Err(ExchangeError::Failed(error)) => {
+                    return Err(errors::broken_stream(Some(&error)));
+                }
+                Err(error) => return Err(errors::of_exchange(error, timeout)),
             };
             if let Some(start) = &mut foreign {
-                start.extend(piece.iter().take(faults::QUOTED_BYTES - start.len()));
+                start.extend(piece.iter().take(errors::QUOTED_BYTES - start.len()));
             }
             let known = self.content.len();
             unfinished += piece.len();
@@ -75,21 +78,21 @@ impl PartialCompletion {
             while !self.is_over
                 && let Some(event) = decoder.next(&mut piece)
             {
-                let event = event.map_err(|_| faults::too_large())?;
+                let event = event.map_err(|_| errors::too_large())?;
                 if let SseEvent::Message(event) = event {
                     (foreign, unfinished) = (None, piece.len());
                     self.take(&event, provider)?;
                 }
             }
             if self.content.len() + self.refusal.len() > MAX_OUTPUT_BYTES {
-                return Err(faults::too_large());
+                return Err(errors::too_large());
             }
             sink(&self.content[known..]);
         }
         let media_type = reply.headers().get(CONTENT_TYPE).and_then(|value| value.to_str().ok());
         let claims_stream = media_type.is_some_and(|name| name.contains("event-stream"));
         if let Some(start) = foreign.filter(|_| !claims_stream) {
-            return Err(faults::no_stream(&start));
+            return Err(errors::no_stream(&start));
         }
         self.finish()
     }
@@ -107,9 +110,9 @@ impl PartialCompletion {
         }
         let parsed = json::parse(data.as_bytes());
         if event.event == "error" || parsed.as_ref().is_ok_and(|value| !value["error"].is_null()) {
-            return Err(faults::of_event(data));
+            return Err(errors::of_event(data));
         }
-        let value = parsed.map_err(|_| faults::garbled(data))?;
+        let value = parsed.map_err(|_| errors::invalid_event(data))?;
         match from {
             Provider::OpenAi => openai::take(&value, self),
             Provider::Anthropic => anthropic::take(&value, self),
@@ -119,12 +122,12 @@ impl PartialCompletion {
 
     fn finish(&self) -> Result<Finish, Failure> {
         match &self.end {
-            _ if !self.refusal.is_empty() => Err(faults::refused(&self.refusal)),
-            None => Err(faults::cut_short(None)),
+            _ if !self.refusal.is_empty() => Err(errors::refused(&self.refusal)),
+            None => Err(errors::broken_stream(None)),
             Some(End::Whole) => Ok(Finish::Stop),
             Some(End::Truncated) => Ok(Finish::Length),
-            Some(End::Refused) => Err(faults::refused("")),
-            Some(End::Other(reason)) => Err(faults::unfinished(reason)),
+            Some(End::Refused) => Err(errors::refused("")),
+            Some(End::Other(reason)) => Err(errors::unfinished(reason)),
         }
     }
 }

@@ -2,9 +2,9 @@
 
 mod collation;
 mod exact;
-mod lanes;
 mod pool;
 mod sandbox;
+mod slots;
 mod worker;
 
 use std::io;
@@ -17,44 +17,45 @@ use throughline_platform::budget::Reservation;
 use throughline_protocol::{ErrorCode, Failure, RunId};
 use tokio_util::sync::CancellationToken;
 
-use self::lanes::Lanes;
 use self::pool::Pool;
 pub use self::sandbox::compile;
+use self::slots::Slots;
 pub use self::worker::{WORKER_COMMAND, serve_as_worker};
 
 /// Where a host's scripts run. Nothing is started before the first script. Clones share it.
 #[derive(Clone)]
-pub struct Scripts(Arc<Place>);
+pub struct Scripts(Arc<Backend>);
 
-enum Place {
+enum Backend {
     Workers(Pool),
-    Threads(Lanes),
+    Threads(Slots),
     Inline,
 }
 
 impl Scripts {
-    /// In processes of this same program, which must answer [`WORKER_COMMAND`] by calling
-    /// [`serve_as_worker`]. One is killed the moment that its script is late or unwanted.
+    /// Runs scripts in processes of this same program, which must answer [`WORKER_COMMAND`] by
+    /// calling [`serve_as_worker`]. One is killed the moment that its script is late or unwanted.
     pub fn in_own_workers() -> io::Result<Self> {
         // On Linux this stays the running version even after an upgrade replaces the file.
         let linux = cfg!(target_os = "linux").then(|| Ok("/proc/self/exe".into()));
         let program = linux.unwrap_or_else(std::env::current_exe)?;
-        Ok(Self(Arc::new(Place::Workers(Pool::new(program)))))
+        Ok(Self(Arc::new(Backend::Workers(Pool::new(program)))))
     }
 
-    /// On threads, for a host inside another program. A late script fails on time, but one that is
-    /// busy in costly built-ins keeps its thread and its turn until QuickJS next looks up.
+    /// Runs scripts on threads, for a host inside another program. A late script fails on time, but
+    /// one that is busy in costly built-ins keeps its thread and its slot until QuickJS next checks
+    /// for an interrupt.
     pub fn on_threads() -> Self {
-        Self(Arc::new(Place::Threads(Lanes::new())))
+        Self(Arc::new(Backend::Threads(Slots::new())))
     }
 
-    /// While the caller waits, so that a simulation on one thread replays exactly.
+    /// Runs scripts on the caller's thread, so that a simulation on one thread replays exactly.
     pub fn inline() -> Self {
-        Self(Arc::new(Place::Inline))
+        Self(Arc::new(Backend::Inline))
     }
 
-    /// Tenants take turns, and so do a tenant's runs. Waiting for a turn does not count against
-    /// `timeout`. Dropping the future stops the script.
+    /// Slots are shared fairly among tenants, and among a tenant's runs. Waiting for a slot does
+    /// not count against `timeout`. Dropping the future stops the script.
     pub(crate) async fn run(
         &self,
         run: &RunId,
@@ -63,12 +64,12 @@ impl Scripts {
         reservation: &mut Reservation,
     ) -> Result<Object, Failure> {
         let text = match &*self.0 {
-            Place::Workers(pool) => pool.run(run, &job, timeout, reservation).await,
-            Place::Threads(lanes) => run_on_thread(lanes, run, job, timeout, reservation).await,
-            Place::Inline => {
+            Backend::Workers(pool) => pool.run(run, &job, timeout, reservation).await,
+            Backend::Threads(slots) => run_on_thread(slots, run, job, timeout, reservation).await,
+            Backend::Inline => {
                 let began = std::time::Instant::now();
                 let outcome = sandbox::run_until(&job, move || began.elapsed() > timeout);
-                if began.elapsed() > timeout { Err(late(timeout)) } else { outcome }
+                if began.elapsed() > timeout { Err(timed_out(timeout)) } else { outcome }
             }
         }?;
         read_output(text)
@@ -82,25 +83,26 @@ impl std::fmt::Debug for Scripts {
 }
 
 async fn run_on_thread(
-    lanes: &Lanes,
+    slots: &Slots,
     run: &RunId,
     job: Program,
     timeout: Duration,
     reservation: &mut Reservation,
 ) -> Result<String, Failure> {
-    let turn = lanes.slow.enter(run).await;
-    let unwanted = CancellationToken::new();
-    let _stop_on_drop = unwanted.clone().drop_guard();
+    let slot = slots.slow.acquire(run).await;
+    let cancelled = CancellationToken::new();
+    let _stop_on_drop = cancelled.clone().drop_guard();
     let running = tokio::task::spawn_blocking(move || {
-        (sandbox::run_until(&job, move || unwanted.is_cancelled()), turn)
+        (sandbox::run_until(&job, move || cancelled.is_cancelled()), slot)
     });
-    let ended = tokio::time::timeout(timeout, running).await.map_err(|_| late(timeout))?;
-    let (outcome, _turn) = ended.map_err(lost)?;
-    with_room(outcome, reservation).await
+    let ended = tokio::time::timeout(timeout, running).await.map_err(|_| timed_out(timeout))?;
+    let (outcome, _slot) = ended.map_err(worker_failed)?;
+    reserve_for(outcome, reservation).await
 }
 
-/// To be awaited during the script's turn, so that few results are in memory without a permit.
-async fn with_room(
+/// Grows the reservation to cover a result. The script must still hold its slot, so that few
+/// results are in memory without a permit.
+async fn reserve_for(
     outcome: Result<String, Failure>,
     reservation: &mut Reservation,
 ) -> Result<String, Failure> {
@@ -128,13 +130,13 @@ fn bad_output(message: String) -> Failure {
     Failure::permanent(ErrorCode::NodeConfigInvalid, "script-output", message)
 }
 
-fn late(timeout: Duration) -> Failure {
+fn timed_out(timeout: Duration) -> Failure {
     let message = format!("the script did not end within {}", humantime::format_duration(timeout));
     Failure::permanent(ErrorCode::NodeConfigInvalid, "timeout", message)
 }
 
-/// The host's fault, and not the script's.
-fn lost(cause: impl std::fmt::Display) -> Failure {
+/// A failure that is the host's fault, and not the script's.
+fn worker_failed(cause: impl std::fmt::Display) -> Failure {
     let message = format!("the script's worker failed: {cause}");
     Failure::transient(ErrorCode::InternalError, "script-worker", message)
 }

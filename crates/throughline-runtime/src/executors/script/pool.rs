@@ -17,10 +17,10 @@ use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::process::{Child, ChildStdin, ChildStdout, Command};
 use tokio::time::{Instant, timeout};
 
-use super::lanes::Lanes;
-use super::{WORKER_COMMAND, late, lost, with_room};
+use super::slots::Slots;
+use super::{WORKER_COMMAND, reserve_for, timed_out, worker_failed};
 
-/// How long a script may stay in the quick lane. Most take a hundredth of this.
+/// How long a script may hold a quick slot. Most take a hundredth of this.
 const QUICK: Duration = Duration::from_millis(50);
 
 /// A worker that has had no script for this long is let go.
@@ -33,17 +33,17 @@ type Idle = Mutex<Vec<(Worker, Instant)>>;
 
 pub(super) struct Pool {
     program: PathBuf,
-    lanes: Lanes,
+    slots: Slots,
     idle: Arc<Idle>,
     sweeping: Once,
 }
 
 impl Pool {
     pub fn new(program: PathBuf) -> Self {
-        Self { program, lanes: Lanes::new(), idle: Arc::default(), sweeping: Once::new() }
+        Self { program, slots: Slots::new(), idle: Arc::default(), sweeping: Once::new() }
     }
 
-    /// A script that outlasts the quick lane moves to the slow one. If that is full, the script is
+    /// A script that outlasts its quick slot moves to a slow one. If none is free, the script is
     /// killed, and starts again when its turn comes: it has no effects, so nobody can tell.
     ///
     /// Only a worker whose script was quick is used again. Any other may hold much memory.
@@ -54,21 +54,22 @@ impl Pool {
         limit: Duration,
         reservation: &mut Reservation,
     ) -> Result<String, Failure> {
-        let quick_turn = self.lanes.quick.enter(run).await;
+        let quick_turn = self.slots.quick.acquire(run).await;
         let mut worker = self.worker().await?;
         let process = worker.process.id();
         let quickly = {
             let mut running = pin!(worker.run(job));
             match timeout(QUICK.min(limit), &mut running).await {
                 Ok(answer) => Some(answer?),
-                Err(_) if limit <= QUICK => return Err(late(limit)),
-                Err(_) => match self.lanes.slow.try_enter(run) {
+                Err(_) if limit <= QUICK => return Err(timed_out(limit)),
+                Err(_) => match self.slots.slow.try_acquire(run) {
                     Some(_slow_turn) => {
                         drop(quick_turn);
                         lower_priority(process);
-                        let outcome =
-                            timeout(limit - QUICK, running).await.map_err(|_| late(limit))??;
-                        return with_room(outcome, reservation).await;
+                        let outcome = timeout(limit - QUICK, running)
+                            .await
+                            .map_err(|_| timed_out(limit))??;
+                        return reserve_for(outcome, reservation).await;
                     }
                     None => None,
                 },
@@ -76,15 +77,18 @@ impl Pool {
         };
         if let Some(outcome) = quickly {
             self.idle.lock().push((worker, Instant::now()));
-            return with_room(outcome, reservation).await;
+            return reserve_for(outcome, reservation).await;
         }
         drop((worker, quick_turn));
 
-        let _slow_turn = self.lanes.slow.enter(run).await;
+        let _slow_turn = self.slots.slow.acquire(run).await;
         let mut worker = self.worker().await?;
         lower_priority(worker.process.id());
-        with_room(timeout(limit, worker.run(job)).await.map_err(|_| late(limit))??, reservation)
-            .await
+        reserve_for(
+            timeout(limit, worker.run(job)).await.map_err(|_| timed_out(limit))??,
+            reservation,
+        )
+        .await
     }
 
     async fn worker(&self) -> Result<Worker, Failure> {
@@ -96,7 +100,7 @@ impl Pool {
         let started = timeout(START_TIMEOUT, Worker::start(&self.program)).await;
         started
             .unwrap_or_else(|elapsed| Err(elapsed.into()))
-            .map_err(|error| lost(format_args!("it did not start: {error}")))
+            .map_err(|error| worker_failed(format_args!("it did not start: {error}")))
     }
 }
 
@@ -120,7 +124,7 @@ fn lower_priority(process: Option<u32>) {
 #[cfg(not(unix))]
 fn lower_priority(_process: Option<u32>) {}
 
-/// Dropping it kills the process.
+/// A worker process. Dropping this kills it.
 struct Worker {
     process: Child,
     jobs: ChildStdin,
@@ -151,10 +155,11 @@ impl Worker {
     /// The outer error is the worker's, and the inner one the script's.
     async fn run(&mut self, job: &Program) -> Result<Result<String, Failure>, Failure> {
         let line = json::to_text(job) + "\n";
-        self.jobs.write_all(line.as_bytes()).await.map_err(lost)?;
+        self.jobs.write_all(line.as_bytes()).await.map_err(worker_failed)?;
         // Quoting at most doubles the result, and a failure's message is short.
         let longest = 2 * MAX_OUTPUT_BYTES + (16 << 10);
-        json::from_slice(&self.read_line(longest).await.map_err(lost)?).map_err(lost)
+        json::from_slice(&self.read_line(longest).await.map_err(worker_failed)?)
+            .map_err(worker_failed)
     }
 
     async fn read_line(&mut self, longest: usize) -> io::Result<Vec<u8>> {

@@ -12,15 +12,15 @@ use throughline_engine::steps::script::{Program, ScriptError};
 use throughline_json::excerpt;
 use throughline_protocol::{ErrorCode, Failure};
 
-use super::{bad_output, collation, exact, lost, not_an_object};
+use super::{bad_output, collation, exact, not_an_object, worker_failed};
 
-/// Enough to work on the largest output of another step.
+/// A script's memory, which is enough to work on the largest output of another step.
 const MEMORY_BYTES: usize = 128 << 20;
 
 /// Code is compiled in the host when it is registered, so this bounds the time that takes.
 const MAX_CODE_BYTES: usize = 128 << 10;
 
-/// A few thousand nested calls.
+/// A script's stack, which holds a few thousand nested calls.
 const STACK_BYTES: usize = 2 << 20;
 
 /// QuickJS looks at its stack between calls, so the thread's must be well above its limit.
@@ -77,7 +77,11 @@ fn in_sandbox<T: Send>(work: impl FnOnce(&Sandbox) -> T + Send) -> Result<T, Fai
     thread::scope(|scope| {
         let roomy = thread::Builder::new().stack_size(THREAD_STACK_BYTES);
         let working = roomy.spawn_scoped(scope, || Sandbox::new().map(|sandbox| work(&sandbox)));
-        working.map_err(lost)?.join().map_err(|_| lost("it panicked"))?.map_err(lost)
+        working
+            .map_err(worker_failed)?
+            .join()
+            .map_err(|_| worker_failed("it panicked"))?
+            .map_err(worker_failed)
     })
 }
 
@@ -115,7 +119,7 @@ impl Sandbox {
         Ok(text)
     }
 
-    /// Nothing if the script met a number that needs more.
+    /// Returns `None` if the script met a number that a float cannot hold.
     fn run_on_floats(&self, job: &Program) -> Option<Result<String, Failure>> {
         let needs_more = Rc::new(Cell::new(false));
         let noted = Rc::clone(&needs_more);
@@ -140,7 +144,7 @@ impl Sandbox {
         let source = exact::rewrite(&function(&job.code, &job.names)).ok_or_else(|| {
             script_error("the script has a long number, and syntax that cannot be made exact")
         })?;
-        Context::full(self.context.runtime()).map_err(lost)?.with(|ctx| {
+        Context::full(self.context.runtime()).map_err(worker_failed)?.with(|ctx| {
             let verdicts = exact::install(&ctx).map_err(|_| failure(ctx.catch(), &job.code))?;
             let text = execute(&ctx, &job.code, source, || {
                 let replacer = replacer(ctx.eval(STORABLE)?, verdicts.is_sound)?;

@@ -47,8 +47,8 @@ fn answer_all(inbox: &Receiver<String>) -> io::Result<()> {
     }
 }
 
-/// A second wall behind QuickJS's own: no new file or socket, and no core dump with users' data.
-/// Returns whether the main thread's stack may grow as far as a script needs.
+/// Limits the process, in case a script escapes QuickJS: no new file or socket, and no core dump
+/// with users' data. Returns whether the main thread's stack may grow as far as a script needs.
 #[cfg(unix)]
 fn confine() -> bool {
     use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};

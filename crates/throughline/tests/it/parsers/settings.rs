@@ -38,7 +38,7 @@ fn a_cron_line_that_is_taken_fires_later_and_later() {
         let trigger = json!({"type": "schedule", "cron": line, "timezone": zone});
         let file = json!({"triggers": {"t": trigger}, "steps": {"a": {"type": "noop"}}});
         let Ok(workflow) = definition::load(file.to_string().as_bytes(), Some("w")) else { return };
-        let TriggerKind::Schedule(schedule) = &workflow.plan.triggers[0].occasion else { panic!() };
+        let TriggerKind::Schedule(schedule) = &workflow.plan.triggers[0].kind else { panic!() };
         let now = Timestamp::from_millis(millis);
         let first = schedule.next_after(now);
         assert!(now < first && first < schedule.next_after(first));

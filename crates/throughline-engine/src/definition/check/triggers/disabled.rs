@@ -40,7 +40,8 @@ pub fn disabled_triggers(
     disabled
 }
 
-/// Nothing if the source cannot be read. Types that cannot be are left out.
+/// Reads a disabled trigger's filter, and reports nothing. Returns `None` if its source is invalid,
+/// and leaves invalid types out.
 fn unchecked_filter(checker: &Checker, tree: &Tree) -> Option<EventFilter> {
     let (report, kind, empty) = (&Report::default(), TriggerType::Event, tree.with_map([]));
     let trigger = TRIGGER.read(tree, report)?;

@@ -24,7 +24,7 @@ use crate::syntax::tree::{Shape, Tree};
 use crate::syntax::{Form, unsupported};
 use crate::trigger::{Cron, EventFilter, Missed, Schedule, Trigger, TriggerKind, TriggerType};
 
-/// Each is a row that a registration writes, and may be work for every event of its source.
+/// Each trigger is a row that a registration writes, and may be work for every event of its source.
 const MAX_TRIGGERS: usize = 32;
 
 const TRIGGER: Layout = Layout::closed(
@@ -65,7 +65,8 @@ struct Settings<'a> {
     config: Fields<'a>,
 }
 
-/// Those that the definition lists, and those that its trigger nodes stand for.
+/// Checks the enabled triggers: those that the definition lists, and those that its trigger nodes
+/// stand for.
 pub fn triggers(
     checker: &Checker,
     listed: &Tree,
@@ -85,7 +86,8 @@ pub fn triggers(
     }))
 }
 
-/// An entry that names a trigger node adds nothing to it, but can switch it off.
+/// The listed triggers, and then those of trigger nodes. A listed entry that names a trigger node
+/// can only switch that off.
 fn all_triggers(checker: &Checker, listed: &Tree) -> Vec<Tree> {
     let mut implied: Vec<_> =
         checker.graph.nodes.iter().filter_map(trigger_nodes::as_trigger).collect();
@@ -112,7 +114,8 @@ fn too_many_triggers<T>(checker: &Checker, extra: &Tree) -> Option<T> {
     checker.report.refuse(&extra.key_location(), message, "split the workflow")
 }
 
-/// Nothing for one that never fires: a manual one, or one that is switched off.
+/// Reads a trigger's keys and type. Returns `None` for one that never fires: a manual one, or one
+/// that is switched off.
 fn live<'t>(checker: &'t Checker, tree: &'t Tree) -> Option<(Fields<'t>, TriggerType)> {
     let trigger = TRIGGER.read(tree, checker.report)?;
     trigger.required("id");
@@ -143,21 +146,21 @@ fn trigger(
     let config = Layout::closed(&what, keys(kind)).read(config, report)?;
     let exprs = checker.exprs(VisibleSteps::Everything, true).seeing(&["trigger"]);
     let settings = Settings { exprs, report, kind, config };
-    let occasion = match kind {
+    let kind = match kind {
         TriggerType::Schedule => settings.schedule().map(Box::new).map(TriggerKind::Schedule),
         TriggerType::Webhook => settings.webhook().map(TriggerKind::Webhook),
         TriggerType::Event => settings.events(trigger.get("eventType")).map(TriggerKind::Event),
     };
     let when = optional(settings.config.get("when"), |when| settings.expression(when));
     let inputs = settings.inputs(declared);
-    Some(Trigger { name: name?.to_owned(), occasion: occasion?, when: when?, inputs: inputs? })
+    Some(Trigger { name: name?.to_owned(), kind: kind?, when: when?, inputs: inputs? })
 }
 
 fn same(one: &Tree, other: &Tree) -> bool {
     one.as_str().is_some_and(|text| other.is(text))
 }
 
-/// A name is a part of a webhook's URL.
+/// Checks a trigger's name, which becomes a part of a webhook's URL.
 fn name<'t>(id: &'t Tree, taken: &mut BTreeSet<&'t str>, report: &Report) -> Option<&'t str> {
     let name = id.as_str()?;
     if !throughline_protocol::is_name(name) || name.starts_with('.') {
@@ -214,7 +217,7 @@ impl Settings<'_> {
         })
     }
 
-    /// `event_type` is OpenWOP's own place for a single type.
+    /// `event_type` is OpenWOP's own key for a single type.
     fn events(&self, event_type: Option<&Tree>) -> Option<EventFilter> {
         let Self { config, report, .. } = self;
         let source = self.source();

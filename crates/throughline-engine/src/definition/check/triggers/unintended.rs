@@ -19,7 +19,7 @@ pub fn refuse_unintended_triggers(checker: &Checker, definition: &Tree, live: &[
         );
     }
     let unverified = live.iter().filter(
-        |trigger| matches!(&trigger.occasion, TriggerKind::Webhook(hook) if hook.verify.is_none()),
+        |trigger| matches!(&trigger.kind, TriggerKind::Webhook(hook) if hook.verify.is_none()),
     );
     let nodes =
         unverified.filter_map(|trigger| checker.graph.index_by_id.get(trigger.name.as_str()));

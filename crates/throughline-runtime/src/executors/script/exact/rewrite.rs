@@ -32,7 +32,7 @@ pub fn rewrite(source: &str) -> Option<String> {
 
 /// The order of the edits at one offset.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Turn {
+enum EditOrder {
     Close,
     Open,
     Replace,
@@ -41,7 +41,7 @@ enum Turn {
 struct Edits<'a> {
     source: &'a str,
     /// Those of an outer node come first.
-    list: Vec<(Range<usize>, Turn, String)>,
+    list: Vec<(Range<usize>, EditOrder, String)>,
 }
 
 impl<'a> Edits<'a> {
@@ -122,19 +122,19 @@ impl<'a> Edits<'a> {
     }
 
     fn open(&mut self, node: Node, text: String) {
-        self.list.push((node.start_byte()..node.start_byte(), Turn::Open, text));
+        self.list.push((node.start_byte()..node.start_byte(), EditOrder::Open, text));
     }
 
     fn close(&mut self, node: Node) {
-        self.list.push((node.end_byte()..node.end_byte(), Turn::Close, ")".to_owned()));
+        self.list.push((node.end_byte()..node.end_byte(), EditOrder::Close, ")".to_owned()));
     }
 
     fn replace(&mut self, node: Node, text: impl Into<String>) {
-        self.list.push((node.byte_range(), Turn::Replace, text.into()));
+        self.list.push((node.byte_range(), EditOrder::Replace, text.into()));
     }
 
     fn apply(mut self) -> Option<String> {
-        self.list.sort_by_key(|(range, turn, _)| (range.start, *turn));
+        self.list.sort_by_key(|(range, order, _)| (range.start, *order));
         let (mut out, mut copied) = (String::new(), 0);
         for (range, _, text) in &self.list {
             out += self.source.get(copied..range.start)?;

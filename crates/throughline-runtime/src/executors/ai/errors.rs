@@ -14,11 +14,11 @@ use super::MAX_STREAM_BYTES;
 /// How much of a body that is no answer is read, to find out what it is.
 pub(super) const QUOTED_BYTES: usize = 16 << 10;
 
-/// The names of errors that no wait mends, even under a 429.
+/// The names of errors that a retry cannot help, even if they come with a 429.
 const OUT_OF_CREDIT: [&str; 2] = ["insufficient_quota", "billing_error"];
 
-pub(super) fn of_cut(cut: ExchangeError, timeout: Duration) -> Failure {
-    match cut {
+pub(super) fn of_exchange(error: ExchangeError, timeout: Duration) -> Failure {
+    match error {
         ExchangeError::Failed(error) => error.into(),
         ExchangeError::BodyTooLarge => {
             let message =
@@ -40,10 +40,10 @@ pub(super) async fn of_status(reply: &mut ResponseReader) -> Failure {
     {
         body.extend(piece.iter().take(QUOTED_BYTES - body.len()));
     }
-    let (status, complaint) = (reply.status(), Complaint::read(&body));
+    let (status, provider_error) = (reply.status(), ProviderError::read(&body));
     let advice = if status.is_redirection() { "; redirects are not followed" } else { "" };
-    let mut failure =
-        complaint.failure(status, &format!("the provider answered {}{advice}", status.as_u16()));
+    let mut failure = provider_error
+        .failure(status, &format!("the provider answered {}{advice}", status.as_u16()));
     // Both providers may say outright whether to try again.
     let told = reply.headers().get("x-should-retry").and_then(|v| v.to_str().ok()?.parse().ok());
     failure.retryable = told.or(failure.retryable);
@@ -52,8 +52,8 @@ pub(super) async fn of_status(reply: &mut ResponseReader) -> Failure {
 
 /// An error in the middle of a stream. It is classed by the status that it would have had.
 pub(super) fn of_event(data: &str) -> Failure {
-    let complaint = Complaint::read(data.as_bytes());
-    let status = complaint.names.iter().find_map(|name| match name.as_str() {
+    let provider_error = ProviderError::read(data.as_bytes());
+    let status = provider_error.names.iter().find_map(|name| match name.as_str() {
         "rate_limit_error" | "rate_limit_exceeded" => Some(StatusCode::TOO_MANY_REQUESTS),
         "invalid_request_error"
         | "authentication_error"
@@ -62,33 +62,33 @@ pub(super) fn of_event(data: &str) -> Failure {
         | "request_too_large" => Some(StatusCode::BAD_REQUEST),
         number => number.parse().ok(),
     });
-    complaint.failure(status.unwrap_or(StatusCode::BAD_GATEWAY), "the provider broke off")
+    provider_error.failure(status.unwrap_or(StatusCode::BAD_GATEWAY), "the provider broke off")
 }
 
 pub(super) fn no_stream(start: &[u8]) -> Failure {
-    let said = Complaint::read(start).text;
-    let message = saying("the reply is not an event stream; check the base URL", &said);
+    let said = ProviderError::read(start).text;
+    let message = with_quote("the reply is not an event stream; check the base URL", &said);
     Failure::permanent(UpstreamUnavailable, "not-a-stream", message)
 }
 
-pub(super) fn garbled(data: &str) -> Failure {
-    let message = saying("an event of the stream is not JSON", &quote(data));
+pub(super) fn invalid_event(data: &str) -> Failure {
+    let message = with_quote("an event of the stream is not JSON", &quote(data));
     Failure::transient(UpstreamUnavailable, "stream-garbled", message)
 }
 
-pub(super) fn cut_short(cause: Option<&EgressError>) -> Failure {
+pub(super) fn broken_stream(cause: Option<&EgressError>) -> Failure {
     let cause = cause.map_or("", |error| &error.message);
-    let message = saying("the stream ended before the model had finished", cause);
+    let message = with_quote("the stream ended before the model had finished", cause);
     Failure::transient(UpstreamUnavailable, "stream-cut", message)
 }
 
 pub(super) fn unfinished(reason: &str) -> Failure {
-    let message = saying("the model stopped without a whole answer", &quote(reason));
+    let message = with_quote("the model stopped without a whole answer", &quote(reason));
     Failure::transient(UpstreamUnavailable, "unfinished", message)
 }
 
 pub(super) fn refused(explanation: &str) -> Failure {
-    let message = saying("the model refused", &quote(explanation));
+    let message = with_quote("the model refused", &quote(explanation));
     Failure::permanent(UpstreamUnavailable, "refusal", message)
 }
 
@@ -98,13 +98,13 @@ pub(super) fn too_large() -> Failure {
 }
 
 /// What a provider said about an error.
-struct Complaint {
+struct ProviderError {
     text: String,
     /// Its `code` and its `type`, as far as it gave them.
     names: Vec<String>,
 }
 
-impl Complaint {
+impl ProviderError {
     fn read(body: &[u8]) -> Self {
         let Ok(value) = json::parse(body) else {
             return Self { text: quote(&String::from_utf8_lossy(body)), names: Vec::new() };
@@ -122,7 +122,7 @@ impl Complaint {
     }
 
     fn failure(self, status: StatusCode, what: &str) -> Failure {
-        let message = saying(what, &self.text);
+        let message = with_quote(what, &self.text);
         let failure = match status.as_u16() {
             _ if self.names.iter().any(|name| OUT_OF_CREDIT.contains(&name.as_str())) => {
                 Failure::permanent(UpstreamUnavailable, "out-of-credit", message)
@@ -139,6 +139,6 @@ fn quote(text: &str) -> String {
     excerpt(text.trim())
 }
 
-fn saying(what: &str, said: &str) -> String {
+fn with_quote(what: &str, said: &str) -> String {
     if said.is_empty() { what.to_owned() } else { format!("{what}: {said}") }
 }

@@ -1,7 +1,7 @@
-//! Whose script runs next.
+//! Decides whose script runs next.
 //!
-//! A script starts in the quick lane, where it may stay only for a moment, and then needs a place
-//! in the slow lane. So however many scripts run away, the quick ones keep moving.
+//! A script starts in a quick slot, which it may hold only for a moment, and then needs a slow
+//! slot. So however many scripts run away, the quick ones keep moving.
 
 use std::collections::BTreeMap;
 use std::num::NonZero;
@@ -12,52 +12,55 @@ use parking_lot::Mutex;
 use throughline_protocol::RunId;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
-pub(super) struct Lanes {
-    pub quick: Lane,
-    pub slow: Lane,
+pub(super) struct Slots {
+    pub quick: SlotPool,
+    pub slow: SlotPool,
 }
 
-impl Lanes {
-    /// Three places for each core, and 24 at most, since each script may fill its memory. A tenant
-    /// gets half of the slow lane, and a run half of that.
+impl Slots {
+    /// Three slots for each core, and 24 at most, since each script may fill its memory. A tenant
+    /// gets half of the slow ones, and a run half of that.
     pub fn new() -> Self {
         let cores = std::thread::available_parallelism().map_or(2, NonZero::get).clamp(2, 8);
-        Self { quick: Lane::new(cores, cores, cores), slow: Lane::new(2 * cores, cores, cores / 2) }
+        Self {
+            quick: SlotPool::new(cores, cores, cores),
+            slow: SlotPool::new(2 * cores, cores, cores / 2),
+        }
     }
 }
 
 /// Three queues, each first come, first served: the run's, the tenant's, then everyone's. Only a
 /// few of a run's scripts are past its own queue, so a newcomer waits behind those alone.
-pub(super) struct Lane {
+pub(super) struct SlotPool {
     runs: Shares<RunKey>,
     tenants: Shares<Arc<str>>,
-    places: Arc<Semaphore>,
+    total: Arc<Semaphore>,
 }
 
 type RunKey = (Arc<str>, i64);
 
-/// A place in a lane, until it is dropped.
-pub(super) struct Turn {
+/// The right to run one script, until this is dropped.
+pub(super) struct Slot {
     _held: (Option<OwnedSemaphorePermit>, Share<Arc<str>>, Share<RunKey>),
 }
 
-impl Lane {
-    fn new(places: usize, per_tenant: usize, per_run: usize) -> Self {
+impl SlotPool {
+    fn new(total: usize, per_tenant: usize, per_run: usize) -> Self {
         Self {
             runs: Shares { size: per_run, queues: Arc::default() },
             tenants: Shares { size: per_tenant, queues: Arc::default() },
-            places: Arc::new(Semaphore::new(places)),
+            total: Arc::new(Semaphore::new(total)),
         }
     }
 
-    pub async fn enter(&self, run: &RunId) -> Turn {
+    pub async fn acquire(&self, run: &RunId) -> Slot {
         let of_run = self.runs.take((Arc::clone(&run.tenant), run.key)).await;
         let of_tenant = self.tenants.take(Arc::clone(&run.tenant)).await;
-        Turn { _held: (Arc::clone(&self.places).acquire_owned().await.ok(), of_tenant, of_run) }
+        Slot { _held: (Arc::clone(&self.total).acquire_owned().await.ok(), of_tenant, of_run) }
     }
 
-    pub fn try_enter(&self, run: &RunId) -> Option<Turn> {
-        tokio::task::unconstrained(self.enter(run)).now_or_never()
+    pub fn try_acquire(&self, run: &RunId) -> Option<Slot> {
+        tokio::task::unconstrained(self.acquire(run)).now_or_never()
     }
 }
 
