@@ -2,11 +2,14 @@
 
 use std::time::Duration;
 
+pub(crate) const AMBIGUOUS_UNIT: &str = "the unit `M` could mean minutes or months";
+pub(crate) const UNIT_ADVICE: &str = "write `m` for minutes, or use days";
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum DurationError {
     #[error("expected a duration with its unit, such as 500ms, 30s or 7d")]
     Malformed,
-    #[error("the unit `M` could mean minutes or months; write `m` for minutes, or use days")]
+    #[error("{AMBIGUOUS_UNIT}; {UNIT_ADVICE}")]
     MinutesOrMonths,
 }
 

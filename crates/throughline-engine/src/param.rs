@@ -7,7 +7,6 @@ use http::{HeaderMap, HeaderName, HeaderValue, Method};
 use throughline_expr::{Budget, ExprError, Scope, Template};
 use throughline_json::{self as json, Number, Object, Value, excerpt};
 use throughline_protocol::Timestamp;
-use throughline_protocol::suggest::did_you_mean;
 
 use crate::duration::{self, DurationError};
 
@@ -25,7 +24,7 @@ impl<T: FromJson + Clone> Param<T> {
             Self::Fixed(value) => Ok(value.clone()),
             Self::Computed(template) => {
                 let render = if T::IS_FIELD { Template::render_field } else { Template::render };
-                T::from_json(render(template, scope, budget)?).map_err(ExprError::new)
+                T::from_json(render(template, scope, budget)?)
             }
         }
     }
@@ -54,10 +53,10 @@ pub trait FromJson: Sized {
     const IS_FIELD: bool = false;
 
     /// The error says what was expected and what was found.
-    fn from_json(value: Value) -> Result<Self, String>;
+    fn from_json(value: Value) -> Result<Self, ExprError>;
 
     /// Reads a constant of a stored revision, which keeps the meaning that it was registered with.
-    fn from_stored(value: Value) -> Result<Self, String> {
+    fn from_stored(value: Value) -> Result<Self, ExprError> {
         Self::from_json(value)
     }
 }
@@ -81,8 +80,8 @@ impl Pairs {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Count<const MOST: u32>(pub u32);
 
-pub(crate) fn expected(what: &str, found: &Value) -> String {
-    match found {
+pub(crate) fn expected(what: &str, found: &Value) -> ExprError {
+    ExprError::new(match found {
         // Without "the text", `"5"` would look like the number that was expected.
         Value::String(text) if text.parse::<Number>().is_ok() || text.parse::<bool>().is_ok() => {
             format!("expected {what}, found the text `{}`", excerpt(text))
@@ -90,7 +89,7 @@ pub(crate) fn expected(what: &str, found: &Value) -> String {
         Value::String(text) => format!("expected {what}, found `{}`", excerpt(text)),
         Value::Number(number) => format!("expected {what}, found {}", excerpt(number.as_str())),
         other => format!("expected {what}, found {}", json::kind(other)),
-    }
+    })
 }
 
 fn text_of(value: Value) -> String {
@@ -100,7 +99,7 @@ fn text_of(value: Value) -> String {
     }
 }
 
-fn members(value: Value) -> Result<Object, String> {
+fn members(value: Value) -> Result<Object, ExprError> {
     match value {
         Value::Object(members) => Ok(members),
         Value::Null => Ok(Object::new()),
@@ -109,7 +108,7 @@ fn members(value: Value) -> Result<Object, String> {
 }
 
 impl FromJson for Text {
-    fn from_json(value: Value) -> Result<Self, String> {
+    fn from_json(value: Value) -> Result<Self, ExprError> {
         Ok(Self(text_of(value)))
     }
 }
@@ -117,7 +116,7 @@ impl FromJson for Text {
 impl FromJson for Pairs {
     const IS_FIELD: bool = true;
 
-    fn from_json(value: Value) -> Result<Self, String> {
+    fn from_json(value: Value) -> Result<Self, ExprError> {
         let mut pairs = Vec::new();
         for (name, member) in members(value)? {
             let values = match member {
@@ -134,25 +133,32 @@ impl FromJson for Pairs {
 impl FromJson for HeaderMap {
     const IS_FIELD: bool = true;
 
-    fn from_json(value: Value) -> Result<Self, String> {
+    fn from_json(value: Value) -> Result<Self, ExprError> {
         /// The connection sets these, and a second copy could make one request read as two.
         const FRAMING: [&str; 4] = ["content-length", "transfer-encoding", "connection", "upgrade"];
         /// Far below what a map can hold, which panics when the host's own headers overflow it.
         const MOST: usize = 1000;
         let (Pairs(pairs), mut headers) = (Pairs::from_json(value)?, Self::new());
         if pairs.len() > MOST {
-            return Err(format!("there are too many headers; a call may have {MOST}"));
+            return Err(ExprError::new(format!(
+                "there are too many headers; a call may have {MOST}"
+            )));
         }
         for (name, texts) in pairs {
-            let name = HeaderName::try_from(&name)
-                .map_err(|_| format!("`{}` cannot be a header's name", excerpt(&name)))?;
+            let name = HeaderName::try_from(&name).map_err(|_| {
+                ExprError::new(format!("`{}` cannot be a header's name", excerpt(&name)))
+            })?;
             if FRAMING.contains(&name.as_str()) {
-                return Err(format!("the header `{name}` is set by the connection"));
+                return Err(ExprError::new(format!(
+                    "the header `{name}` is set by the connection"
+                )));
             }
             let values: Result<Vec<_>, _> = texts.into_iter().map(HeaderValue::try_from).collect();
             let mut values = values
                 .map_err(|_| {
-                    format!("the header `{name}` holds a line break or a control character")
+                    ExprError::new(format!(
+                        "the header `{name}` holds a line break or a control character"
+                    ))
                 })?
                 .into_iter();
             let Some(first) = values.next() else { continue };
@@ -171,34 +177,36 @@ impl FromJson for HeaderMap {
 }
 
 impl FromJson for Method {
-    fn from_json(value: Value) -> Result<Self, String> {
+    fn from_json(value: Value) -> Result<Self, ExprError> {
         const NAMES: [&str; 7] = ["GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS"];
         let name = value.as_str().unwrap_or_default().to_ascii_uppercase();
         name.parse().ok().filter(|_| NAMES.contains(&name.as_str())).ok_or_else(|| {
-            expected(&format!("one of {}", NAMES.join(", ")), &value) + &did_you_mean(&name, NAMES)
+            expected(&format!("one of {}", NAMES.join(", ")), &value).suggest(&name, NAMES)
         })
     }
 }
 
 /// A bare number is refused, since it could mean seconds or milliseconds.
 impl FromJson for Duration {
-    fn from_json(value: Value) -> Result<Self, String> {
+    fn from_json(value: Value) -> Result<Self, ExprError> {
         duration::parse(value.as_str().unwrap_or_default()).map_err(|fault| match fault {
             DurationError::Malformed => {
                 expected("a duration with its unit, such as 500ms, 30s or 7d", &value)
             }
-            DurationError::MinutesOrMonths => fault.to_string(),
+            DurationError::MinutesOrMonths => {
+                ExprError::new(duration::AMBIGUOUS_UNIT).advise(Some(duration::UNIT_ADVICE))
+            }
         })
     }
 
-    fn from_stored(value: Value) -> Result<Self, String> {
+    fn from_stored(value: Value) -> Result<Self, ExprError> {
         let span = value.as_str().and_then(|text| humantime::parse_duration(text.trim()).ok());
         span.map_or_else(|| Self::from_json(value), Ok)
     }
 }
 
 impl FromJson for Timestamp {
-    fn from_json(value: Value) -> Result<Self, String> {
+    fn from_json(value: Value) -> Result<Self, ExprError> {
         let instant = value.as_str().and_then(|text| text.trim().parse().ok());
         instant
             .ok_or_else(|| expected("a time with its offset, such as 2030-01-31T09:00:00Z", &value))
@@ -206,7 +214,7 @@ impl FromJson for Timestamp {
 }
 
 impl<const MOST: u32> FromJson for Count<MOST> {
-    fn from_json(value: Value) -> Result<Self, String> {
+    fn from_json(value: Value) -> Result<Self, ExprError> {
         let count = value.as_u64().and_then(|count| u32::try_from(count).ok());
         count
             .filter(|count| (1..=MOST).contains(count))
@@ -230,7 +238,7 @@ mod tests {
 
     #[test]
     fn a_header_cannot_break_out_of_its_line_or_reframe_the_request() {
-        let refusal = |value| HeaderMap::from_json(value).unwrap_err();
+        let refusal = |value| HeaderMap::from_json(value).unwrap_err().message;
         assert!(refusal(json!({"x-note": "a\r\nx-admin: 1"})).contains("line break"));
         assert!(refusal(json!({"Content-Length": 0})).contains("set by the connection"));
         assert!(refusal(json!({"two words": 1})).contains("cannot be a header's name"));
@@ -239,12 +247,16 @@ mod tests {
     #[test]
     fn a_method_reads_in_any_case_and_a_slip_is_named() {
         assert_eq!(Method::from_json(json!("post")), Ok(Method::POST));
-        assert!(Method::from_json(json!("POTS")).unwrap_err().ends_with("did you mean `POST`?"));
+        assert!(
+            Method::from_json(json!("POTS")).unwrap_err().message.ends_with("did you mean `POST`?")
+        );
     }
 
     #[test]
     fn a_duration_needs_its_unit() {
         assert_eq!(Duration::from_json(json!("1h 30m")), Ok(Duration::from_secs(5400)));
-        assert!(Duration::from_json(json!(30)).unwrap_err().ends_with("30s or 7d, found 30"));
+        assert!(
+            Duration::from_json(json!(30)).unwrap_err().message.ends_with("30s or 7d, found 30")
+        );
     }
 }

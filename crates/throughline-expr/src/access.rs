@@ -66,7 +66,7 @@ impl Undefined<'_> {
         };
         ExprError {
             kind,
-            message: format!("`{}` is undefined{reason}", excerpt(&path.to_string())),
+            ..ExprError::new(format!("`{}` is undefined{reason}", excerpt(&path.to_string())))
         }
     }
 

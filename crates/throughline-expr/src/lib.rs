@@ -28,6 +28,7 @@ use std::borrow::Cow;
 
 pub use throughline_json::values_equal;
 use throughline_json::{Object, Value, excerpt};
+use throughline_protocol::suggest::nearest;
 
 use self::ast::Node;
 pub use self::budget::Budget;
@@ -76,7 +77,10 @@ pub enum StepView<'a> {
 #[error("{message}")]
 pub struct ExprError {
     pub kind: ExprErrorKind,
+    /// The whole text, advice included.
     pub message: String,
+    /// How many bytes at the end of `message` are advice.
+    advice_bytes: usize,
 }
 
 /// What a caller can tell about an [`ExprError`] without reading its message.
@@ -87,12 +91,34 @@ pub enum ExprErrorKind {
         root: String,
         member: String,
     },
+    /// The text has a no-break space where only a plain one will do.
+    NoBreakSpace,
     Other,
 }
 
 impl ExprError {
     pub fn new(message: impl Into<String>) -> Self {
-        Self { kind: ExprErrorKind::Other, message: message.into() }
+        Self { kind: ExprErrorKind::Other, message: message.into(), advice_bytes: 0 }
+    }
+
+    /// Ends the message with what to do about the error, if that is known.
+    pub fn advise(self, advice: Option<impl AsRef<str>>) -> Self {
+        let Some(advice) = advice.as_ref().map(AsRef::as_ref) else { return self };
+        Self { message: format!("{self}; {advice}"), advice_bytes: advice.len(), ..self }
+    }
+
+    /// Advises the candidate that `word` most nearly spells, if any is near.
+    pub fn suggest<'a>(self, word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Self {
+        self.advise(nearest(word, candidates).map(|meant| format!("did you mean `{meant}`?")))
+    }
+
+    /// What is wrong and what to do about it, for a report that shows them apart.
+    pub fn parts(&self) -> (&str, Option<&str>) {
+        let (problem, advice) = self.message.split_at(self.message.len() - self.advice_bytes);
+        match advice {
+            "" => (problem, None),
+            _ => (problem.trim_end_matches("; "), Some(advice)),
+        }
     }
 
     /// Names the expression in the message, since one setting can hold many.

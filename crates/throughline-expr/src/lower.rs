@@ -249,7 +249,8 @@ fn callback(arguments: &[CallArg]) -> Result<Node> {
         [CallArg::Pos(id)] => quoted(id).ok(),
         _ => None,
     };
-    let usage_error = || ExprError::new("`callback_url` takes one step; write its id in quotes");
+    let usage_error =
+        || ExprError::new("`callback_url` takes one step").advise(Some("write its id in quotes"));
     Ok(member(
         Node::Name(CALLBACK_URL.to_owned()),
         Node::Literal(id.ok_or_else(usage_error)?.into()),

@@ -4,7 +4,7 @@
 
 use minijinja::machinery::{Token, parse_expr, tokenize};
 
-use super::{Expr, ExprError, Result, lower};
+use super::{Expr, ExprError, ExprErrorKind, Result, lower};
 
 /// The parser counts columns in 16 bits, and overflows on a longer line.
 const MAX_BYTES: usize = 32 << 10;
@@ -81,10 +81,10 @@ pub(super) fn expression(source: &str) -> Result<Expr> {
 
 fn refuse_statement(text: &str) -> Result<()> {
     if text.split_once("{%").is_some_and(|(_, rest)| rest.contains("%}")) {
-        return Err(ExprError::new(
-            "`{% … %}` statements are not supported; use `{{ a if condition else b }}` or a \
-             filter such as `map` or `join`, or write `{{ '{%' }}` for the characters themselves",
-        ));
+        return Err(ExprError::new("`{% … %}` statements are not supported").advise(Some(
+            "use `{{ a if condition else b }}` or a filter such as `map` or `join`, \
+             or write `{{ '{%' }}` for the characters themselves",
+        )));
     }
     Ok(())
 }
@@ -93,10 +93,8 @@ fn refuse_statement(text: &str) -> Result<()> {
 fn split_at_closing(inside: &str) -> Result<(&str, &str)> {
     let Some((body, closing)) = find_closing(inside)?.and_then(|end| inside.split_at_checked(end))
     else {
-        return Err(ExprError::new(
-            "`{{` is not closed, or a bracket inside it is not; write `{{ '{{' }}` for the \
-             characters themselves",
-        ));
+        return Err(ExprError::new("`{{` is not closed, or a bracket inside it is not")
+            .advise(Some("write `{{ '{{' }}` for the characters themselves")));
     };
     // In Jinja `{{-1}}` trims the text before it and gives 1. Neither reading is safe to guess.
     let after = closing.strip_prefix("}}").filter(|_| !body.starts_with('-'));
@@ -163,15 +161,20 @@ fn parse(source: &str) -> Result<Expr> {
 /// The parser's error, with a hint if the author seems to be writing another language.
 fn syntax_error(error: &minijinja::Error, source: &str) -> ExprError {
     const FOREIGN_SYNTAX: [(&str, &str); 6] = [
-        ("&&", "; write `and` for `&&`"),
-        ("||", "; write `or` for `||`"),
-        ("===", "; write `==` for `===`"),
-        ("??", "; write `a | default(b)` for `a ?? b`"),
-        (" ? ", "; write `a if condition else b` for `condition ? a : b`"),
-        (" = ", "; write `==` to compare"),
+        ("&&", "write `and` for `&&`"),
+        ("||", "write `or` for `||`"),
+        ("===", "write `==` for `===`"),
+        ("??", "write `a | default(b)` for `a ?? b`"),
+        (" ? ", "write `a if condition else b` for `condition ? a : b`"),
+        (" = ", "write `==` to compare"),
     ];
     let own_text = source.split("}}").next().unwrap_or(source);
     let hint = FOREIGN_SYNTAX.iter().find(|(syntax, _)| own_text.contains(syntax));
     let problem = error.detail().map_or_else(|| error.kind().to_string(), str::to_owned);
-    ExprError::new(problem + hint.map_or("", |(_, hint)| hint))
+    // minijinja gives all syntax errors one kind, so only its text tells this one.
+    let kind = match problem == "unexpected character" && own_text.contains('\u{a0}') {
+        true => ExprErrorKind::NoBreakSpace,
+        false => ExprErrorKind::Other,
+    };
+    ExprError { kind, ..ExprError::new(problem) }.advise(hint.map(|(_, hint)| hint))
 }

@@ -18,7 +18,7 @@ const MAX_LEVELS: u8 = 127;
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Error {
     #[error("{fault} at line {line} column {column}")]
-    Syntax { fault: String, line: usize, column: usize },
+    Syntax { fault: String, line: usize, column: usize, is_too_deep: bool },
     #[error("it holds more than {MAX_VALUES} values")]
     TooManyValues,
     #[error("{0}")]
@@ -43,7 +43,7 @@ pub fn parse_batch(bytes: impl Into<Vec<u8>>) -> Result<Value, Error> {
 
 fn decode(bytes: SharedBytes) -> Result<Str, Error> {
     let text = Str::from_utf8(bytes).map_err(|error| {
-        syntax(error.as_bytes(), error.utf8_error().valid_up_to(), "invalid UTF-8")
+        syntax(error.as_bytes(), error.utf8_error().valid_up_to(), "invalid UTF-8", false)
     })?;
     Ok(text.strip_prefix('\u{feff}').unwrap_or(text))
 }
@@ -85,9 +85,9 @@ fn check(text: Str, max_values: usize) -> Result<(Value, bool), Error> {
     Ok((Arc::new(Document::new(text, spans)).value_at(whole), may_repeat_keys))
 }
 
-fn syntax(text: &[u8], index: usize, fault: impl ToString) -> Error {
+fn syntax(text: &[u8], index: usize, fault: impl ToString, is_too_deep: bool) -> Error {
     let LinePosition { line, column } = LinePosition::find(text, index);
-    Error::Syntax { fault: fault.to_string(), line, column }
+    Error::Syntax { fault: fault.to_string(), line, column, is_too_deep }
 }
 
 /// The compact text so far: `written`, and then a range of the input that needs no change.
@@ -166,8 +166,10 @@ impl<'a> Validator<'a> {
     fn explain(&self, fault: &JiterError) -> Error {
         let (text, index) = (self.input.as_bytes(), self.offset + fault.index);
         match &fault.error_type {
-            JiterErrorType::JsonError(fault) => syntax(text, index, fault),
-            JiterErrorType::WrongType { .. } => syntax(text, index, "expected value"),
+            JiterErrorType::JsonError(fault) => {
+                syntax(text, index, fault, *fault == JsonErrorType::RecursionLimitExceeded)
+            }
+            JiterErrorType::WrongType { .. } => syntax(text, index, "expected value", false),
         }
     }
 

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use throughline_expr::{Expr, ExprError, Template};
+use throughline_expr::{Expr, ExprError, ExprErrorKind, Template};
 use throughline_json::Value;
 
 use super::Checker;
@@ -73,28 +73,15 @@ impl ExprContext<'_> {
         Some(expression)
     }
 
-    /// Reports the fault in an expression's text, if it has one.
+    /// Reports the error in `result`, if any, at `tree`. `hint` serves if the error has no advice of its own.
     pub fn parsed<T>(&self, tree: &Tree, result: Result<T, ExprError>, hint: &str) -> Option<T> {
-        let fault = match result {
+        let error = match result {
             Ok(parsed) => return Some(parsed),
-            Err(fault) => fault.message,
+            Err(error) => error,
         };
-        if fault.contains('\u{a0}') && fault.contains("unexpected character") {
-            self.refuse(tree, &fault, USE_PLAIN_SPACES);
-        } else {
-            self.refuse(tree, &fault, hint);
-        }
-        None
-    }
-
-    /// Reports a fault that comes as one sentence, which may end in its own advice.
-    fn refuse(&self, tree: &Tree, fault: &str, hint: &str) {
-        let advice = ["; did you mean ", "; write ", "; use "].map(|opening| fault.find(opening));
-        let (fault, hint) = match advice.into_iter().flatten().min() {
-            Some(end) => (&fault[..end], &fault[end + "; ".len()..]),
-            None => (fault, hint),
-        };
-        self.checker.report.error(&tree.location, fault, hint);
+        let hint = if error.kind == ExprErrorKind::NoBreakSpace { USE_PLAIN_SPACES } else { hint };
+        let (problem, advice) = error.parts();
+        self.checker.report.refuse(&tree.location, problem, advice.unwrap_or(hint))
     }
 
     pub fn template(&self, tree: &Tree) -> Option<Template> {
@@ -135,7 +122,7 @@ impl ExprContext<'_> {
         let hint = "correct the value; docs/reference/steps.md says what each key takes";
         let read =
             if self.checker.report.is_stored_revision() { T::from_stored } else { T::from_json };
-        read(value).map_err(|fault| self.refuse(tree, &fault, hint)).ok()
+        self.parsed(tree, read(value), hint)
     }
 
     /// Text that is not empty, and may be a template.

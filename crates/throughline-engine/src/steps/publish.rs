@@ -106,20 +106,20 @@ struct SourceName(String);
 struct EventType(String);
 
 impl FromJson for SourceName {
-    fn from_json(value: Value) -> Result<Self, String> {
+    fn from_json(value: Value) -> Result<Self, ExprError> {
         checked_text(value, check_source_name).map(Self)
     }
 }
 
 impl FromJson for EventType {
-    fn from_json(value: Value) -> Result<Self, String> {
+    fn from_json(value: Value) -> Result<Self, ExprError> {
         checked_text(value, check_published_type).map(Self)
     }
 }
 
-fn checked_text(value: Value, check: fn(&str) -> Result<(), String>) -> Result<String, String> {
+fn checked_text(value: Value, check: fn(&str) -> Result<(), String>) -> Result<String, ExprError> {
     match value {
-        Value::String(text) => check(&text).map(|()| text.into()),
-        other => Err(format!("expected text, found {}", json::kind(&other))),
+        Value::String(text) => check(&text).map(|()| text.into()).map_err(ExprError::new),
+        other => Err(ExprError::new(format!("expected text, found {}", json::kind(&other)))),
     }
 }

@@ -3,6 +3,7 @@
 
 mod chains;
 mod flow;
+mod layers;
 mod limits;
 mod manual;
 mod openwop;

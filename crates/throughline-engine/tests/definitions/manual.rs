@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use throughline_engine::definition::{editor_schema, json_of};
+use throughline_engine::steps::TYPES;
 use throughline_testbed::manual::{repository, workflows, workflows_in};
 
 use super::*;
@@ -54,8 +55,11 @@ fn the_schema_offers_what_the_loader_takes() {
     let step = |keys: &str| format!("steps: {{a: {{type: noop}}, b: {{after: a, {keys}}}}}");
     let root = |keys: &str| format!("steps: {{a: {{type: noop}}}}\n{keys}");
     let trigger = |keys: &str| root(&format!("triggers: {{t: {{{keys}}}}}"));
-    let any_step = "/definitions/step/allOf/0/then/properties";
-    let approval = "/definitions/step/allOf/4/then/properties";
+    let keys_of = |name: &str| {
+        let case = TYPES.iter().position(|step_type| step_type.name() == name).unwrap();
+        format!("/definitions/step/allOf/{case}/then/properties")
+    };
+    let (any_step, approval) = (keys_of("noop"), keys_of("approval"));
     let triggers = "/definitions/trigger/allOf";
     let cases = [
         (root("qqqq: 1"), "/properties".to_owned()),

@@ -10,7 +10,6 @@ use std::borrow::Cow;
 
 use minijinja::machinery::ast::{CallArg, Expr};
 use throughline_json::{Value, excerpt};
-use throughline_protocol::suggest::did_you_mean;
 
 use super::compare::Comparison;
 use super::{Budget, ExprError, Result, value};
@@ -150,7 +149,7 @@ impl Builtin {
     fn position_of(&self, name: &str) -> Result<usize> {
         self.parameters.iter().position(|parameter| *parameter == name).ok_or_else(|| {
             let error = self.usage_error(&format!("has no argument `{}`", excerpt(name)));
-            ExprError::new(error.message + &did_you_mean(name, self.parameters.iter().copied()))
+            error.suggest(name, self.parameters.iter().copied())
         })
     }
 
@@ -162,14 +161,17 @@ impl Builtin {
 pub(super) fn find(kind: Kind, name: &str) -> Result<&'static Builtin> {
     kind.get(name).ok_or_else(|| {
         let names = kind.builtins().iter().map(|builtin| builtin.name);
-        let hint = other_spelling(name).unwrap_or_else(|| did_you_mean(name, names));
-        ExprError::new(format!("there is no {} `{}`{hint}", kind.noun(), excerpt(name)))
+        let error = ExprError::new(format!("there is no {} `{}`", kind.noun(), excerpt(name)));
+        match other_spelling(name) {
+            None => error.suggest(name, names),
+            advice => error.advise(advice),
+        }
     })
 }
 
 pub(super) fn no_methods(name: &str) -> ExprError {
-    let hint = other_spelling(name).unwrap_or_default();
-    ExprError::new(format!("values have no methods such as `.{}()`{hint}", excerpt(name)))
+    ExprError::new(format!("values have no methods such as `.{}()`", excerpt(name)))
+        .advise(other_spelling(name))
 }
 
 /// A hint for a builtin that exists, but is written another way.
@@ -178,5 +180,5 @@ fn other_spelling(name: &str) -> Option<String> {
     [(Kind::Filter, "value | ", ""), (Kind::Test, "value is ", ""), (Kind::Function, "", "(…)")]
         .into_iter()
         .find(|(kind, ..)| kind.get(name).is_some())
-        .map(|(_, before, after)| format!("; did you mean `{before}{name}{after}`?"))
+        .map(|(_, before, after)| format!("did you mean `{before}{name}{after}`?"))
 }

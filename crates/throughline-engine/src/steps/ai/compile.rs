@@ -1,9 +1,9 @@
 //! Reads an `ai` step's config.
 
 use serde::Deserialize;
-use throughline_expr::UrlTemplate;
+use throughline_expr::{ExprError, UrlTemplate};
 use throughline_json::{self as json, Number, Value};
-use throughline_protocol::suggest::did_you_mean;
+use throughline_protocol::suggest::nearest;
 
 use super::{Ai, Message, Provider, Role};
 use crate::config::NodeConfig;
@@ -87,26 +87,32 @@ pub struct Temperature(pub Number);
 pub struct Stops(pub Vec<String>);
 
 impl FromJson for Provider {
-    fn from_json(value: Value) -> Result<Self, String> {
+    fn from_json(value: Value) -> Result<Self, ExprError> {
         let name = value.as_str().unwrap_or_default().to_ascii_lowercase();
         Self::parse(&name).ok_or_else(|| {
-            let suggestion = did_you_mean(&name, Self::NAMES.iter().copied());
-            let other = "; use `openai` with a `base_url` for any server that speaks its API";
-            expected("`openai` or `anthropic`", &value)
-                + if suggestion.is_empty() { other } else { &suggestion }
+            let error = expected("`openai` or `anthropic`", &value);
+            match nearest(&name, Self::NAMES.iter().copied()) {
+                Some(meant) => error.advise(Some(format!("did you mean `{meant}`?"))),
+                None => error.advise(Some(
+                    "use `openai` with a `base_url` for any server that speaks its API",
+                )),
+            }
         })
     }
 }
 
 impl FromJson for Messages {
-    fn from_json(value: Value) -> Result<Self, String> {
+    fn from_json(value: Value) -> Result<Self, ExprError> {
         let items = value.as_array().ok_or_else(|| expected("a list of messages", &value))?;
         let read = |item: &Value| {
             let role = Role::deserialize(&item["role"]).map_err(|_| {
                 expected("a `role` of `user`, `assistant` or `system`", &item["role"])
             })?;
             let content = item["content"].as_str().ok_or_else(|| {
-                format!("a message's `content` must be text, not {}", json::kind(&item["content"]))
+                ExprError::new(format!(
+                    "a message's `content` must be text, not {}",
+                    json::kind(&item["content"])
+                ))
             })?;
             Ok(Message { role, content: content.to_owned() })
         };
@@ -115,7 +121,7 @@ impl FromJson for Messages {
 }
 
 impl FromJson for Temperature {
-    fn from_json(value: Value) -> Result<Self, String> {
+    fn from_json(value: Value) -> Result<Self, ExprError> {
         match value {
             Value::Number(number) if number.as_f64().is_some_and(|n| (0.0..=2.0).contains(&n)) => {
                 Ok(Self(number))
@@ -126,7 +132,7 @@ impl FromJson for Temperature {
 }
 
 impl FromJson for Stops {
-    fn from_json(value: Value) -> Result<Self, String> {
+    fn from_json(value: Value) -> Result<Self, ExprError> {
         let items = value.as_array().map_or(std::slice::from_ref(&value), Vec::as_slice);
         let read = |item: &Value| match item.as_str() {
             Some(text) if !text.is_empty() => Ok(text.to_owned()),

@@ -98,7 +98,7 @@ fn conversation(step: &Ai, context: &mut StepContext) -> Result<Vec<Message>, Fa
     if messages.is_none() && prompt.is_none() {
         let mut ports = context.ports()?;
         let wired = ports.remove("messages").map(Messages::from_json).transpose();
-        messages = wired.map_err(ExprError::new).map_err(expression_failure("inputs.messages"))?;
+        messages = wired.map_err(expression_failure("inputs.messages"))?;
         if messages.is_none() {
             let wired = TEXT_PORTS.iter().find_map(|port| ports.remove(port));
             let given = wired.unwrap_or_else(|| merged_sources(context.run));

@@ -1,5 +1,6 @@
 //! Reads an `approval` step's config.
 
+use throughline_expr::ExprError;
 use throughline_json::{Value, excerpt};
 
 use super::{Action, Approval, RejectionPolicy};
@@ -130,7 +131,7 @@ pub struct Quorum(pub u32);
 impl FromJson for Approvers {
     const IS_FIELD: bool = true;
 
-    fn from_json(value: Value) -> Result<Self, String> {
+    fn from_json(value: Value) -> Result<Self, ExprError> {
         let items = match value {
             Value::Array(items) => items,
             single => vec![single].into(),
@@ -140,18 +141,18 @@ impl FromJson for Approvers {
             let name = item.as_str().filter(|name| !name.is_empty());
             let name = name.ok_or_else(|| expected("the name of a key", item))?;
             if !names.insert(name) {
-                return Err(format!("`{}` is listed twice", excerpt(name)));
+                return Err(ExprError::new(format!("`{}` is listed twice", excerpt(name))));
             }
         }
         if names.is_empty() {
-            return Err("expected at least one key's name, found an empty list".to_owned());
+            return Err(ExprError::new("expected at least one key's name, found an empty list"));
         }
         Ok(Self(items.iter().filter_map(Value::as_str).map(str::to_owned).collect()))
     }
 }
 
 impl FromJson for Quorum {
-    fn from_json(value: Value) -> Result<Self, String> {
+    fn from_json(value: Value) -> Result<Self, ExprError> {
         let count = value.as_u64().and_then(|count| u32::try_from(count).ok());
         count
             .filter(|count| *count >= 1)

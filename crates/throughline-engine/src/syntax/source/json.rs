@@ -8,10 +8,10 @@ use crate::syntax::report::Report;
 use crate::syntax::tree::Location;
 
 pub(super) fn tokens(text: &str, report: &Report) -> Option<Vec<Token>> {
-    if let Err(Error::Syntax { fault, line, column }) = json::parse_stored(text) {
+    if let Err(Error::Syntax { fault, line, column, is_too_deep }) = json::parse_stored(text) {
         let lines_before = text.split_inclusive('\n').take(line.saturating_sub(1));
         let offset = lines_before.map(str::len).sum::<usize>() + column.saturating_sub(1);
-        return refuse(text, text.floor_char_boundary(offset), &fault, report);
+        return refuse(text, text.floor_char_boundary(offset), &fault, is_too_deep, report);
     }
     let (mut tokens, mut cursor) = (Vec::new(), Cursor::new(text));
     let mut rest = text;
@@ -33,11 +33,17 @@ pub(super) fn tokens(text: &str, report: &Report) -> Option<Vec<Token>> {
     }
 }
 
-fn refuse<T>(text: &str, offset: usize, fault: &str, report: &Report) -> Option<T> {
+fn refuse<T>(
+    text: &str,
+    offset: usize,
+    fault: &str,
+    is_too_deep: bool,
+    report: &Report,
+) -> Option<T> {
     let (before, after) = text.split_at_checked(offset).unwrap_or((text, ""));
 
     let too_deep = format!("it nests deeper than {} levels", json::MAX_DEPTH);
-    let (cause, hint) = if fault.contains("recursion limit") {
+    let (cause, hint) = if is_too_deep {
         (&*too_deep, "flatten it")
     } else if after.starts_with(['/', '#']) {
         ("it has a comment", "remove the comment, or write the workflow in YAML")
