@@ -41,10 +41,7 @@ impl ApiRequest {
     }
 
     pub async fn admit(&self, secret: &str) -> Result<Caller, ApiError> {
-        let caller = match self.is_key_ours {
-            true => self.app.authenticate(keys::hash(secret)).await?,
-            false => self.app.check_key(self.peer, secret).await?,
-        };
+        let caller = self.app.check_key(self.peer, secret).await?;
         self.count_as_load(caller.tenant().key).map(|()| caller)
     }
 

@@ -17,10 +17,6 @@ use crate::auth::key_in;
 use crate::load::{BUDGET_TIMEOUT, with_permit};
 use crate::surface::{refuse, surface_of};
 
-/// Marks a request that the host makes to itself. It must not wait, as its maker may hold a permit.
-#[derive(Clone)]
-pub(crate) struct InProcess;
-
 /// A body's size is known only once it is made. If the budget is then full, a `GET` drops the body,
 /// waits, and is handled again. Any other request has had its effect, so its body is counted
 /// even past the budget.
@@ -33,7 +29,7 @@ pub(crate) async fn meter<F: Future<Output = Response>>(
     inner: fn(Request, Next) -> F,
 ) -> Response {
     // The longer paths are boxed, or every request would carry and copy their large futures.
-    if request.method() == Method::GET && request.extensions().get::<InProcess>().is_none() {
+    if request.method() == Method::GET {
         return Box::pin(meter_get(app, request, next, inner)).await;
     }
     let key = request.headers().get(AUTHORIZATION).cloned();

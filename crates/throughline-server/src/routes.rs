@@ -44,8 +44,7 @@ pub fn router(app: &Arc<App>) -> Router {
     if !app.settings.cors_origins.is_empty() {
         router = router.layer(cors(&app.settings.cors_origins));
     }
-    let api = router.with_state(Arc::clone(app));
-    api.clone().merge(console::routes(app, api))
+    router.with_state(Arc::clone(app)).merge(console::routes(app))
 }
 
 fn cors(origins: &[HeaderValue]) -> CorsLayer {

@@ -28,7 +28,7 @@ const MAX_KEY_BYTES: usize = 2048;
 
 pub struct Session {
     pub caller: Caller,
-    pub key: String,
+
     token: String,
 }
 
@@ -59,7 +59,7 @@ impl Service {
         let Some((token, key)) = opened else { return Ok(None) };
         let session = match self.authenticate(keys::hash(&key)).await {
             Err(error) if error.code.status() == 401 => return Ok(None),
-            caller => Session { caller: caller?, key, token },
+            caller => Session { caller: caller?, token },
         };
         let (tenant, slot) = (session.caller.tenant(), session.logout_slot());
         Ok(self.world.store.idempotency_record(tenant, slot).await?.is_none().then_some(session))

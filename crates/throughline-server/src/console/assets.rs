@@ -6,7 +6,7 @@ use axum::http::header::{CACHE_CONTROL, CONTENT_TYPE};
 use axum::http::{StatusCode, Uri};
 use axum::response::{IntoResponse, Response};
 use data_encoding::HEXLOWER;
-use throughline_store::digest;
+use sha2::{Digest, Sha256};
 
 const FILES: [(&str, &str, &str); 3] = [
     ("console.css", "text/css; charset=utf-8", include_str!("assets/console.css")),
@@ -16,7 +16,7 @@ const FILES: [(&str, &str, &str); 3] = [
 
 /// Pages put this in each file's query, so that a browser can keep the file for good.
 pub(super) static VERSION: LazyLock<String> =
-    LazyLock::new(|| HEXLOWER.encode(&digest(&FILES.map(|(.., text)| text.as_bytes()))[..6]));
+    LazyLock::new(|| HEXLOWER.encode(&Sha256::digest(FILES.map(|(.., text)| text).concat())[..6]));
 
 /// During an upgrade, a node can be asked for another node's version.
 pub(super) async fn serve(uri: Uri) -> Response {

@@ -4,11 +4,10 @@ use askama::Template;
 use axum::response::{IntoResponse, Response};
 use throughline_protocol::api::subscriptions::ListSubscriptions;
 use throughline_protocol::{ApiError, ErrorCode, Scope, wire_enum};
+use throughline_service::{Caller, status_of};
 
 use super::assets;
 use super::visit::{Visit, encoded, render_refused, root, see_other};
-use crate::auth::Caller;
-use crate::reply::status_of;
 
 #[derive(Default)]
 pub(super) struct Frame {
@@ -50,7 +49,7 @@ impl Frame {
         });
         let (session, notice) = (visit.session.as_ref(), visit.query(Notice::PARAMETER));
         Self {
-            root: root(&visit.app),
+            root: root(&visit.service),
             version: assets::VERSION.as_str(),
             csrf: session.map(|session| visit.service.csrf_token(session)).unwrap_or_default(),
             name: caller.map(|caller| caller.key.name.clone()).unwrap_or_default(),

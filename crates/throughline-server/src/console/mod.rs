@@ -41,13 +41,7 @@ const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; i
 /// How many rows a list shows at a time.
 const PAGE_SIZE: usize = 25;
 
-#[derive(Clone)]
-struct Console {
-    app: Arc<App>,
-    api: Router,
-}
-
-pub(crate) fn routes(app: &Arc<App>, api: Router) -> Router {
+pub(crate) fn routes(app: &Arc<App>) -> Router {
     Router::new()
         .route("/console", get(page(session::home)))
         .route("/console/", get(page(session::home)))
@@ -76,19 +70,19 @@ pub(crate) fn routes(app: &Arc<App>, api: Router) -> Router {
         .route_layer(from_fn_with_state(Arc::clone(app), |State(app), request, next| {
             responses::meter(app, request, next, guard)
         }))
-        .with_state(Console { app: Arc::clone(app), api })
+        .with_state(Arc::clone(app))
 }
 
 /// No handler runs before its visitor is known and, for a form, the form is known to be ours.
 fn page<F>(
     handle: fn(Visit) -> F,
-) -> impl Fn(State<Console>, Request) -> BoxFuture<'static, Response> + Clone + Send + Sync
+) -> impl Fn(State<Arc<App>>, Request) -> BoxFuture<'static, Response> + Clone + Send + Sync
 where
     F: Future<Output = Shown> + Send + 'static,
 {
-    move |State(console), request| {
+    move |State(app), request| {
         Box::pin(async move {
-            let (visit, admitted) = Visit::begin(console, request).await;
+            let (visit, admitted) = Visit::begin(app, request).await;
             let refusals = visit.refusals();
             let shown = match admitted {
                 Ok(()) => handle(visit).await,

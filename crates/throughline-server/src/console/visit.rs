@@ -3,80 +3,61 @@
 use std::sync::Arc;
 
 use askama::Template;
-use axum::Router;
-use axum::body::Body;
-use axum::extract::{FromRequest, Request};
-use axum::http::header::{AUTHORIZATION, LOCATION, RETRY_AFTER};
+
+use axum::extract::Request;
+use axum::http::header::{LOCATION, RETRY_AFTER};
 use axum::http::{Method, StatusCode};
 use axum::response::{Html, IntoResponse, Response};
 use data_encoding::HEXLOWER;
-use http_body_util::BodyExt;
+
 use serde::Serialize;
-use throughline_json::Value;
+
 use throughline_protocol::api::PageQuery;
 use throughline_protocol::{ApiError, ErrorCode, Scope, Timestamp};
-use throughline_service::{Input, Service, Session};
-use tower::ServiceExt;
+use throughline_service::{Caller, Input, Service, Session, status_of};
 
 use super::frame::{Frame, Notice, Refusals};
-use super::{Console, session};
+use super::session;
 use crate::App;
-use crate::auth::Caller;
+
 use crate::request::ApiRequest;
-use crate::responses::InProcess;
 
 /// What a handler returns.
 pub(super) type Shown = Result<Response, ApiError>;
 
 pub(super) struct Visit {
-    /// It bears the session's key and no other, so the API's checks apply to it as they are.
     pub request: ApiRequest,
-    pub app: Arc<App>,
+
     pub service: Arc<Service>,
     pub session: Option<Session>,
     pub form: Form,
     pub now: Timestamp,
     is_post: bool,
-    api: Router,
 }
 
 impl Visit {
     /// The visit, and whether it may go on.
-    pub async fn begin(console: Console, request: Request) -> (Self, Result<(), ApiError>) {
-        let Console { app, api } = console;
-        let is_post = request.method() == Method::POST;
-        let Ok(request) = ApiRequest::from_request(request, &app).await;
-        let (now, form) = (app.world.clock.now(), Form::default());
-        let mut visit = Self {
-            request,
-            service: Arc::clone(&app.service),
-            app,
-            session: None,
-            form,
-            now,
-            is_post,
-            api,
-        };
+    pub async fn begin(app: Arc<App>, request: Request) -> (Self, Result<(), ApiError>) {
+        let (service, is_post) = (Arc::clone(&app.service), request.method() == Method::POST);
+        let (request, now) = (ApiRequest::new(request, app), service.world.clock.now());
+        let mut visit =
+            Self { request, service, session: None, form: Form::default(), now, is_post };
         let admitted = visit.admit().await;
         (visit, admitted)
     }
 
     async fn admit(&mut self) -> Result<(), ApiError> {
-        self.request.headers.remove(AUTHORIZATION);
         self.session = session::resume(self).await?;
-        self.request.is_key_ours = true;
+
         // No limit may keep a session from ending.
         if let Some(session) = self.session.as_ref().filter(|_| self.path() != "/logout") {
-            self.request.headers.extend(
-                format!("Bearer {}", session.key).try_into().ok().map(|key| (AUTHORIZATION, key)),
-            );
             let message = "this key has made too many requests; wait a moment";
             let counted = self.service.count_request(&session.caller);
             counted.map_err(|_| ApiError::new(ErrorCode::RateLimited, message))?;
             self.request.count_as_load(session.caller.tenant().key)?;
         }
         if self.is_post {
-            self.form = Form::parse(self.request.payload().await?.bytes());
+            self.form = Form::parse(self.request.body::<()>().await?.bytes());
             session::check_form(self)?;
         }
         Ok(())
@@ -118,7 +99,7 @@ impl Visit {
             .filter(|(key, text)| key != name && key != Notice::PARAMETER && !text.is_empty());
         let mut query = form_urlencoded::Serializer::new(String::new());
         let query = query.extend_pairs(kept).extend_pairs(value.map(|value| (name, value)));
-        let link = format!("{}{}?{}", root(&self.app), self.path(), query.finish());
+        let link = format!("{}{}?{}", root(&self.service), self.path(), query.finish());
         link.trim_end_matches('?').to_owned()
     }
 
@@ -133,12 +114,12 @@ impl Visit {
 
     /// Goes on to a path below the console's root.
     pub fn go_to(&self, path: &str) -> Response {
-        see_other(format!("{}{path}", root(&self.app)))
+        see_other(format!("{}{path}", root(&self.service)))
     }
 
     /// For a form that must take effect once, however often it is sent.
     pub fn new_idempotency_key(&self) -> String {
-        HEXLOWER.encode(&self.app.world.random.bytes::<16>())
+        HEXLOWER.encode(&self.service.world.random.bytes::<16>())
     }
 
     /// The input of an action. It carries the form's idempotency key, so that a form which is sent
@@ -150,40 +131,6 @@ impl Visit {
     pub fn base_url(&self) -> &str {
         self.service.world.publisher.base_url()
     }
-
-    pub async fn get(&self, path: &str) -> Result<Value, ApiError> {
-        self.send(Method::GET, path, Body::empty()).await
-    }
-
-    pub async fn post(&self, path: &str, body: Value) -> Result<Value, ApiError> {
-        self.send(Method::POST, path, body.to_string().into()).await
-    }
-
-    async fn send(&self, method: Method, path: &str, body: Body) -> Result<Value, ApiError> {
-        let mut request = Request::builder().method(method).uri(path).extension(InProcess);
-        if let Some(authorization) = self.request.headers.get(AUTHORIZATION) {
-            request = request.header(AUTHORIZATION, authorization);
-        }
-        if let Some(key) = self.form.filled("once") {
-            request = request.header("idempotency-key", key);
-        }
-        let request = request.body(body).map_err(|error| ApiError::invalid(error.to_string()))?;
-        // The API counts the request as load itself.
-        self.request.load_permit.lock().take();
-        let Ok(response) = self.api.clone().oneshot(request).await;
-        let status = response.status();
-        let bytes = response.into_body().collect().await.map(|body| body.to_bytes());
-        let reply = throughline_json::from_slice(&bytes.unwrap_or_default()).unwrap_or_default();
-        if status.is_success() { Ok(reply) } else { Err(refusal(status, &reply)) }
-    }
-}
-
-/// Both protocols' errors have these two members, though not the same codes.
-fn refusal(status: StatusCode, reply: &Value) -> ApiError {
-    let with_status = || ErrorCode::ALL.iter().copied().find(|code| code.status() == status);
-    let code = reply["error"].as_str().and_then(ErrorCode::parse).or_else(with_status);
-    let message = reply["message"].as_str().unwrap_or(status.as_str());
-    ApiError::new(code.unwrap_or(ErrorCode::InternalError), message)
 }
 
 /// The console's path as browsers see it.
@@ -202,7 +149,7 @@ pub(super) fn render(page: &impl Template) -> Shown {
 
 /// A form again, beside what was wrong with it.
 pub(super) fn render_refused(page: &impl Template, error: Option<&ApiError>) -> Shown {
-    let status = match error.map(|error| crate::reply::status_of(error.code)) {
+    let status = match error.map(|error| status_of(error.code)) {
         // That status would call for HTTP's own authentication.
         Some(StatusCode::UNAUTHORIZED) => StatusCode::FORBIDDEN,
         status => status.unwrap_or(StatusCode::OK),

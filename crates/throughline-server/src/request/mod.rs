@@ -27,15 +27,14 @@ use throughline_service::{Input, Reply, Tenant};
 pub(crate) use self::body::MAX_BODY_BYTES;
 use crate::App;
 use crate::load::LoadPermit;
-use crate::responses::InProcess;
+
 use crate::throttle::Peer;
 
 pub(crate) struct ApiRequest {
     pub app: Arc<App>,
     pub body_limit: usize,
     pub peer: Peer,
-    /// Whether the host itself put the key in `Authorization`, so that it is no guess.
-    pub is_key_ours: bool,
+
     pub method: Method,
     uri: Uri,
     pub headers: HeaderMap,
@@ -63,7 +62,7 @@ impl ApiRequest {
             peer: Peer(
                 parts.extensions.get::<ConnectInfo<SocketAddr>>().map(|address| address.ip()),
             ),
-            is_key_ours: parts.extensions.get::<InProcess>().is_some(),
+
             method: parts.method,
             uri: parts.uri,
             headers: parts.headers,

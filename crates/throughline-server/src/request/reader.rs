@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use axum::body::Body;
-use axum::http::header::AUTHORIZATION;
+use axum::http::header::{AUTHORIZATION, COOKIE};
 use bytes::Bytes;
 use http_body_util::BodyExt;
 use percent_encoding::percent_decode_str;
@@ -117,7 +117,10 @@ impl<'a> BodyReader<'a> {
 /// senders share one.
 fn share_of(request: &ApiRequest) -> Share {
     match request.tenant_load().tenant {
-        Some(tenant) => Share::named(tenant, request.headers.get(AUTHORIZATION)),
+        // A user of the console sends no key, only a cookie.
+        Some(tenant) => {
+            Share::named(tenant, request.header(AUTHORIZATION).or(request.header(COOKIE)))
+        }
         None if request.path().starts_with("/hooks/") => {
             Share::keyless(percent_decode_str(request.path()).decode_utf8_lossy())
         }
