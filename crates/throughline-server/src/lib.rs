@@ -1,4 +1,4 @@
-//! The HTTP routes: OpenWOP, EEP, the product's own under `/api/`, and the console.
+//! The HTTP routes: OpenWOP, EEP, and the product's own under `/api/`.
 //!
 //! A handler makes its checks in the order that the protocol fixes, one line each, and then asks
 //! the runtime or the feed. No rule about runs or events lives here.
@@ -8,7 +8,6 @@
 mod api;
 mod app;
 mod auth;
-mod console;
 
 mod eep;
 
@@ -33,6 +32,8 @@ mod tls;
 
 pub use app::{App, Settings};
 pub use listen::{OVERFLOW_CONNECTIONS, serve};
+pub use request::ApiRequest;
+pub use responses::meter as meter_responses;
 pub use routes::router;
 use throughline_service::{cursor, fields, idempotency, keys, throttle};
 pub use tls::Tls;

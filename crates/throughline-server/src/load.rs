@@ -100,7 +100,7 @@ impl App {
 }
 
 impl ApiRequest {
-    pub fn tenant_load(&self) -> Arc<TenantLoad> {
+    pub(crate) fn tenant_load(&self) -> Arc<TenantLoad> {
         Arc::clone(
             self.load_permit.lock().as_ref().map_or(&self.app.load.keyless, |permit| &permit.0),
         )

@@ -22,7 +22,7 @@ use crate::surface::{refuse, surface_of};
 /// even past the budget.
 ///
 /// `inner` is another middleware, which shares this one's layer since each layer costs every request.
-pub(crate) async fn meter<F: Future<Output = Response>>(
+pub async fn meter<F: Future<Output = Response>>(
     app: Arc<App>,
     request: Request,
     next: Next,

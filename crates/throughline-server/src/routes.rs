@@ -11,7 +11,7 @@ use throughline_protocol::api::RouteInfo;
 use tower_http::cors::{AllowOrigin, CorsLayer};
 
 use crate::routing::Routes;
-use crate::{App, api, console, eep, load, openwop, operations, responses};
+use crate::{App, api, eep, load, openwop, operations, responses};
 
 /// The routes that speak OpenWOP's conventions, and those that speak EEP's.
 fn declared(test_mode: bool) -> [Routes; 2] {
@@ -44,7 +44,7 @@ pub fn router(app: &Arc<App>) -> Router {
     if !app.settings.cors_origins.is_empty() {
         router = router.layer(cors(&app.settings.cors_origins));
     }
-    router.with_state(Arc::clone(app)).merge(console::routes(app))
+    router.with_state(Arc::clone(app))
 }
 
 fn cors(origins: &[HeaderValue]) -> CorsLayer {

@@ -105,7 +105,7 @@ impl Throughline {
 
     /// Every route of the stand-alone host. Each checks its own API key.
     pub fn router(&self) -> axum::Router {
-        throughline_server::router(&self.app)
+        crate::host::router(&self.app)
     }
 
     /// Publishes an event, and returns its id once it is stored.

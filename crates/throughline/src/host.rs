@@ -11,6 +11,7 @@ use throughline_platform::egress::{GuardedClient, Policy};
 use throughline_platform::world::{Clock, Random, Tasks};
 use throughline_protocol::ApiError;
 use throughline_protocol::eep::Publisher;
+use throughline_server::App;
 pub use throughline_service::DEFAULT_TENANT;
 use throughline_service::keys::{GrantedKey, KeyRequest};
 use throughline_store::{
@@ -95,4 +96,9 @@ pub fn address_range(text: &str) -> Result<IpNet, &'static str> {
     text.parse()
         .or_else(|_| text.parse::<IpAddr>().map(IpNet::from))
         .map_err(|_| "expected an address or a range, such as 127.0.0.1 or 10.0.0.0/8")
+}
+
+/// Every route of a host: the API's and the console's.
+pub(crate) fn router(app: &Arc<App>) -> axum::Router {
+    throughline_server::router(app).merge(throughline_console::router(app))
 }

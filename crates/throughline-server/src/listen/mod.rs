@@ -31,7 +31,7 @@ use tokio_io_timeout::TimeoutWriter;
 use self::limit::ConnectionLimit;
 pub use self::limit::OVERFLOW_CONNECTIONS;
 use crate::surface::{refuse, surface_of};
-use crate::{App, Tls, router};
+use crate::{App, Tls};
 
 /// How long a connection may take to send a request's head, or stay idle. It is above the 60 s of
 /// common proxies, so that they are the ones to close an idle connection.
@@ -53,8 +53,8 @@ const MAX_HEAD_BYTES: usize = 64 << 10;
 const BUFFER_BYTES: usize = MAX_HEAD_BYTES + (8 << 10);
 
 /// Serves until the future is dropped. Connections end when the world's tasks are stopped.
-pub async fn serve(listener: TcpListener, app: Arc<App>, tls: Option<Arc<Tls>>) {
-    let acceptor = Acceptor::new(app, tls);
+pub async fn serve(listener: TcpListener, app: Arc<App>, router: Router, tls: Option<Arc<Tls>>) {
+    let acceptor = Acceptor::new(app, router, tls);
     loop {
         match listener.accept().await {
             Ok((socket, peer)) => {
@@ -78,9 +78,9 @@ struct Acceptor {
 }
 
 impl Acceptor {
-    fn new(app: Arc<App>, tls: Option<Arc<Tls>>) -> Self {
+    fn new(app: Arc<App>, router: Router, tls: Option<Arc<Tls>>) -> Self {
         let limit = ConnectionLimit::new(app.settings.max_connections);
-        Self { router: TowerToHyperService::new(router(&app)), app, tls, limit }
+        Self { router: TowerToHyperService::new(router), app, tls, limit }
     }
 
     /// Waits until the connection limit admits the socket, and then serves it in a task of its own.

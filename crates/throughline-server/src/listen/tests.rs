@@ -1,13 +1,18 @@
 //! Slow and idle connections, on a paused clock, held to the times that the manual states.
 
+use std::sync::Arc;
 use std::time::Duration;
 
+use axum::extract::State;
+use axum::http::StatusCode;
+use axum::routing::post;
+use throughline_service::status_of;
 use tokio::io::{AsyncReadExt, AsyncWriteExt, DuplexStream};
 use tokio::time::{Instant, sleep};
 
 use super::{Acceptor, OVERFLOW_TIMEOUT};
 use crate::eep::tests::host::TestHost;
-use crate::{App, Settings};
+use crate::{ApiRequest, App, Settings};
 
 const PROBE: &str = "GET /healthz HTTP/1.1\r\nhost: host\r\n\r\n";
 const SECOND: Duration = Duration::from_secs(1);
@@ -21,7 +26,14 @@ fn documented_limit(what: &str) -> Duration {
 
 async fn acceptor(max_connections: u32) -> Acceptor {
     let settings = Settings { max_connections, ..Settings::default() };
-    Acceptor::new(App::start(TestHost::start().await.world, settings), None)
+    let app = App::start(TestHost::start().await.world, settings);
+    let upload = async |State(app), request| match ApiRequest::new(request, app).body::<()>().await
+    {
+        Ok(_) => (StatusCode::OK, String::new()),
+        Err(error) => (status_of(error.code), error.message),
+    };
+    let router = crate::router(&app).route("/upload", post(upload).with_state(Arc::clone(&app)));
+    Acceptor::new(app, router, None)
 }
 
 async fn connect(acceptor: &Acceptor, request: &str) -> DuplexStream {
@@ -67,7 +79,7 @@ async fn a_body_that_trickles_or_stops_is_refused() {
         ("content-length: 9999", ""),
         ("transfer-encoding: chunked", "1\r\nx\r\n"),
     ] {
-        let head = format!("POST /console/login HTTP/1.1\r\nhost: host\r\n{framing}\r\n\r\n");
+        let head = format!("POST /upload HTTP/1.1\r\nhost: host\r\n{framing}\r\n\r\n");
         let (response, after) = until_closed(connect(&acceptor, &head).await, trickle).await;
         let cause = format!("body must arrive within {}s", limit.as_secs());
         assert!(response.starts_with("HTTP/1.1 400") && response.contains(&cause), "{response}");

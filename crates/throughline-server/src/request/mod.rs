@@ -30,7 +30,7 @@ use crate::load::LoadPermit;
 
 use crate::throttle::Peer;
 
-pub(crate) struct ApiRequest {
+pub struct ApiRequest {
     pub app: Arc<App>,
     pub body_limit: usize,
     pub peer: Peer,
@@ -42,7 +42,7 @@ pub(crate) struct ApiRequest {
     pub upgrade: Option<OnUpgrade>,
     body: Mutex<Body>,
     /// Its share of its tenant's load, once the tenant is known.
-    pub load_permit: Mutex<Option<LoadPermit>>,
+    pub(crate) load_permit: Mutex<Option<LoadPermit>>,
 }
 
 impl FromRequest<Arc<App>> for ApiRequest {

@@ -127,8 +127,9 @@ impl Serve {
         }
         let app = App::start(world.clone(), settings);
         let _ = say(greeting);
+        let router = crate::host::router(&app);
         tokio::select! {
-            () = throughline_server::serve(listener, app, tls) => {}
+            () = throughline_server::serve(listener, app, router, tls) => {}
             () = drain_on_signal(signals, &world.tasks, self.shutdown_timeout) => {}
         }
         world.stop().await;

@@ -21,7 +21,7 @@ pub fn routes_of_router(test_mode: bool) -> BTreeMap<String, Vec<&'static str>> 
         let mut settings = Settings::default();
         settings.service.test_mode = test_mode;
         let app = App::start(world_in_memory(), settings);
-        format!("{:?}", throughline_server::router(&app))
+        format!("{:?}", throughline_server::router(&app).merge(throughline_console::router(&app)))
     });
     let (dump, _) = dump.split_once("fallback_router").unwrap();
     let (endpoints, paths) = dump.split_once("paths:").unwrap();

@@ -12,11 +12,11 @@ use throughline_service::runs::{LoggedEvent, RunActions};
 use super::run_id;
 use super::step::{ErrorView, StepPanel, step_status};
 use super::timeline::{self, Bar};
-use crate::console::code::Code;
-use crate::console::frame::Frame;
-use crate::console::graph::Graph;
-use crate::console::show::{State, When, duration, in_written_order, local_id, run_name};
-use crate::console::visit::{Shown, Visit, encoded, render};
+use crate::code::Code;
+use crate::frame::Frame;
+use crate::graph::Graph;
+use crate::show::{State, When, duration, in_written_order, local_id, run_name};
+use crate::visit::{Shown, Visit, encoded, render};
 
 const SHOWN_EVENTS: usize = 200;
 const SHOWN_INTERRUPTS: usize = 10;
@@ -76,7 +76,7 @@ struct EventRow<'a> {
     payload: String,
 }
 
-pub(in crate::console) async fn show(visit: Visit) -> Shown {
+pub(crate) async fn show(visit: Visit) -> Shown {
     let (caller, id) = (visit.caller()?, run_id(&visit, visit.request.raw_segment(2))?);
     let details = visit.service.get_run_details(caller, &id).await?;
     let (run, events) = (details.run(), Vec::from_iter(details.events()));

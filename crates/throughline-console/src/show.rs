@@ -8,7 +8,7 @@ use throughline_protocol::{RunId, Timestamp};
 
 /// An instant, and how far it is from now.
 #[derive(Clone)]
-pub(super) struct When {
+pub(crate) struct When {
     pub at: Timestamp,
     pub relative: String,
 }
@@ -29,7 +29,7 @@ impl When {
     }
 }
 
-pub(super) fn roughly(span: Duration) -> String {
+pub(crate) fn roughly(span: Duration) -> String {
     match span.as_secs() {
         seconds @ ..60 => format!("{seconds} s"),
         seconds @ ..3600 => format!("{} min", seconds / 60),
@@ -38,7 +38,7 @@ pub(super) fn roughly(span: Duration) -> String {
     }
 }
 
-pub(super) fn duration(span: Duration) -> String {
+pub(crate) fn duration(span: Duration) -> String {
     match span.as_secs() {
         0 => format!("{} ms", span.as_millis()),
         seconds @ 1..60 => format!("{seconds}.{} s", span.subsec_millis() / 100),
@@ -49,7 +49,7 @@ pub(super) fn duration(span: Duration) -> String {
 }
 
 /// With commas between its thousands.
-pub(super) fn count(number: u64) -> String {
+pub(crate) fn count(number: u64) -> String {
     match number {
         ..1000 => number.to_string(),
         _ => format!("{},{:03}", count(number / 1000), number % 1000),
@@ -57,38 +57,38 @@ pub(super) fn count(number: u64) -> String {
 }
 
 /// An API's message, which begins in lower case, as a sentence.
-pub(super) fn sentence(message: &str) -> String {
+pub(crate) fn sentence(message: &str) -> String {
     let stop = if message.ends_with(['.', '?', '!']) { "" } else { "." };
     capitalised(message) + stop
 }
 
-pub(super) fn capitalised(text: &str) -> String {
+pub(crate) fn capitalised(text: &str) -> String {
     let mut letters = text.chars();
     letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect()
 }
 
 /// A member of an API's reply that is text.
-pub(super) fn text(value: &Value) -> String {
+pub(crate) fn text(value: &Value) -> String {
     value.as_str().unwrap_or_default().to_owned()
 }
 
 /// For what a person decides on.
-pub(super) fn in_written_order(text: &str) -> String {
+pub(crate) fn in_written_order(text: &str) -> String {
     text.replace(is_direction_mark, "\u{fffd}")
 }
 
 /// A run's id without its tenant, as the console's paths have it.
-pub(super) fn local_id(id: &str) -> &str {
+pub(crate) fn local_id(id: &str) -> &str {
     id.rsplit('/').next().unwrap_or(id)
 }
 
-pub(super) fn run_name(id: &RunId) -> String {
+pub(crate) fn run_name(id: &RunId) -> String {
     local_id(&id.to_string()).to_owned()
 }
 
 /// The state of a run, a step, a subscription or a delivery. Each tone has a colour and a shape.
 #[derive(Clone)]
-pub(super) struct State {
+pub(crate) struct State {
     pub label: String,
     pub tone: &'static str,
 }
@@ -116,7 +116,7 @@ impl State {
 }
 
 /// One choice of a `select`.
-pub(super) struct Choice {
+pub(crate) struct Choice {
     pub value: String,
     pub label: String,
     pub is_chosen: bool,

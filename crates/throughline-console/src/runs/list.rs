@@ -10,9 +10,9 @@ use throughline_protocol::{ApiError, RunId, RunStatus};
 use throughline_service::runs::{FoundRun, RunOverview, RunSearch};
 
 use super::run_id;
-use crate::console::frame::{Frame, Pager};
-use crate::console::show::{Choice, State, When, duration, run_name};
-use crate::console::visit::{Shown, Visit, encoded, render};
+use crate::frame::{Frame, Pager};
+use crate::show::{Choice, State, When, duration, run_name};
+use crate::visit::{Shown, Visit, encoded, render};
 
 /// How many workflows the filter offers.
 const OFFERED_WORKFLOWS: usize = 200;
@@ -31,7 +31,7 @@ struct ListPage {
     pager: Pager,
 }
 
-pub(in crate::console) struct Row {
+pub(crate) struct Row {
     pub id: String,
     pub workflow: String,
     pub state: State,
@@ -59,7 +59,7 @@ impl Row {
     }
 }
 
-pub(in crate::console) async fn list(visit: Visit) -> Shown {
+pub(crate) async fn list(visit: Visit) -> Shown {
     let caller = visit.caller()?;
     let [search, status, workflow] = ["q", "status", "workflow"].map(|name| visit.query(name));
     if let Some(id) = run_with_id(&visit, search.as_deref().unwrap_or_default()).await? {

@@ -6,11 +6,11 @@ use throughline_protocol::api::subscriptions::ListSubscriptions;
 use throughline_protocol::{ApiError, ErrorCode, Scope, wire_enum};
 use throughline_service::{Caller, status_of};
 
-use super::assets;
-use super::visit::{Visit, encoded, render_refused, root, see_other};
+use crate::assets;
+use crate::visit::{Visit, encoded, render_refused, root, see_other};
 
 #[derive(Default)]
-pub(super) struct Frame {
+pub(crate) struct Frame {
     pub root: String,
     pub version: &'static str,
     /// Empty without a session, as are the next three.
@@ -22,7 +22,7 @@ pub(super) struct Frame {
     pub notice: Option<&'static str>,
 }
 
-pub(super) struct Tab {
+pub(crate) struct Tab {
     pub name: &'static str,
     pub title: &'static str,
     pub is_current: bool,
@@ -101,7 +101,7 @@ impl Notice {
 }
 
 /// The links at the foot of a list.
-pub(super) struct Pager {
+pub(crate) struct Pager {
     pub first: Option<String>,
     pub next: Option<String>,
 }
@@ -116,7 +116,7 @@ impl Pager {
 }
 
 /// Enough of a visit to answer it if its handler fails.
-pub(super) struct Refusals {
+pub(crate) struct Refusals {
     pub frame: Frame,
     pub here: String,
     pub is_post: bool,

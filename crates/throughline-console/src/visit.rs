@@ -16,16 +16,15 @@ use throughline_protocol::api::PageQuery;
 use throughline_protocol::{ApiError, ErrorCode, Scope, Timestamp};
 use throughline_service::{Caller, Input, Service, Session, status_of};
 
-use super::frame::{Frame, Notice, Refusals};
-use super::session;
-use crate::App;
+use crate::frame::{Frame, Notice, Refusals};
+use crate::session;
 
-use crate::request::ApiRequest;
+use throughline_server::{ApiRequest, App};
 
 /// What a handler returns.
-pub(super) type Shown = Result<Response, ApiError>;
+pub(crate) type Shown = Result<Response, ApiError>;
 
-pub(super) struct Visit {
+pub(crate) struct Visit {
     pub request: ApiRequest,
 
     pub service: Arc<Service>,
@@ -85,7 +84,7 @@ impl Visit {
 
     /// Which page of a list the query asks for.
     pub fn page(&self) -> PageQuery {
-        PageQuery { limit: Some(super::PAGE_SIZE.to_string()), cursor: self.query("cursor") }
+        PageQuery { limit: Some(crate::PAGE_SIZE.to_string()), cursor: self.query("cursor") }
     }
 
     /// This page's path below the console's root.
@@ -134,21 +133,21 @@ impl Visit {
 }
 
 /// The console's path as browsers see it.
-pub(super) fn root(service: &Service) -> String {
+pub(crate) fn root(service: &Service) -> String {
     format!("{}/console", service.world.publisher.base_path())
 }
 
-pub(super) fn see_other(location: String) -> Response {
+pub(crate) fn see_other(location: String) -> Response {
     (StatusCode::SEE_OTHER, [(LOCATION, location)]).into_response()
 }
 
-pub(super) fn render(page: &impl Template) -> Shown {
+pub(crate) fn render(page: &impl Template) -> Shown {
     let failed = |error: askama::Error| ApiError::new(ErrorCode::InternalError, error.to_string());
     Ok(Html(page.render().map_err(failed)?).into_response())
 }
 
 /// A form again, beside what was wrong with it.
-pub(super) fn render_refused(page: &impl Template, error: Option<&ApiError>) -> Shown {
+pub(crate) fn render_refused(page: &impl Template, error: Option<&ApiError>) -> Shown {
     let status = match error.map(|error| status_of(error.code)) {
         // That status would call for HTTP's own authentication.
         Some(StatusCode::UNAUTHORIZED) => StatusCode::FORBIDDEN,
@@ -159,12 +158,12 @@ pub(super) fn render_refused(page: &impl Template, error: Option<&ApiError>) -> 
 }
 
 /// Text as a value in a query.
-pub(super) fn encoded(text: &str) -> String {
+pub(crate) fn encoded(text: &str) -> String {
     form_urlencoded::byte_serialize(text.as_bytes()).collect()
 }
 
 #[derive(Default)]
-pub(super) struct Form(Vec<(String, String)>);
+pub(crate) struct Form(Vec<(String, String)>);
 
 impl Form {
     /// Browsers send each line break as CR LF.

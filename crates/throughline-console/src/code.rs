@@ -7,7 +7,7 @@ use throughline_protocol::text::shortened;
 /// A page shows at most this much of one value or file.
 const MAX_CHARS: usize = 64 << 10;
 
-pub(super) struct Code {
+pub(crate) struct Code {
     /// Pairs of a CSS class and its text. The class is empty for plain text.
     pub pieces: Vec<(&'static str, String)>,
     pub is_cut: bool,

@@ -4,12 +4,12 @@ use throughline_protocol::Timestamp;
 use throughline_protocol::text::shortened;
 use throughline_service::approvals::{Vote, VoteKind};
 
-use crate::console::code::Code;
-use crate::console::show::{State, When};
+use crate::code::Code;
+use crate::show::{State, When};
 
 const COMMENT_CHARS: usize = 2000;
 
-pub(in crate::console) struct VoteRow {
+pub(crate) struct VoteRow {
     pub by: String,
     /// The pass that was voted on. It is empty unless the step is a loop.
     pub pass: String,

@@ -4,10 +4,10 @@ use askama::Template;
 use throughline_protocol::Scope;
 use throughline_service::events::EventSummary;
 
-use super::code::Code;
-use super::frame::{Frame, Pager};
-use super::show::{When, run_name};
-use super::visit::{Shown, Visit, encoded, render};
+use crate::code::Code;
+use crate::frame::{Frame, Pager};
+use crate::show::{When, run_name};
+use crate::visit::{Shown, Visit, encoded, render};
 
 #[derive(Template)]
 #[template(path = "events.html")]
@@ -47,7 +47,7 @@ impl Row {
     }
 }
 
-pub(super) async fn list(visit: Visit) -> Shown {
+pub(crate) async fn list(visit: Visit) -> Shown {
     let (caller, source) = (visit.caller()?, visit.query("source"));
     let (events, next_cursor) =
         visit.service.recent_events(caller, source.as_deref(), &visit.page()).await?;
@@ -61,7 +61,7 @@ pub(super) async fn list(visit: Visit) -> Shown {
     })
 }
 
-pub(super) async fn show(visit: Visit) -> Shown {
+pub(crate) async fn show(visit: Visit) -> Shown {
     let (id, source) = (visit.request.segment(2), visit.query("source"));
     let (event, envelope) =
         visit.service.get_event(visit.caller()?, source.as_deref(), &id).await?;

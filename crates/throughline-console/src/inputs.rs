@@ -3,11 +3,11 @@
 use throughline_json::{self as json, Value};
 use throughline_protocol::ApiError;
 
-use super::show::Choice;
-use super::visit::Form;
+use crate::show::Choice;
+use crate::visit::Form;
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Control {
+pub(crate) enum Control {
     Line,
     Lines,
     Number,
@@ -16,7 +16,7 @@ pub(super) enum Control {
     Select,
 }
 
-pub(super) struct Input {
+pub(crate) struct Input {
     pub name: String,
     pub label: String,
     pub help: String,
@@ -69,7 +69,7 @@ impl Input {
 }
 
 /// Formats a value for a reader who does not know JSON.
-pub(super) fn plain(value: &Value) -> String {
+pub(crate) fn plain(value: &Value) -> String {
     match value {
         Value::String(text) => text.to_string(),
         Value::Bool(true) => "Yes".to_owned(),
@@ -80,6 +80,6 @@ pub(super) fn plain(value: &Value) -> String {
 }
 
 /// A text in a schema or in an interrupt's data. It is empty if the value is not a text.
-pub(super) fn text(value: &Value) -> String {
+pub(crate) fn text(value: &Value) -> String {
     value.as_str().unwrap_or_default().to_owned()
 }

@@ -9,17 +9,17 @@ use data_encoding::HEXLOWER;
 use sha2::{Digest, Sha256};
 
 const FILES: [(&str, &str, &str); 3] = [
-    ("console.css", "text/css; charset=utf-8", include_str!("assets/console.css")),
-    ("console.js", "text/javascript; charset=utf-8", include_str!("assets/console.js")),
-    ("icon.svg", "image/svg+xml", include_str!("assets/icon.svg")),
+    ("console.css", "text/css; charset=utf-8", include_str!("../assets/console.css")),
+    ("console.js", "text/javascript; charset=utf-8", include_str!("../assets/console.js")),
+    ("icon.svg", "image/svg+xml", include_str!("../assets/icon.svg")),
 ];
 
 /// Pages put this in each file's query, so that a browser can keep the file for good.
-pub(super) static VERSION: LazyLock<String> =
+pub(crate) static VERSION: LazyLock<String> =
     LazyLock::new(|| HEXLOWER.encode(&Sha256::digest(FILES.map(|(.., text)| text).concat())[..6]));
 
 /// During an upgrade, a node can be asked for another node's version.
-pub(super) async fn serve(uri: Uri) -> Response {
+pub(crate) async fn serve(uri: Uri) -> Response {
     let name = uri.path().rsplit('/').next();
     let Some((_, media_type, text)) = FILES.into_iter().find(|(own, ..)| Some(*own) == name) else {
         return StatusCode::NOT_FOUND.into_response();

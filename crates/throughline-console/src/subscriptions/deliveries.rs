@@ -8,9 +8,9 @@ use throughline_protocol::api::subscriptions::{DeliveryAttempt, Gap};
 use throughline_protocol::{AttemptOutcome, ErrorClass, GapReason};
 use throughline_service::subscriptions::{LogEntry, SubscriptionDetails};
 
-use crate::console::frame::Pager;
-use crate::console::show::{Choice, State, When, count, duration};
-use crate::console::visit::Visit;
+use crate::frame::Pager;
+use crate::show::{Choice, State, When, count, duration};
+use crate::visit::Visit;
 
 /// In percent of the chart's height. It keeps the fastest attempt visible.
 const MIN_BAR_HEIGHT: f64 = 6.0;

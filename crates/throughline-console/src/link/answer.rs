@@ -5,8 +5,8 @@ use throughline_json::{Value, json};
 use throughline_protocol::api::approvals::{Answer, Answers, Decision, QuestionAnswer};
 use throughline_protocol::{ApiError, InterruptKind};
 
-use crate::console::inputs::{Control, Input, text};
-use crate::console::visit::Form;
+use crate::inputs::{Control, Input, text};
+use crate::visit::Form;
 
 pub(super) enum AnswerForm {
     Approval {

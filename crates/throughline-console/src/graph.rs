@@ -8,10 +8,10 @@ use std::fmt::Write as _;
 use throughline_engine::plan::{NodeIndex, Plan};
 use throughline_protocol::text::shortened;
 
-use super::show::State;
+use crate::show::State;
 
-pub(super) const STEP_WIDTH: i32 = 164;
-pub(super) const STEP_HEIGHT: i32 = 54;
+pub(crate) const STEP_WIDTH: i32 = 164;
+pub(crate) const STEP_HEIGHT: i32 = 54;
 const DUMMY_HEIGHT: i32 = 4;
 const COLUMN_GAP: i32 = 44;
 const ROW_GAP: i32 = 16;
@@ -23,14 +23,14 @@ const LOOP_DROP: i32 = 20;
 /// A graph with more vertices or more edges than this is too dense to read, and is not drawn.
 const MAX_VERTICES: usize = 600;
 
-pub(super) struct Graph {
+pub(crate) struct Graph {
     pub width: i32,
     pub height: i32,
     pub steps: Vec<Step>,
     pub edges: Vec<Edge>,
 }
 
-pub(super) struct Step {
+pub(crate) struct Step {
     pub index: NodeIndex,
     pub x: i32,
     pub y: i32,
@@ -43,7 +43,7 @@ pub(super) struct Step {
     pub is_selected: bool,
 }
 
-pub(super) struct Edge {
+pub(crate) struct Edge {
     pub path: String,
     pub ends: [NodeIndex; 2],
     /// An edge is dashed if it has a condition or leads back to an earlier step.

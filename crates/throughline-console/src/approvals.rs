@@ -4,9 +4,9 @@
 use askama::Template;
 use throughline_protocol::api::approvals::{LinkQuery, OpenInterrupt};
 
-use super::frame::{Frame, Pager};
-use super::show::{State, When, in_written_order, local_id};
-use super::visit::{Shown, Visit, render};
+use crate::frame::{Frame, Pager};
+use crate::show::{State, When, in_written_order, local_id};
+use crate::visit::{Shown, Visit, render};
 
 /// A page's size counts runs, and a loop can have an interrupt open in each of its passes.
 const MAX_ITEMS: usize = 500;
@@ -31,7 +31,7 @@ struct Item {
     voters: String,
 }
 
-pub(super) async fn list(visit: Visit) -> Shown {
+pub(crate) async fn list(visit: Visit) -> Shown {
     let (caller, query) = (visit.caller()?, LinkQuery::default());
     let page = visit.service.list_approvals(caller, &query, &visit.page()).await?;
     let item = |open: OpenInterrupt| Item {

@@ -32,8 +32,8 @@ use axum::routing::{any, get, post};
 use futures_util::future::BoxFuture;
 use throughline_protocol::ApiError;
 
-use self::visit::{Shown, Visit};
-use crate::{App, responses};
+use crate::visit::{Shown, Visit};
+use throughline_server::{App, meter_responses};
 
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; \
     connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'";
@@ -41,7 +41,7 @@ const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; i
 /// How many rows a list shows at a time.
 const PAGE_SIZE: usize = 25;
 
-pub(crate) fn routes(app: &Arc<App>) -> Router {
+pub fn router(app: &Arc<App>) -> Router {
     Router::new()
         .route("/console", get(page(session::home)))
         .route("/console/", get(page(session::home)))
@@ -68,7 +68,7 @@ pub(crate) fn routes(app: &Arc<App>) -> Router {
         .route("/console/{*rest}", any(page(no_page)))
         .method_not_allowed_fallback(page(no_page))
         .route_layer(from_fn_with_state(Arc::clone(app), |State(app), request, next| {
-            responses::meter(app, request, next, guard)
+            meter_responses(app, request, next, guard)
         }))
         .with_state(Arc::clone(app))
 }

@@ -9,13 +9,13 @@ use throughline_protocol::{ApiError, ErrorCode};
 use throughline_service::{SESSION_LIFETIME, Session};
 use url::Url;
 
-use super::frame::Frame;
-use super::visit::{Shown, Visit, render_refused, root};
+use crate::frame::Frame;
+use crate::visit::{Shown, Visit, render_refused, root};
 
 const COOKIE_NAME: &str = "throughline_session";
 
 /// The session in the request's cookies, if there is a live one.
-pub(super) async fn resume(visit: &Visit) -> Result<Option<Session>, ApiError> {
+pub(crate) async fn resume(visit: &Visit) -> Result<Option<Session>, ApiError> {
     let lists = visit.request.headers.get_all(COOKIE).into_iter();
     let lists = Vec::from_iter(lists.map(|list| String::from_utf8_lossy(list.as_bytes())));
     let pairs = lists.iter().flat_map(|list| list.split(';'));
@@ -27,7 +27,7 @@ pub(super) async fn resume(visit: &Visit) -> Result<Option<Session>, ApiError> {
 
 /// Refuses a cross-site form. With a session, a form needs its CSRF token. Without one, as at
 /// login, only the browser's origin headers can be checked.
-pub(super) fn check_form(visit: &Visit) -> Result<(), ApiError> {
+pub(crate) fn check_form(visit: &Visit) -> Result<(), ApiError> {
     let token = visit.form.filled("csrf").unwrap_or_default();
     let is_signed = |session: &Session| visit.service.is_csrf_token(session, token);
     if is_from_this_origin(visit) && visit.session.as_ref().is_none_or(is_signed) {
@@ -69,19 +69,19 @@ struct Login<'a> {
     error: Option<&'a ApiError>,
 }
 
-pub(super) async fn home(visit: Visit) -> Shown {
+pub(crate) async fn home(visit: Visit) -> Shown {
     visit.caller()?;
     let message = "this key may not read runs, workflows, approvals, events or subscriptions";
     let first = visit.frame().tabs.first().map(|tab| visit.go_to(&format!("/{}", tab.name)));
     first.ok_or_else(|| ApiError::new(ErrorCode::Forbidden, message))
 }
 
-pub(super) async fn ask_for_key(visit: Visit) -> Shown {
+pub(crate) async fn ask_for_key(visit: Visit) -> Shown {
     let next = visit.query("next").unwrap_or_default();
     render_refused(&Login { frame: visit.frame(), next: &next, error: None }, None)
 }
 
-pub(super) async fn log_in(visit: Visit) -> Shown {
+pub(crate) async fn log_in(visit: Visit) -> Shown {
     let next = visit.form.filled("next").unwrap_or_default();
     let key = visit.form.filled("key").unwrap_or_default().trim();
     let token = match visit.service.log_in(visit.request.peer, key).await {
@@ -119,7 +119,7 @@ fn is_below_root(path: &str) -> bool {
     path.starts_with('/') && path.bytes().all(|byte| byte.is_ascii_graphic())
 }
 
-pub(super) async fn log_out(visit: Visit) -> Shown {
+pub(crate) async fn log_out(visit: Visit) -> Shown {
     if let Some(session) = &visit.session {
         visit.service.log_out(session).await?;
     }

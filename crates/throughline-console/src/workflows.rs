@@ -13,13 +13,13 @@ use throughline_protocol::{ApiError, RunId};
 use throughline_service::runs::{RunOverview, StartHeaders};
 use throughline_service::workflows::{WorkflowDetails, WorkflowOverview};
 
-use super::code::Code;
-use super::frame::{Frame, Pager};
-use super::graph::Graph;
-use super::inputs::{Input, plain};
-use super::runs::Row;
-use super::show::{When, run_name};
-use super::visit::{Shown, Visit, render, render_refused};
+use crate::code::Code;
+use crate::frame::{Frame, Pager};
+use crate::graph::Graph;
+use crate::inputs::{Input, plain};
+use crate::runs::Row;
+use crate::show::{When, run_name};
+use crate::visit::{Shown, Visit, render, render_refused};
 
 /// How many revisions are linked on each side of the one that is shown.
 const NEARBY_REVISIONS: u32 = 4;
@@ -69,7 +69,7 @@ struct TriggerRow {
     next_firing: Option<When>,
 }
 
-pub(super) async fn list(visit: Visit) -> Shown {
+pub(crate) async fn list(visit: Visit) -> Shown {
     let service = &visit.service;
     let (workflows, next) = service.list_workflow_overviews(visit.caller()?, &visit.page()).await?;
     let row = |WorkflowOverview { head, next_firing, latest_runs }| WorkflowRow {
@@ -91,11 +91,11 @@ fn run_rows(visit: &Visit, runs: &[RunOverview]) -> Vec<Row> {
     runs.iter().map(|run| Row::new(visit, run)).collect()
 }
 
-pub(super) async fn show(visit: Visit) -> Shown {
+pub(crate) async fn show(visit: Visit) -> Shown {
     page(&visit, &load(&visit).await?, None)
 }
 
-pub(super) async fn start(visit: Visit) -> Shown {
+pub(crate) async fn start(visit: Visit) -> Shown {
     visit.caller()?.authorize::<CreateRun>()?;
     let workflow = load(&visit).await?;
     match create_run(&visit, &workflow).await {
