@@ -4,9 +4,9 @@
 use askama::Template;
 use throughline_protocol::api::approvals::{LinkQuery, OpenInterrupt};
 
-use crate::frame::{Frame, Pager};
-use crate::show::{State, When, in_written_order, local_id};
-use crate::visit::{Shown, Visit, render};
+use crate::format::{State, When, in_written_order, local_id};
+use crate::layout::{Layout, Pager};
+use crate::visit::{PageResult, Visit, render};
 
 /// A page's size counts runs, and a loop can have an interrupt open in each of its passes.
 const MAX_ITEMS: usize = 500;
@@ -14,7 +14,7 @@ const MAX_ITEMS: usize = 500;
 #[derive(Template)]
 #[template(path = "approvals.html")]
 struct Inbox {
-    frame: Frame,
+    layout: Layout,
     items: Vec<Item>,
     left_out: usize,
     pager: Pager,
@@ -31,7 +31,7 @@ struct Item {
     voters: String,
 }
 
-pub(crate) async fn list(visit: Visit) -> Shown {
+pub(crate) async fn list(visit: Visit) -> PageResult {
     let (caller, query) = (visit.caller()?, LinkQuery::default());
     let page = visit.service.list_approvals(caller, &query, &visit.page()).await?;
     let item = |open: OpenInterrupt| Item {
@@ -45,7 +45,7 @@ pub(crate) async fn list(visit: Visit) -> Shown {
         voters: open.voted_by.join(", "),
     };
     render(&Inbox {
-        frame: visit.frame(),
+        layout: visit.layout(),
         left_out: page.approvals.len().saturating_sub(MAX_ITEMS),
         items: page.approvals.into_iter().take(MAX_ITEMS).map(item).collect(),
         pager: Pager::new(&visit, page.next_cursor.as_deref()),

@@ -1,4 +1,4 @@
-//! The files that are built into the binary.
+//! The stylesheet, script and icon, which are built into the binary.
 
 use std::sync::LazyLock;
 
@@ -14,11 +14,12 @@ const FILES: [(&str, &str, &str); 3] = [
     ("icon.svg", "image/svg+xml", include_str!("../assets/icon.svg")),
 ];
 
-/// Pages put this in each file's query, so that a browser can keep the file for good.
+/// A hash of the files. Pages put it in each file's URL, so that browsers can cache the file for
+/// good.
 pub(crate) static VERSION: LazyLock<String> =
     LazyLock::new(|| HEXLOWER.encode(&Sha256::digest(FILES.map(|(.., text)| text).concat())[..6]));
 
-/// During an upgrade, a node can be asked for another node's version.
+/// During a rolling upgrade a node can be asked for another version, which must then not be cached.
 pub(crate) async fn serve(uri: Uri) -> Response {
     let name = uri.path().rsplit('/').next();
     let Some((_, media_type, text)) = FILES.into_iter().find(|(own, ..)| Some(*own) == name) else {

@@ -4,15 +4,15 @@ use askama::Template;
 use throughline_protocol::Scope;
 use throughline_service::events::EventSummary;
 
-use crate::code::Code;
-use crate::frame::{Frame, Pager};
-use crate::show::{When, run_name};
-use crate::visit::{Shown, Visit, encoded, render};
+use crate::format::{When, run_name};
+use crate::highlight::Code;
+use crate::layout::{Layout, Pager};
+use crate::visit::{PageResult, Visit, encoded, render};
 
 #[derive(Template)]
 #[template(path = "events.html")]
 struct ListPage {
-    frame: Frame,
+    layout: Layout,
     source: String,
     /// Shown in an example on the empty page, if the key may publish.
     publish_url: Option<String>,
@@ -23,7 +23,7 @@ struct ListPage {
 #[derive(Template)]
 #[template(path = "event.html")]
 struct EventPage {
-    frame: Frame,
+    layout: Layout,
     row: Row,
     envelope: Code,
 }
@@ -47,13 +47,13 @@ impl Row {
     }
 }
 
-pub(crate) async fn list(visit: Visit) -> Shown {
+pub(crate) async fn list(visit: Visit) -> PageResult {
     let (caller, source) = (visit.caller()?, visit.query("source"));
     let (events, next_cursor) =
         visit.service.recent_events(caller, source.as_deref(), &visit.page()).await?;
     let publish_url = format!("{}/api/events", visit.base_url());
     render(&ListPage {
-        frame: visit.frame(),
+        layout: visit.layout(),
         source: source.unwrap_or_default(),
         publish_url: visit.may(Scope::EventsPublish).then_some(publish_url),
         rows: events.into_iter().map(|event| Row::new(&visit, event)).collect(),
@@ -61,10 +61,10 @@ pub(crate) async fn list(visit: Visit) -> Shown {
     })
 }
 
-pub(crate) async fn show(visit: Visit) -> Shown {
+pub(crate) async fn show(visit: Visit) -> PageResult {
     let (id, source) = (visit.request.segment(2), visit.query("source"));
     let (event, envelope) =
         visit.service.get_event(visit.caller()?, source.as_deref(), &id).await?;
     let (row, envelope) = (Row::new(&visit, event), Code::json(&envelope));
-    render(&EventPage { frame: visit.frame(), row, envelope })
+    render(&EventPage { layout: visit.layout(), row, envelope })
 }

@@ -8,7 +8,7 @@ use std::fmt::Write as _;
 use throughline_engine::plan::{NodeIndex, Plan};
 use throughline_protocol::text::shortened;
 
-use crate::show::State;
+use crate::format::State;
 
 pub(crate) const STEP_WIDTH: i32 = 164;
 pub(crate) const STEP_HEIGHT: i32 = 54;

@@ -3,7 +3,7 @@
 use throughline_json::{self as json, Value};
 use throughline_protocol::ApiError;
 
-use crate::show::Choice;
+use crate::format::Choice;
 use crate::visit::Form;
 
 #[derive(Clone, Copy, PartialEq)]

@@ -1,19 +1,24 @@
-//! The web console, rendered on the server.
+//! The web console: HTML pages, rendered on the server.
 //!
-//! It holds no rules of its own. A page reads under the API's own checks, and an action is a
-//! request to the API's router with the visitor's key. No template marks any text as safe.
+//! It holds no rules of its own. A page calls the same [service](throughline_service::Service) as
+//! the API, which checks the session's key and says which actions are possible. From the server's
+//! crate it takes only the bounded reading of a request, and the metering of responses.
+//!
+//! Templates escape all text, and none marks any as safe.
+//!
+//! This crate is internal to Throughline, and its API may change in any release.
 
 mod approvals;
 mod assets;
-mod code;
 mod events;
-mod frame;
+mod format;
 mod graph;
+mod highlight;
 mod inputs;
+mod layout;
 mod link;
 mod runs;
 mod session;
-mod show;
 mod subscriptions;
 mod visit;
 mod workflows;
@@ -31,9 +36,9 @@ use axum::response::Response;
 use axum::routing::{any, get, post};
 use futures_util::future::BoxFuture;
 use throughline_protocol::ApiError;
-
-use crate::visit::{Shown, Visit};
 use throughline_server::{App, meter_responses};
+
+use crate::visit::{PageResult, Visit};
 
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; \
     connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'";
@@ -45,7 +50,7 @@ pub fn router(app: &Arc<App>) -> Router {
     Router::new()
         .route("/console", get(page(session::home)))
         .route("/console/", get(page(session::home)))
-        .route("/console/login", get(page(session::ask_for_key)).post(page(session::log_in)))
+        .route("/console/login", get(page(session::login_form)).post(page(session::log_in)))
         .route("/console/logout", post(page(session::log_out)))
         .route("/console/runs", get(page(runs::list)))
         .route("/console/runs/{run}", get(page(runs::show)).post(page(runs::act)))
@@ -65,40 +70,42 @@ pub fn router(app: &Arc<App>) -> Router {
             get(page(subscriptions::show)).post(page(subscriptions::act)),
         )
         .route("/console/assets/{name}", get(assets::serve))
-        .route("/console/{*rest}", any(page(no_page)))
-        .method_not_allowed_fallback(page(no_page))
+        .route("/console/{*rest}", any(page(not_found)))
+        .method_not_allowed_fallback(page(not_found))
         .route_layer(from_fn_with_state(Arc::clone(app), |State(app), request, next| {
-            meter_responses(app, request, next, guard)
+            meter_responses(app, request, next, security_headers)
         }))
         .with_state(Arc::clone(app))
 }
 
-/// No handler runs before its visitor is known and, for a form, the form is known to be ours.
+/// Wraps a handler. It runs only after the session is resolved and any form has passed the CSRF
+/// check. Its error is rendered as a page.
 fn page<F>(
     handle: fn(Visit) -> F,
 ) -> impl Fn(State<Arc<App>>, Request) -> BoxFuture<'static, Response> + Clone + Send + Sync
 where
-    F: Future<Output = Shown> + Send + 'static,
+    F: Future<Output = PageResult> + Send + 'static,
 {
     move |State(app), request| {
         Box::pin(async move {
             let (visit, admitted) = Visit::begin(app, request).await;
-            let refusals = visit.refusals();
+            let error_context = visit.error_context();
             let shown = match admitted {
                 Ok(()) => handle(visit).await,
                 Err(error) => Err(error),
             };
-            shown.unwrap_or_else(|error| refusals.explain(&error))
+            shown.unwrap_or_else(|error| error_context.render(&error))
         })
     }
 }
 
-async fn no_page(_: Visit) -> Shown {
+async fn not_found(_: Visit) -> PageResult {
     Err(ApiError::not_found("the console has no such page"))
 }
 
-/// A link's token is in its address, so no other site may learn that.
-async fn guard(request: Request, next: Next) -> Response {
+/// Adds the security headers. An approval link has a token in its URL, so no referrer goes to other
+/// sites.
+async fn security_headers(request: Request, next: Next) -> Response {
     let mut response = next.run(request).await;
     let headers = response.headers_mut();
     headers.insert(CONTENT_SECURITY_POLICY, HeaderValue::from_static(POLICY));

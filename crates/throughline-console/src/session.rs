@@ -9,8 +9,8 @@ use throughline_protocol::{ApiError, ErrorCode};
 use throughline_service::{SESSION_LIFETIME, Session};
 use url::Url;
 
-use crate::frame::Frame;
-use crate::visit::{Shown, Visit, render_refused, root};
+use crate::layout::Layout;
+use crate::visit::{PageResult, Visit, render_with_error, root};
 
 const COOKIE_NAME: &str = "throughline_session";
 
@@ -27,7 +27,7 @@ pub(crate) async fn resume(visit: &Visit) -> Result<Option<Session>, ApiError> {
 
 /// Refuses a cross-site form. With a session, a form needs its CSRF token. Without one, as at
 /// login, only the browser's origin headers can be checked.
-pub(crate) fn check_form(visit: &Visit) -> Result<(), ApiError> {
+pub(crate) fn check_csrf(visit: &Visit) -> Result<(), ApiError> {
     let token = visit.form.filled("csrf").unwrap_or_default();
     let is_signed = |session: &Session| visit.service.is_csrf_token(session, token);
     if is_from_this_origin(visit) && visit.session.as_ref().is_none_or(is_signed) {
@@ -64,24 +64,24 @@ fn with_cookie(visit: &Visit, value: &str, lifetime: Duration, response: Respons
 #[derive(Template)]
 #[template(path = "login.html")]
 struct Login<'a> {
-    frame: Frame,
+    layout: Layout,
     next: &'a str,
     error: Option<&'a ApiError>,
 }
 
-pub(crate) async fn home(visit: Visit) -> Shown {
+pub(crate) async fn home(visit: Visit) -> PageResult {
     visit.caller()?;
     let message = "this key may not read runs, workflows, approvals, events or subscriptions";
-    let first = visit.frame().tabs.first().map(|tab| visit.go_to(&format!("/{}", tab.name)));
+    let first = visit.layout().tabs.first().map(|tab| visit.redirect(&format!("/{}", tab.name)));
     first.ok_or_else(|| ApiError::new(ErrorCode::Forbidden, message))
 }
 
-pub(crate) async fn ask_for_key(visit: Visit) -> Shown {
+pub(crate) async fn login_form(visit: Visit) -> PageResult {
     let next = visit.query("next").unwrap_or_default();
-    render_refused(&Login { frame: visit.frame(), next: &next, error: None }, None)
+    render_with_error(&Login { layout: visit.layout(), next: &next, error: None }, None)
 }
 
-pub(crate) async fn log_in(visit: Visit) -> Shown {
+pub(crate) async fn log_in(visit: Visit) -> PageResult {
     let next = visit.form.filled("next").unwrap_or_default();
     let key = visit.form.filled("key").unwrap_or_default().trim();
     let token = match visit.service.log_in(visit.request.peer, key).await {
@@ -94,8 +94,8 @@ pub(crate) async fn log_in(visit: Visit) -> Shown {
     let token = match &token {
         Ok(token) => token,
         Err(error) => {
-            let page = Login { frame: visit.frame(), next, error: Some(error) };
-            return render_refused(&page, Some(error));
+            let page = Login { layout: visit.layout(), next, error: Some(error) };
+            return render_with_error(&page, Some(error));
         }
     };
     // The browser is about to drop the cookie that it has, and could then never log it out.
@@ -103,7 +103,7 @@ pub(crate) async fn log_in(visit: Visit) -> Shown {
         visit.service.log_out(replaced).await?;
     }
     let next = next.strip_prefix(&root(&visit.service)).filter(|path| is_below_root(path));
-    Ok(with_cookie(&visit, token, SESSION_LIFETIME, visit.go_to(next.unwrap_or_default())))
+    Ok(with_cookie(&visit, token, SESSION_LIFETIME, visit.redirect(next.unwrap_or_default())))
 }
 
 /// A browser keeps a `Secure` cookie from plain `http` only if that is on its own machine.
@@ -119,9 +119,9 @@ fn is_below_root(path: &str) -> bool {
     path.starts_with('/') && path.bytes().all(|byte| byte.is_ascii_graphic())
 }
 
-pub(crate) async fn log_out(visit: Visit) -> Shown {
+pub(crate) async fn log_out(visit: Visit) -> PageResult {
     if let Some(session) = &visit.session {
         visit.service.log_out(session).await?;
     }
-    Ok(with_cookie(&visit, "", Duration::ZERO, visit.go_to("/login")))
+    Ok(with_cookie(&visit, "", Duration::ZERO, visit.redirect("/login")))
 }

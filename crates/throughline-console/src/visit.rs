@@ -1,28 +1,24 @@
-//! One request to the console: who makes it, what their form says, and the way to the API.
+//! A request to the console, with its session and its form, and the helpers that build a response.
 
 use std::sync::Arc;
 
 use askama::Template;
-
 use axum::extract::Request;
 use axum::http::header::{LOCATION, RETRY_AFTER};
 use axum::http::{Method, StatusCode};
 use axum::response::{Html, IntoResponse, Response};
 use data_encoding::HEXLOWER;
-
 use serde::Serialize;
-
 use throughline_protocol::api::PageQuery;
 use throughline_protocol::{ApiError, ErrorCode, Scope, Timestamp};
+use throughline_server::{ApiRequest, App};
 use throughline_service::{Caller, Input, Service, Session, status_of};
 
-use crate::frame::{Frame, Notice, Refusals};
+use crate::layout::{ErrorContext, Flash, Layout};
 use crate::session;
 
-use throughline_server::{ApiRequest, App};
-
 /// What a handler returns.
-pub(crate) type Shown = Result<Response, ApiError>;
+pub(crate) type PageResult = Result<Response, ApiError>;
 
 pub(crate) struct Visit {
     pub request: ApiRequest,
@@ -35,7 +31,8 @@ pub(crate) struct Visit {
 }
 
 impl Visit {
-    /// The visit, and whether it may go on.
+    /// Resolves the session, applies the limits and reads the form. The visit is returned even if
+    /// that fails, so that the error page can be rendered.
     pub async fn begin(app: Arc<App>, request: Request) -> (Self, Result<(), ApiError>) {
         let (service, is_post) = (Arc::clone(&app.service), request.method() == Method::POST);
         let (request, now) = (ApiRequest::new(request, app), service.world.clock.now());
@@ -48,7 +45,7 @@ impl Visit {
     async fn admit(&mut self) -> Result<(), ApiError> {
         self.session = session::resume(self).await?;
 
-        // No limit may keep a session from ending.
+        // Logout is exempt from the limits, so that a session can always be ended.
         if let Some(session) = self.session.as_ref().filter(|_| self.path() != "/logout") {
             let message = "this key has made too many requests; wait a moment";
             let counted = self.service.count_request(&session.caller);
@@ -57,7 +54,7 @@ impl Visit {
         }
         if self.is_post {
             self.form = Form::parse(self.request.body::<()>().await?.bytes());
-            session::check_form(self)?;
+            session::check_csrf(self)?;
         }
         Ok(())
     }
@@ -72,7 +69,8 @@ impl Visit {
         caller.require(scope).map(|()| caller)
     }
 
-    /// For choosing what to offer. The API decides what is allowed.
+    /// Whether the session has `scope`. This only decides what a page shows; the service enforces
+    /// access.
     pub fn may(&self, scope: Scope) -> bool {
         self.authorize(scope).is_ok()
     }
@@ -92,31 +90,31 @@ impl Visit {
         self.request.path().strip_prefix("/console").unwrap_or_default()
     }
 
-    /// This page, with one parameter set or removed.
+    /// The URL of this page, with one query parameter set or removed.
     pub fn link_with(&self, name: &str, value: Option<&str>) -> String {
         let kept = form_urlencoded::parse(self.request.raw_query().as_bytes())
-            .filter(|(key, text)| key != name && key != Notice::PARAMETER && !text.is_empty());
+            .filter(|(key, text)| key != name && key != Flash::PARAMETER && !text.is_empty());
         let mut query = form_urlencoded::Serializer::new(String::new());
         let query = query.extend_pairs(kept).extend_pairs(value.map(|value| (name, value)));
         let link = format!("{}{}?{}", root(&self.service), self.path(), query.finish());
         link.trim_end_matches('?').to_owned()
     }
 
-    pub fn frame(&self) -> Frame {
-        Frame::of(self)
+    pub fn layout(&self) -> Layout {
+        Layout::of(self)
     }
 
-    pub fn refusals(&self) -> Refusals {
-        let here = self.link_with(Notice::PARAMETER, None);
-        Refusals { frame: self.frame(), here, is_post: self.is_post }
+    pub fn error_context(&self) -> ErrorContext {
+        let here = self.link_with(Flash::PARAMETER, None);
+        ErrorContext { layout: self.layout(), here, is_post: self.is_post }
     }
 
-    /// Goes on to a path below the console's root.
-    pub fn go_to(&self, path: &str) -> Response {
+    /// Redirects to a path below the console's root.
+    pub fn redirect(&self, path: &str) -> Response {
         see_other(format!("{}{path}", root(&self.service)))
     }
 
-    /// For a form that must take effect once, however often it is sent.
+    /// A key to embed in a form, which [`Visit::input`] reads back.
     pub fn new_idempotency_key(&self) -> String {
         HEXLOWER.encode(&self.service.world.random.bytes::<16>())
     }
@@ -141,15 +139,15 @@ pub(crate) fn see_other(location: String) -> Response {
     (StatusCode::SEE_OTHER, [(LOCATION, location)]).into_response()
 }
 
-pub(crate) fn render(page: &impl Template) -> Shown {
+pub(crate) fn render(page: &impl Template) -> PageResult {
     let failed = |error: askama::Error| ApiError::new(ErrorCode::InternalError, error.to_string());
     Ok(Html(page.render().map_err(failed)?).into_response())
 }
 
-/// A form again, beside what was wrong with it.
-pub(crate) fn render_refused(page: &impl Template, error: Option<&ApiError>) -> Shown {
+/// Renders a page with the status of `error`, such as a form beside what was wrong with it.
+pub(crate) fn render_with_error(page: &impl Template, error: Option<&ApiError>) -> PageResult {
     let status = match error.map(|error| status_of(error.code)) {
-        // That status would call for HTTP's own authentication.
+        // A 401 would have to carry an HTTP authentication challenge.
         Some(StatusCode::UNAUTHORIZED) => StatusCode::FORBIDDEN,
         status => status.unwrap_or(StatusCode::OK),
     };
@@ -157,7 +155,7 @@ pub(crate) fn render_refused(page: &impl Template, error: Option<&ApiError>) -> 
     Ok((status, retry_after, render(page)?).into_response())
 }
 
-/// Text as a value in a query.
+/// Percent-encodes text for a query.
 pub(crate) fn encoded(text: &str) -> String {
     form_urlencoded::byte_serialize(text.as_bytes()).collect()
 }

@@ -13,13 +13,13 @@ use throughline_protocol::{ApiError, RunId};
 use throughline_service::runs::{RunOverview, StartHeaders};
 use throughline_service::workflows::{WorkflowDetails, WorkflowOverview};
 
-use crate::code::Code;
-use crate::frame::{Frame, Pager};
+use crate::format::{When, run_name};
 use crate::graph::Graph;
+use crate::highlight::Code;
 use crate::inputs::{Input, plain};
+use crate::layout::{Layout, Pager};
 use crate::runs::Row;
-use crate::show::{When, run_name};
-use crate::visit::{Shown, Visit, render, render_refused};
+use crate::visit::{PageResult, Visit, render, render_with_error};
 
 /// How many revisions are linked on each side of the one that is shown.
 const NEARBY_REVISIONS: u32 = 4;
@@ -27,7 +27,7 @@ const NEARBY_REVISIONS: u32 = 4;
 #[derive(Template)]
 #[template(path = "workflows.html")]
 struct ListPage {
-    frame: Frame,
+    layout: Layout,
     base_url: String,
     rows: Vec<WorkflowRow>,
     pager: Pager,
@@ -44,7 +44,7 @@ struct WorkflowRow {
 #[derive(Template)]
 #[template(path = "workflow.html")]
 struct WorkflowPage<'a> {
-    frame: Frame,
+    layout: Layout,
     id: &'a str,
     description: &'a str,
     revision: u32,
@@ -69,7 +69,7 @@ struct TriggerRow {
     next_firing: Option<When>,
 }
 
-pub(crate) async fn list(visit: Visit) -> Shown {
+pub(crate) async fn list(visit: Visit) -> PageResult {
     let service = &visit.service;
     let (workflows, next) = service.list_workflow_overviews(visit.caller()?, &visit.page()).await?;
     let row = |WorkflowOverview { head, next_firing, latest_runs }| WorkflowRow {
@@ -80,7 +80,7 @@ pub(crate) async fn list(visit: Visit) -> Shown {
         runs: run_rows(&visit, &latest_runs),
     };
     render(&ListPage {
-        frame: visit.frame(),
+        layout: visit.layout(),
         base_url: service.world.publisher.base_url().to_owned(),
         rows: workflows.into_iter().map(row).collect(),
         pager: Pager::new(&visit, next.as_deref()),
@@ -91,15 +91,15 @@ fn run_rows(visit: &Visit, runs: &[RunOverview]) -> Vec<Row> {
     runs.iter().map(|run| Row::new(visit, run)).collect()
 }
 
-pub(crate) async fn show(visit: Visit) -> Shown {
+pub(crate) async fn show(visit: Visit) -> PageResult {
     page(&visit, &load(&visit).await?, None)
 }
 
-pub(crate) async fn start(visit: Visit) -> Shown {
+pub(crate) async fn start(visit: Visit) -> PageResult {
     visit.caller()?.authorize::<CreateRun>()?;
     let workflow = load(&visit).await?;
     match create_run(&visit, &workflow).await {
-        Ok(run) => Ok(visit.go_to(&format!("/runs/{}", run_name(&run)))),
+        Ok(run) => Ok(visit.redirect(&format!("/runs/{}", run_name(&run)))),
         Err(error) => page(&visit, &workflow, Some(&error)),
     }
 }
@@ -110,7 +110,7 @@ async fn load(visit: &Visit) -> Result<WorkflowDetails, ApiError> {
     visit.service.get_workflow_details(visit.caller()?, &id, &query).await
 }
 
-fn page(visit: &Visit, workflow: &WorkflowDetails, error: Option<&ApiError>) -> Shown {
+fn page(visit: &Visit, workflow: &WorkflowDetails, error: Option<&ApiError>) -> PageResult {
     let WorkflowDetails { shown, plan, .. } = workflow;
     let oldest = shown.revision.saturating_sub(NEARBY_REVISIONS).max(1).min(shown.revision);
     let newest = workflow.highest_revision.min(shown.revision.saturating_add(NEARBY_REVISIONS));
@@ -121,7 +121,7 @@ fn page(visit: &Visit, workflow: &WorkflowDetails, error: Option<&ApiError>) -> 
         next_firing: trigger.next_at.flatten().map(|due| When::new(due, visit.now)),
     };
     let page = WorkflowPage {
-        frame: visit.frame(),
+        layout: visit.layout(),
         id: &shown.id,
         description: shown.definition.description().unwrap_or_default(),
         revision: shown.revision,
@@ -137,7 +137,7 @@ fn page(visit: &Visit, workflow: &WorkflowDetails, error: Option<&ApiError>) -> 
         idempotency_key: visit.new_idempotency_key(),
         error,
     };
-    render_refused(&page, error)
+    render_with_error(&page, error)
 }
 
 /// What makes a trigger fire, or for a disabled one, what is waiting for it.

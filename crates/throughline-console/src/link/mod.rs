@@ -11,15 +11,15 @@ use throughline_service::approvals::{Answering, InterruptDetails, InterruptState
 
 use self::answer::AnswerForm;
 use self::subject::Subject;
-use super::frame::Frame;
+use super::format::{State, When, run_name};
+use super::layout::Layout;
 use super::runs::votes::VoteRow;
-use super::show::{State, When, run_name};
-use super::visit::{Shown, Visit, encoded, render_refused};
+use super::visit::{PageResult, Visit, encoded, render_with_error};
 
 #[derive(Default, Template)]
 #[template(path = "link.html")]
 struct InterruptPage<'a> {
-    frame: Frame,
+    layout: Layout,
     /// `None` once the link has expired.
     subject: Option<Subject>,
     outcome: Option<Outcome>,
@@ -80,32 +80,32 @@ impl Outcome {
     }
 }
 
-pub(super) async fn show(visit: Visit) -> Shown {
+pub(super) async fn show(visit: Visit) -> PageResult {
     match load_by_link(&visit).await {
         Ok(interrupt) => page(&visit, &interrupt, None),
         Err(error) => dead_link(&visit, error),
     }
 }
 
-pub(super) async fn show_to_session(visit: Visit) -> Shown {
+pub(super) async fn show_to_session(visit: Visit) -> PageResult {
     page(&visit, &load_by_id(&visit).await?, None)
 }
 
-pub(super) async fn decide(visit: Visit) -> Shown {
+pub(super) async fn decide(visit: Visit) -> PageResult {
     let interrupt = match load_by_link(&visit).await {
         Ok(interrupt) => interrupt,
         Err(error) => return dead_link(&visit, error),
     };
     match submit(&visit, interrupt).await {
-        Ok(()) => Ok(visit.go_to(visit.path())),
+        Ok(()) => Ok(visit.redirect(visit.path())),
         Err(error) => page(&visit, &load_by_link(&visit).await?, Some(&error)),
     }
 }
 
-pub(super) async fn decide_as_session(visit: Visit) -> Shown {
+pub(super) async fn decide_as_session(visit: Visit) -> PageResult {
     visit.caller()?.authorize::<ResolveInterruptByToken>()?;
     match submit(&visit, load_by_id(&visit).await?).await {
-        Ok(()) => Ok(visit.go_to(visit.path())),
+        Ok(()) => Ok(visit.redirect(visit.path())),
         Err(error) => page(&visit, &load_by_id(&visit).await?, Some(&error)),
     }
 }
@@ -135,21 +135,21 @@ async fn submit(visit: &Visit, interrupt: InterruptDetails) -> Result<(), ApiErr
     reply.decode().map(drop)
 }
 
-fn dead_link(visit: &Visit, error: ApiError) -> Shown {
+fn dead_link(visit: &Visit, error: ApiError) -> PageResult {
     let remark = match error.code {
         _ if error.code.status() >= 500 => return Err(error),
         ErrorCode::NotFound => "What it was about is no longer kept.",
         _ => "Check that all of it was copied, or ask for a new one.",
     };
     let outcome = Some(Outcome::new("This link does not work", "expired", remark));
-    let page = InterruptPage { frame: visit.frame(), outcome, ..InterruptPage::default() };
-    render_refused(&page, Some(&error))
+    let page = InterruptPage { layout: visit.layout(), outcome, ..InterruptPage::default() };
+    render_with_error(&page, Some(&error))
 }
 
-fn page(visit: &Visit, interrupt: &InterruptDetails, error: Option<&ApiError>) -> Shown {
+fn page(visit: &Visit, interrupt: &InterruptDetails, error: Option<&ApiError>) -> PageResult {
     let InterruptDetails { node_id, request, state, .. } = interrupt;
     let mut page = InterruptPage {
-        frame: visit.frame(),
+        layout: visit.layout(),
         subject: request.as_ref().map(|request| Subject::of(request, state, node_id)),
         outcome: Outcome::of(state, request.is_none(), visit.now),
         run: interrupt.run.as_ref().map(run_name),
@@ -167,11 +167,11 @@ fn page(visit: &Visit, interrupt: &InterruptDetails, error: Option<&ApiError>) -
         match waiting.answering {
             Answering::Allowed => page.answers = Some(AnswerForm::new(request, &visit.form)),
             Answering::NeedsAnotherKey => {
-                let here = format!("{}{}", page.frame.root, visit.path());
-                page.login = Some(format!("{}/login?next={}", page.frame.root, encoded(&here)));
+                let here = format!("{}{}", page.layout.root, visit.path());
+                page.login = Some(format!("{}/login?next={}", page.layout.root, encoded(&here)));
             }
             Answering::ViewOnly => {}
         }
     }
-    render_refused(&page, error)
+    render_with_error(&page, error)
 }

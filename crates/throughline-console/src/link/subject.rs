@@ -6,8 +6,8 @@ use throughline_protocol::InterruptKind;
 use throughline_protocol::text::shortened;
 use throughline_service::approvals::InterruptState;
 
+use crate::format::{capitalised, in_written_order};
 use crate::inputs::{plain, text};
-use crate::show::{capitalised, in_written_order};
 
 /// A value with more parts than this is also given whole, as JSON.
 const MAX_FACTS: usize = 200;

@@ -10,9 +10,9 @@ use throughline_protocol::{ApiError, RunId, RunStatus};
 use throughline_service::runs::{FoundRun, RunOverview, RunSearch};
 
 use super::run_id;
-use crate::frame::{Frame, Pager};
-use crate::show::{Choice, State, When, duration, run_name};
-use crate::visit::{Shown, Visit, encoded, render};
+use crate::format::{Choice, State, When, duration, run_name};
+use crate::layout::{Layout, Pager};
+use crate::visit::{PageResult, Visit, encoded, render};
 
 /// How many workflows the filter offers.
 const OFFERED_WORKFLOWS: usize = 200;
@@ -22,7 +22,7 @@ const SHOWN_TAGS: usize = 4;
 #[derive(Template)]
 #[template(path = "runs.html")]
 struct ListPage {
-    frame: Frame,
+    layout: Layout,
     search: String,
     statuses: Vec<Choice>,
     workflows: Vec<Choice>,
@@ -59,11 +59,11 @@ impl Row {
     }
 }
 
-pub(crate) async fn list(visit: Visit) -> Shown {
+pub(crate) async fn list(visit: Visit) -> PageResult {
     let caller = visit.caller()?;
     let [search, status, workflow] = ["q", "status", "workflow"].map(|name| visit.query(name));
     if let Some(id) = run_with_id(&visit, search.as_deref().unwrap_or_default()).await? {
-        return Ok(visit.go_to(&format!("/runs/{}", run_name(&id))));
+        return Ok(visit.redirect(&format!("/runs/{}", run_name(&id))));
     }
     let unknown = || ApiError::invalid_field("status", "no run can have that status");
     let wanted = RunSearch {
@@ -81,7 +81,7 @@ pub(crate) async fn list(visit: Visit) -> Shown {
         error: error.map(|error| shortened(&error.message, 160)),
     };
     render(&ListPage {
-        frame: visit.frame(),
+        layout: visit.layout(),
         is_filtered: search.is_some() || status.is_some() || workflow.is_some(),
         search: search.unwrap_or_default(),
         statuses: Choice::of_states(RunStatus::NAMES, status.as_deref()),

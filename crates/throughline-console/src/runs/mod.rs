@@ -15,9 +15,9 @@ use throughline_service::params::whole_number;
 
 pub(super) use self::list::{Row, list};
 pub(super) use self::page::show;
-use super::frame::Notice;
-use super::show::run_name;
-use super::visit::{Form, Shown, Visit};
+use super::format::run_name;
+use super::layout::Flash;
+use super::visit::{Form, PageResult, Visit};
 
 /// The console's paths leave out a run's tenant. This gives the id in the form that the service takes.
 fn run_id(visit: &Visit, local: &str) -> Result<String, ApiError> {
@@ -25,28 +25,28 @@ fn run_id(visit: &Visit, local: &str) -> Result<String, ApiError> {
     Ok(id.to_run_id().ok_or_else(no_such_run)?.url_form())
 }
 
-pub(super) async fn act(visit: Visit) -> Shown {
+pub(super) async fn act(visit: Visit) -> PageResult {
     let (service, caller) = (&visit.service, visit.caller()?);
     let run = &run_id(&visit, visit.request.raw_segment(2))?;
-    let (id, notice) = match visit.form.action() {
+    let (id, flash) = match visit.form.action() {
         "pause" => {
             let reply =
                 service.pause_run(caller, run, visit.input(&PauseRequest::default())).await?;
-            (reply.decode()?.run_id, Notice::Paused)
+            (reply.decode()?.run_id, Flash::Paused)
         }
         "resume" => {
             let reply =
                 service.resume_run(caller, run, visit.input(&ResumeRequest::default())).await?;
-            (reply.decode()?.run_id, Notice::Resumed)
+            (reply.decode()?.run_id, Flash::Resumed)
         }
         "cancel" => {
             let request = CancelRequest { reason: visit.form.filled("reason").map(str::to_owned) };
             let reply = service.cancel_run(caller, run, visit.input(&request)).await?;
-            (reply.decode()?.run_id, Notice::Cancelled)
+            (reply.decode()?.run_id, Flash::Cancelled)
         }
         "retry" => {
             let reply = service.retry_run(caller, run, visit.input(&Nothing {})).await?;
-            (reply.decode()?.run_id, Notice::Forked)
+            (reply.decode()?.run_id, Flash::Forked)
         }
         other => {
             let request = ForkRequest {
@@ -55,8 +55,8 @@ pub(super) async fn act(visit: Visit) -> Shown {
                 run_options_overlay: None,
             };
             let reply = service.fork_run(caller, run, visit.input(&request)).await?;
-            (reply.decode()?.run_id, Notice::Forked)
+            (reply.decode()?.run_id, Flash::Forked)
         }
     };
-    Ok(visit.go_to(&notice.on(&format!("/runs/{}", run_name(&id)))))
+    Ok(visit.redirect(&flash.on(&format!("/runs/{}", run_name(&id)))))
 }

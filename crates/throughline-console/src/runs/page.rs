@@ -12,11 +12,11 @@ use throughline_service::runs::{LoggedEvent, RunActions};
 use super::run_id;
 use super::step::{ErrorView, StepPanel, step_status};
 use super::timeline::{self, Bar};
-use crate::code::Code;
-use crate::frame::Frame;
+use crate::format::{State, When, duration, in_written_order, local_id, run_name};
 use crate::graph::Graph;
-use crate::show::{State, When, duration, in_written_order, local_id, run_name};
-use crate::visit::{Shown, Visit, encoded, render};
+use crate::highlight::Code;
+use crate::layout::Layout;
+use crate::visit::{PageResult, Visit, encoded, render};
 
 const SHOWN_EVENTS: usize = 200;
 const SHOWN_INTERRUPTS: usize = 10;
@@ -24,7 +24,7 @@ const SHOWN_INTERRUPTS: usize = 10;
 #[derive(Template)]
 #[template(path = "run.html")]
 struct RunPage<'a> {
-    frame: Frame,
+    layout: Layout,
     id: String,
     workflow: &'a str,
     revision: u32,
@@ -76,7 +76,7 @@ struct EventRow<'a> {
     payload: String,
 }
 
-pub(crate) async fn show(visit: Visit) -> Shown {
+pub(crate) async fn show(visit: Visit) -> PageResult {
     let (caller, id) = (visit.caller()?, run_id(&visit, visit.request.raw_segment(2))?);
     let details = visit.service.get_run_details(caller, &id).await?;
     let (run, events) = (details.run(), Vec::from_iter(details.events()));
@@ -132,7 +132,7 @@ pub(crate) async fn show(visit: Visit) -> Shown {
     // The API takes a second cancellation, but it changes nothing.
     let cancel = details.actions.cancel && run.status() != RunStatus::Cancelling;
     render(&RunPage {
-        frame: visit.frame(),
+        layout: visit.layout(),
         id: run_name(run.id()),
         workflow: &plan.id,
         revision: details.revision(),

@@ -13,8 +13,8 @@ use throughline_service::runs::{LoggedEvent, RunDetails, StepInputs};
 
 use super::timeline::{Attempt, StepHistory};
 use super::votes::VoteRow;
-use crate::code::Code;
-use crate::show::{State, When, capitalised, duration, run_name};
+use crate::format::{State, When, capitalised, duration, run_name};
+use crate::highlight::Code;
 
 /// The panel lists at most this many of the latest attempts, failed passes and child runs.
 const MAX_ROWS: usize = 20;

@@ -92,7 +92,7 @@ impl<'a> StepHistory<'a> {
         });
         let bar = |segment: &Segment| {
             let (left, right) = (share(segment.from), share(segment.to.unwrap_or(end)));
-            let tone = crate::show::State::of(segment.state).tone;
+            let tone = crate::format::State::of(segment.state).tone;
             Bar { left, width: (right - left).max(Bar::THINNEST), tone }
         };
         shown.rev().take(MAX_BARS).map(bar).collect()

@@ -4,8 +4,8 @@ use throughline_protocol::Timestamp;
 use throughline_protocol::text::shortened;
 use throughline_service::approvals::{Vote, VoteKind};
 
-use crate::code::Code;
-use crate::show::{State, When};
+use crate::format::{State, When};
+use crate::highlight::Code;
 
 const COMMENT_CHARS: usize = 2000;
 

@@ -8,8 +8,8 @@ use throughline_protocol::api::subscriptions::{DeliveryAttempt, Gap};
 use throughline_protocol::{AttemptOutcome, ErrorClass, GapReason};
 use throughline_service::subscriptions::{LogEntry, SubscriptionDetails};
 
-use crate::frame::Pager;
-use crate::show::{Choice, State, When, count, duration};
+use crate::format::{Choice, State, When, count, duration};
+use crate::layout::Pager;
 use crate::visit::Visit;
 
 /// In percent of the chart's height. It keeps the fastest attempt visible.

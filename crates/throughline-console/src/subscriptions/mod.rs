@@ -12,14 +12,14 @@ use throughline_service::subscriptions::ApiSurface::{Api, Eep};
 use throughline_service::subscriptions::{Action, SubscriptionSummary};
 
 use self::deliveries::{Chart, Log};
-use super::frame::{Frame, Notice, Pager};
-use super::show::{State, When, count, roughly, sentence};
-use super::visit::{Form, Shown, Visit, encoded, render};
+use super::format::{State, When, count, roughly, sentence};
+use super::layout::{Flash, Layout, Pager};
+use super::visit::{Form, PageResult, Visit, encoded, render};
 
 #[derive(Template)]
 #[template(path = "subscriptions.html")]
 struct ListPage {
-    frame: Frame,
+    layout: Layout,
     /// Shown in an example on the empty page, if the key may create a subscription.
     create_url: Option<String>,
     rows: Vec<Summary>,
@@ -29,7 +29,7 @@ struct ListPage {
 #[derive(Template)]
 #[template(path = "subscription.html")]
 struct SubscriptionPage {
-    frame: Frame,
+    layout: Layout,
     summary: Summary,
     /// Why the subscription is stopped, and what to do about it.
     advice: Option<String>,
@@ -77,7 +77,7 @@ impl Summary {
     }
 }
 
-pub(super) async fn list(visit: Visit) -> Shown {
+pub(super) async fn list(visit: Visit) -> PageResult {
     let filters = (
         OwnerFilter { owner: visit.query("owner") },
         StatusFilter { status: visit.query("status") },
@@ -86,21 +86,21 @@ pub(super) async fn list(visit: Visit) -> Shown {
         visit.service.subscription_summaries(visit.caller()?, filters, &visit.page()).await?;
     let create_url = format!("{}/api/subscriptions", visit.base_url());
     render(&ListPage {
-        frame: visit.frame(),
+        layout: visit.layout(),
         create_url: visit.may(Scope::Admin).then_some(create_url),
         rows: summaries.into_iter().map(|summary| Summary::new(&visit, summary)).collect(),
         pager: Pager::new(&visit, next_cursor.as_deref()),
     })
 }
 
-pub(super) async fn show(visit: Visit) -> Shown {
+pub(super) async fn show(visit: Visit) -> PageResult {
     let (caller, id) = (visit.caller()?, visit.request.segment(2));
     let outcome = visit.query("result").as_deref().and_then(AttemptOutcome::parse);
     let details = visit.service.subscription_details(caller, &id, outcome, &visit.page()).await?;
     let state = &details.summary.subscription.state;
     let resume_refusal = details.resume_refusal.as_ref().map(|error| sentence(&error.message));
     render(&SubscriptionPage {
-        frame: visit.frame(),
+        layout: visit.layout(),
         advice: state.reason.map(|reason| advice(reason).to_owned()).or(resume_refusal),
         created: When::new(state.created_at, visit.now),
         expires: state.expires_at.map(|time| When::new(time, visit.now)),
@@ -127,40 +127,36 @@ fn advice(reason: StatusReason) -> &'static str {
     }
 }
 
-pub(super) async fn act(visit: Visit) -> Shown {
+pub(super) async fn act(visit: Visit) -> PageResult {
     let (service, caller, id) = (&visit.service, visit.caller()?, &visit.request.segment(2));
-    let notice = match visit.form.action() {
+    let flash = match visit.form.action() {
         "pause" => {
             service
                 .pause_subscription::<Subscription>(caller, id, visit.input(&Nothing {}))
                 .await?
                 .decode()?;
-            Notice::Paused
+            Flash::Paused
         }
         action @ ("resume" | "skip") => {
             let backlog =
                 if action == "skip" { BacklogPolicy::Skip } else { BacklogPolicy::Deliver };
             let input = visit.input(&Resumption { backlog: Some(backlog) });
             service.resume_subscription::<Subscription>(caller, id, input).await?.decode()?;
-            Notice::Resumed
+            Flash::Resumed
         }
         "test" => {
             // Only an admin may send test events outside EEP's quota.
             let surface = if visit.may(Scope::Admin) { Api } else { Eep };
             service.send_test_event(surface, caller, id, visit.input(&())).await?.decode()?;
-            Notice::Tested
+            Flash::Tested
         }
         "redeliver" => {
             let event_ids = Some(visit.form.all("event").map(String::from).collect());
             let input = visit.input(&RedeliveryRequest { event_ids, since: None, until: None });
             let redelivery = service.redeliver(Api, caller, id, input).await?.decode()?;
-            if redelivery.unavailable.is_empty() {
-                Notice::Redelivered
-            } else {
-                Notice::Unavailable
-            }
+            if redelivery.unavailable.is_empty() { Flash::Redelivered } else { Flash::Unavailable }
         }
         _ => return Err(Form::unknown_action()),
     };
-    Ok(visit.go_to(&notice.on(visit.path())))
+    Ok(visit.redirect(&flash.on(visit.path())))
 }

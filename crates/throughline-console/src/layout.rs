@@ -1,4 +1,4 @@
-//! What surrounds every page, and the page for a refusal.
+//! The layout that every page shares (navigation, flash message and pager), and the error page.
 
 use askama::Template;
 use axum::response::{IntoResponse, Response};
@@ -7,19 +7,19 @@ use throughline_protocol::{ApiError, ErrorCode, Scope, wire_enum};
 use throughline_service::{Caller, status_of};
 
 use crate::assets;
-use crate::visit::{Visit, encoded, render_refused, root, see_other};
+use crate::visit::{Visit, encoded, render_with_error, root, see_other};
 
 #[derive(Default)]
-pub(crate) struct Frame {
+pub(crate) struct Layout {
     pub root: String,
     pub version: &'static str,
     /// Empty without a session, as are the next three.
     pub csrf: String,
     pub name: String,
     /// The entities that the key is confined to, or else its tenant.
-    pub realm: String,
+    pub scope_label: String,
     pub tabs: Vec<Tab>,
-    pub notice: Option<&'static str>,
+    pub flash: Option<&'static str>,
 }
 
 pub(crate) struct Tab {
@@ -28,7 +28,7 @@ pub(crate) struct Tab {
     pub is_current: bool,
 }
 
-impl Frame {
+impl Layout {
     pub fn of(visit: &Visit) -> Self {
         let caller = visit.caller().ok();
         let manages = |caller: &Caller| caller.authorize::<ListSubscriptions>().is_ok();
@@ -43,19 +43,19 @@ impl Frame {
         let tab = |(name, title, is_open): (&'static str, _, bool)| {
             is_open.then(|| Tab { name, title, is_current: visit.request.raw_segment(1) == name })
         };
-        let realm = caller.map(|caller| match caller.key.sources.as_slice() {
+        let scope_label = caller.map(|caller| match caller.key.sources.as_slice() {
             [] => caller.tenant().name.to_string(),
             sources => sources.join(", "),
         });
-        let (session, notice) = (visit.session.as_ref(), visit.query(Notice::PARAMETER));
+        let (session, flash) = (visit.session.as_ref(), visit.query(Flash::PARAMETER));
         Self {
             root: root(&visit.service),
             version: assets::VERSION.as_str(),
             csrf: session.map(|session| visit.service.csrf_token(session)).unwrap_or_default(),
             name: caller.map(|caller| caller.key.name.clone()).unwrap_or_default(),
-            realm: realm.unwrap_or_default(),
+            scope_label: scope_label.unwrap_or_default(),
             tabs: sections.into_iter().filter_map(tab).collect(),
-            notice: notice.as_deref().and_then(Notice::parse).map(Notice::text),
+            flash: flash.as_deref().and_then(Flash::parse).map(Flash::text),
         }
     }
 
@@ -65,8 +65,9 @@ impl Frame {
 }
 
 wire_enum! {
-    /// What an action did. An address names one, and so cannot put words of its own on a page.
-    pub enum Notice {
+    /// A message that confirms an action. The URL holds only its name, so a link cannot inject
+    /// text.
+    pub enum Flash {
         Paused = "paused",
         Resumed = "resumed",
         Cancelled = "cancelled",
@@ -77,10 +78,10 @@ wire_enum! {
     }
 }
 
-impl Notice {
+impl Flash {
     pub const PARAMETER: &str = "done";
 
-    /// A path that shows this notice.
+    /// `path`, with the parameter that shows this message.
     pub fn on(self, path: &str) -> String {
         format!("{path}?{}={self}", Self::PARAMETER)
     }
@@ -115,27 +116,27 @@ impl Pager {
     }
 }
 
-/// Enough of a visit to answer it if its handler fails.
-pub(crate) struct Refusals {
-    pub frame: Frame,
+/// What the error page needs, saved before the handler consumes the visit.
+pub(crate) struct ErrorContext {
+    pub layout: Layout,
     pub here: String,
     pub is_post: bool,
 }
 
 #[derive(Template)]
 #[template(path = "refusal.html")]
-struct Refusal<'a> {
-    frame: Frame,
+struct ErrorPage<'a> {
+    layout: Layout,
     heading: &'static str,
     error: &'a ApiError,
     back: String,
 }
 
-impl Refusals {
-    pub fn explain(self, error: &ApiError) -> Response {
-        let Self { frame, here, is_post } = self;
+impl ErrorContext {
+    pub fn render(self, error: &ApiError) -> Response {
+        let Self { layout, here, is_post } = self;
         if matches!(error.code, ErrorCode::Unauthenticated | ErrorCode::CredentialRevoked) {
-            return see_other(format!("{}/login?next={}", frame.root, encoded(&here)));
+            return see_other(format!("{}/login?next={}", layout.root, encoded(&here)));
         }
         let heading = match error.code.status() {
             500.. => "Something went wrong",
@@ -144,8 +145,8 @@ impl Refusals {
             404 => "Not found",
             _ => "That cannot be shown",
         };
-        let back = if is_post && !here.ends_with("/logout") { here } else { frame.root.clone() };
-        render_refused(&Refusal { frame, heading, error, back }, Some(error))
+        let back = if is_post && !here.ends_with("/logout") { here } else { layout.root.clone() };
+        render_with_error(&ErrorPage { layout, heading, error, back }, Some(error))
             .unwrap_or_else(|_| status_of(error.code).into_response())
     }
 }

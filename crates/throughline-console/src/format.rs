@@ -1,4 +1,4 @@
-//! Times, numbers and states, in words for people.
+//! Formats times, numbers and states for display.
 
 use std::time::Duration;
 
@@ -23,7 +23,7 @@ impl When {
         Self { at, relative }
     }
 
-    /// The script turns this into the reader's own time.
+    /// The page's script replaces this with the reader's local time.
     pub fn in_utc(&self) -> String {
         format!("{:.19} UTC", self.at.to_string().replace('T', " "))
     }
@@ -72,7 +72,7 @@ pub(crate) fn text(value: &Value) -> String {
     value.as_str().unwrap_or_default().to_owned()
 }
 
-/// For what a person decides on.
+/// Replaces bidirectional control characters, which could disguise the text that an approver reads.
 pub(crate) fn in_written_order(text: &str) -> String {
     text.replace(is_direction_mark, "\u{fffd}")
 }

@@ -19,12 +19,12 @@ impl Code {
         // A character takes at most four bytes, so a value that is too long stays over the limit.
         let shown = &compact[..compact.floor_char_boundary(4 * MAX_CHARS + 4)];
         let _ = throughline_json::write_indented(&mut indented, shown);
-        Self::of(&indented, json_piece)
+        Self::of(&indented, json_token)
     }
 
     pub fn source(text: &str) -> Self {
         let is_json = text.trim_start().starts_with(['{', '[']);
-        Self::of(text.trim_end(), if is_json { json_piece } else { yaml_piece })
+        Self::of(text.trim_end(), if is_json { json_token } else { yaml_token })
     }
 
     /// `piece(before, rest)` returns the class and the length of the token that `rest` starts with.
@@ -47,7 +47,7 @@ fn length_while(text: &str, holds: impl Fn(char) -> bool) -> usize {
     text.find(|letter| !holds(letter)).unwrap_or(text.len())
 }
 
-fn json_piece(_: &str, text: &str) -> (&'static str, usize) {
+fn json_token(_: &str, text: &str) -> (&'static str, usize) {
     let Some(rest) = text.strip_prefix('"') else {
         let length =
             length_while(text, |letter| letter.is_alphanumeric() || "+-.".contains(letter));
@@ -63,7 +63,7 @@ fn json_piece(_: &str, text: &str) -> (&'static str, usize) {
     (if text[length..].starts_with(':') { "key" } else { "string" }, length)
 }
 
-fn yaml_piece(before: &str, text: &str) -> (&'static str, usize) {
+fn yaml_token(before: &str, text: &str) -> (&'static str, usize) {
     let begins_word = before.is_empty() || before.ends_with([' ', '\n', '{']);
     if begins_word && text.starts_with('#') {
         return ("comment", length_while(text, |letter| letter != '\n'));
