@@ -28,13 +28,11 @@ impl Run {
     /// learn.
     pub fn deferred_calls(&self) -> impl Iterator<Item = (Attempt, &Deferred)> {
         let is_live = self.state.pause.is_none() && self.state.end.is_none();
-        self.tasks().take_while(move |_| is_live).filter_map(|(task, task_state)| match &task_state
-            .phase
-        {
+        self.tasks().take_while(move |_| is_live).filter_map(|(task, state)| match &state.phase {
             Phase::Deferred(deferred)
-                if task_state.has_earlier_attempts() || !self.is_stopping(task.node) =>
+                if state.has_earlier_attempts() || !self.is_stopping(task.node) =>
             {
-                Some((self.attempt_of(task, task_state), deferred))
+                Some((self.attempt_of(task, state), deferred))
             }
             _ => None,
         })

@@ -126,7 +126,7 @@ impl Run {
         Ok(())
     }
 
-    /// The tasks that have started and not settled, with its children in the place of a parent.
+    /// The tasks that have started and not settled. A step with children is represented by those.
     fn active_tasks(&self) -> impl Iterator<Item = (TaskId, &TaskState)> {
         self.tasks().filter(|(task, task_state)| {
             !self.is_active_parent(*task)

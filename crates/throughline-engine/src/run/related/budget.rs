@@ -51,7 +51,7 @@ impl Run {
         own_spending(self).zip(self.state.lineage.spent_elsewhere, u64::saturating_add)
     }
 
-    /// The run after which its account is named. Nothing if it shares no limit with another run.
+    /// The id of the run's spending account, or `None` if it shares no limit with another run.
     pub fn account(&self) -> Option<&RunId> {
         if self.spending_limits() == Spending::UNLIMITED || self.state.lineage.is_replay() {
             return None;

@@ -92,7 +92,7 @@ fn write_channel(
 }
 
 impl Plan {
-    /// Each channel before any write; nothing if there are none.
+    /// The value of each channel before any write, or `None` if the workflow has no channels.
     pub(crate) fn initial_channels(&self) -> Option<Value> {
         let channels = &self.channels;
         let initial =
