@@ -10,6 +10,7 @@
 //! This crate is internal to Throughline, and its API may change in any release.
 
 mod accounts;
+mod annotations;
 mod cache;
 mod catalog;
 mod change;
@@ -25,13 +26,10 @@ pub mod postgres;
 mod queue;
 mod retention;
 mod runs;
-mod sealed;
-mod secrets;
+mod settings;
 pub mod sqlite;
 mod subscriptions;
-mod trace;
 mod triggers;
-mod vars;
 
 use std::sync::Arc;
 
@@ -51,10 +49,9 @@ pub use multi_write::*;
 pub use queue::*;
 pub use retention::*;
 pub use runs::*;
-pub use secrets::*;
+pub use settings::*;
 pub use subscriptions::*;
 pub use triggers::*;
-pub use vars::*;
 
 pub type Result<T, E = StoreError> = std::result::Result<T, E>;
 

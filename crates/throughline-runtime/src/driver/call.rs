@@ -64,16 +64,13 @@ impl Driver {
     ) -> oneshot::Sender<()> {
         let (keep, aborted) = oneshot::channel();
         let (driver, tasks) = (Arc::clone(self), &self.runtime.world.tasks);
-        let busy = (!repeatable || !tasks.is_draining()).then(|| tasks.drain_guard());
+        let drain_guard = (!repeatable || !tasks.is_draining()).then(|| tasks.drain_guard());
         tasks.spawn(async move {
             let ReadyCall { call, mask, slot } = ready;
             let (attempt, kind) = (call.attempt, call.effect.kind());
             let mut permits = slot.map(|slot| {
-                let reply = Reservation::new(
-                    &driver.runtime.world.budget.replies,
-                    slot.share(),
-                    SMALL_REPLY_BYTES,
-                );
+                let replies = &driver.runtime.world.budget.replies;
+                let reply = Reservation::new(replies, slot.share(), SMALL_REPLY_BYTES);
                 (Some(slot), reply)
             });
             let making = async {
@@ -81,10 +78,11 @@ impl Driver {
                 driver.make_call(call, trace, mask, reservation).await
             };
             let result = tokio::select! {
-            biased;
-            _ = aborted => return,
-            result = AssertUnwindSafe(making).catch_unwind(),
-            if busy.is_some() => result.unwrap_or_else(|_| Err(crashed())),
+                biased;
+                _ = aborted => return,
+                result = AssertUnwindSafe(making).catch_unwind(), if drain_guard.is_some() => {
+                    result.unwrap_or_else(|_| Err(crashed()))
+                }
             };
             if let Some(kind) = kind {
                 driver.count_call(kind, &result);
@@ -95,7 +93,7 @@ impl Driver {
             }
             driver.new_results.lock().push(attempt, result);
             driver.commit_results().await;
-            drop((busy, permits));
+            drop((drain_guard, permits));
         });
         keep
     }
@@ -177,13 +175,9 @@ impl Driver {
     fn flush_streamed(&self, attempt: Attempt, streamed: &StreamedText) {
         let (text, before) = &mut *streamed.waiting.lock();
         if !text.is_empty() {
-            let offset = *before;
+            let (offset, text) = (*before, std::mem::take(text));
             *before += text.len();
-            self.new_results.lock().inputs.push(Input::Streamed {
-                attempt,
-                offset,
-                text: std::mem::take(text),
-            });
+            self.new_results.lock().inputs.push(Input::Streamed { attempt, offset, text });
         }
     }
 }

@@ -14,7 +14,7 @@ use super::database::storable;
 use super::statement::{Context, Statement};
 use super::texts::Texts;
 use super::triggers::{encode_advance, encode_queue_write};
-use super::{catalog, secrets, subscriptions, vars};
+use super::{catalog, settings, subscriptions};
 use crate::{
     Change, Conflict, Delivery, DeliveryAttempt, DeliveryWrite, Erasure, ErrorClass, Expected,
     Firing, Gap, IdempotencyRecord, MultiWrite, NewDescendants, NewEvent, NodeId, Origin, Records,
@@ -80,12 +80,16 @@ impl Encoded {
             Write::PutEntity { name, settings, keeps_gates } => {
                 self.statements([catalog::put_entity(context, name, settings, *keeps_gates)])
             }
-            Write::PutVar { name, value } => self.statements([vars::put(context, name, value)]),
-            Write::DeleteVar { name } => self.statements([vars::delete(context, name)]),
-            Write::PutSecret { name, sealed, hosts } => {
-                self.statements([secrets::put(context, name, sealed, hosts.as_deref())])
+            Write::PutVar { name, value } => {
+                self.statements([settings::put_var(context, name, value)])
             }
-            Write::DeleteSecret { name } => self.statements([secrets::delete(context, name)]),
+            Write::DeleteVar { name } => self.statements([settings::delete_var(context, name)]),
+            Write::PutSecret { name, sealed, hosts } => {
+                self.statements([settings::put_secret(context, name, sealed, hosts.as_deref())])
+            }
+            Write::DeleteSecret { name } => {
+                self.statements([settings::delete_secret(context, name)])
+            }
             Write::Subscription(write) => {
                 let mut json = self.statements(subscriptions::put(context, write));
                 json["entries"] = entries(&write.notice, &mut self.texts);

@@ -19,13 +19,12 @@ mod node;
 mod retention;
 mod runs;
 mod schema;
-mod secrets;
+mod settings;
 mod statement;
 mod subscriptions;
 mod texts;
 mod tls;
 mod triggers;
-mod vars;
 mod writer;
 
 use std::sync::{Arc, OnceLock};

@@ -7,7 +7,7 @@ use throughline_protocol::Timestamp;
 use super::log::Heads;
 use super::{
     catalog, deliveries, descendants, entities, erasure, idempotency, multi_write, publish, queue,
-    retention, run_writes, secrets, subscriptions, triggers, vars,
+    retention, run_writes, settings, subscriptions, triggers,
 };
 use crate::{Appended, Change, Committed, Conflict, Tenant, Write};
 
@@ -75,12 +75,12 @@ impl<'a> Batch<'a> {
             Write::PutEntity { name, settings, keeps_gates } => {
                 Ok(entities::put_settings(connection, tenant.key, &name, &settings, keeps_gates)?)
             }
-            Write::PutVar { name, value } => vars::put(connection, context, &name, &value)?,
-            Write::DeleteVar { name } => vars::delete(connection, context, &name)?,
+            Write::PutVar { name, value } => settings::put_var(connection, context, &name, &value)?,
+            Write::DeleteVar { name } => settings::delete_var(connection, context, &name)?,
             Write::PutSecret { name, sealed, hosts } => {
-                secrets::put(connection, context, &name, &sealed, hosts)?
+                settings::put_secret(connection, context, &name, &sealed, hosts)?
             }
-            Write::DeleteSecret { name } => secrets::delete(connection, context, &name)?,
+            Write::DeleteSecret { name } => settings::delete_secret(connection, context, &name)?,
             Write::Publish { feed, events } => {
                 publish::write(self, Context { tenant: &feed, time }, events)?
                     .map(|published| ids = published)

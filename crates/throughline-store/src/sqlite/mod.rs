@@ -2,7 +2,6 @@
 
 mod accounts;
 mod apply;
-mod backup;
 mod catalog;
 mod compression;
 mod connections;
@@ -23,13 +22,12 @@ mod run_pruning;
 mod run_writes;
 mod runs;
 mod schema;
-mod secrets;
+mod settings;
 mod subscriptions;
 mod triggers;
-mod vars;
 mod writer;
 
-pub use backup::back_up;
+pub use open::back_up;
 pub(crate) use open::open_for_copy;
 
 use rusqlite::Row;

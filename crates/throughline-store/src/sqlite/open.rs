@@ -1,4 +1,4 @@
-//! Opening a file: its lock, its settings and its connections.
+//! Opens a file, to serve it or to copy it: its lock, its settings and its connections.
 
 use std::fs::{File, OpenOptions, TryLockError};
 use std::io::{self, ErrorKind};
@@ -91,6 +91,23 @@ impl SqliteStore {
         let shared = Arc::new(Shared { epoch, ..Shared::default() });
         let writer = Writer::new(connection, Arc::clone(&shared));
         Ok(Self { connections: Connections::threaded(writer, readers, lock)?, shared })
+    }
+}
+
+/// Writes one moment of the database into the empty file `copy`, and checks the result. It only
+/// reads the database, and so holds up no commit. The caller syncs the copy.
+pub fn back_up(database: &Path, copy: &Path) -> Result<(), OpenError> {
+    let source = connect(&database.canonicalize()?, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
+    if schema::version(&source, MIGRATIONS.len())? == 0 {
+        return Err(OpenError::Database("it is empty".to_owned()));
+    }
+    let copy = copy.canonicalize()?;
+    let name = copy.to_str().ok_or_else(|| OpenError::Database("a path must be UTF-8".into()))?;
+    source.execute("VACUUM INTO ?", [name])?;
+    let written = connect(&copy, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
+    match written.query_row("PRAGMA quick_check(1)", [], |row| row.get::<_, String>(0))? {
+        finding if finding == "ok" => Ok(()),
+        cause => Err(OpenError::Database(format!("the copy is damaged: {cause}"))),
     }
 }
 

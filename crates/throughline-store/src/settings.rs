@@ -1,11 +1,11 @@
-//! Secrets by name. A store is given only what is already sealed.
+//! A tenant's settings: secrets, which a store is given already sealed, and vars, which are not
+//! secret. Neither is cached, so a change on any node is in force at the next read.
 
 use async_trait::async_trait;
 use throughline_protocol::Timestamp;
 
 use crate::{Result, TenantKey};
 
-/// Nothing here is cached, so a change on any node is in force at the next read.
 #[async_trait]
 pub trait SecretStore: Send + Sync {
     async fn secret(&self, tenant: TenantKey, name: &str) -> Result<Option<SealedSecret>>;
@@ -31,4 +31,22 @@ pub struct SealedSecret {
 /// Parses the column `hosts`, a list with commas between.
 pub(crate) fn hosts_from(column: &str) -> Vec<String> {
     column.split_terminator(',').map(str::to_owned).collect()
+}
+
+#[async_trait]
+pub trait VarStore: Send + Sync {
+    /// Reads, as of one moment and ordered by name, those of the vars that exist. A name has only
+    /// letters, digits and `_`.
+    async fn vars_named(&self, tenant: TenantKey, names: &[String]) -> Result<Vec<Var>>;
+
+    /// Lists vars by name, starting above `after`.
+    async fn vars(&self, tenant: TenantKey, after: &str, limit: usize) -> Result<Vec<Var>>;
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Var {
+    pub name: String,
+    /// Compact JSON.
+    pub value: String,
+    pub updated_at: Timestamp,
 }
