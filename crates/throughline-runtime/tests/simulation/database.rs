@@ -118,8 +118,8 @@ impl Database {
 
     pub fn commit(&self, me: NodeId, change: Change) -> Result<Committed, CommitError> {
         let outcome = match &change.write {
-            Write::Deliveries(lane)
-                if self.is_shared && !self.leases.lock().holds_subscription(me, lane.id) =>
+            Write::Deliveries(write)
+                if self.is_shared && !self.leases.lock().holds_subscription(me, write.id) =>
             {
                 Err(Conflict::Stale.into())
             }
