@@ -106,8 +106,8 @@ fn a_certificate_that_is_not_trusted_gets_a_hint_of_its_own() {
     let self_signed = || rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap();
     let served = self_signed();
     let workspace = Workspace::new()
-        .with_file("cert.pem", &served.cert.pem())
-        .with_file("key.pem", &served.signing_key.serialize_pem());
+        .with_file("cert.pem", served.cert.pem())
+        .with_file("key.pem", served.signing_key.serialize_pem());
     let flags =
         ["serve", "--listen", "127.0.0.1:0", "--tls-cert", "cert.pem", "--tls-key", "key.pem"];
     let mut host = workspace.spawn(&flags);
