@@ -2,7 +2,6 @@
 
 use std::time::Duration;
 
-use throughline_json::Value;
 use throughline_protocol::text::is_direction_mark;
 use throughline_protocol::{RunId, Timestamp};
 
@@ -65,11 +64,6 @@ pub(crate) fn sentence(message: &str) -> String {
 pub(crate) fn capitalised(text: &str) -> String {
     let mut letters = text.chars();
     letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect()
-}
-
-/// A member of an API's reply that is text.
-pub(crate) fn text(value: &Value) -> String {
-    value.as_str().unwrap_or_default().to_owned()
 }
 
 /// Replaces bidirectional control characters, which could disguise the text that an approver reads.

@@ -17,12 +17,10 @@ use throughline_service::{Caller, Input, Service, Session, status_of};
 use crate::layout::{ErrorContext, Flash, Layout};
 use crate::session;
 
-/// What a handler returns.
 pub(crate) type PageResult = Result<Response, ApiError>;
 
 pub(crate) struct Visit {
     pub request: ApiRequest,
-
     pub service: Arc<Service>,
     pub session: Option<Session>,
     pub form: Form,
@@ -64,15 +62,10 @@ impl Visit {
         self.session.as_ref().map(|session| &session.caller).ok_or_else(nobody)
     }
 
-    pub fn authorize(&self, scope: Scope) -> Result<&Caller, ApiError> {
-        let caller = self.caller()?;
-        caller.require(scope).map(|()| caller)
-    }
-
     /// Whether the session has `scope`. This only decides what a page shows; the service enforces
     /// access.
     pub fn may(&self, scope: Scope) -> bool {
-        self.authorize(scope).is_ok()
+        self.caller().is_ok_and(|caller| caller.require(scope).is_ok())
     }
 
     /// A parameter of the query. A form sends its empty fields too, which count as absent.

@@ -81,7 +81,7 @@ pub(crate) async fn list(visit: Visit) -> PageResult {
     };
     render(&ListPage {
         layout: visit.layout(),
-        base_url: service.world.publisher.base_url().to_owned(),
+        base_url: visit.base_url().to_owned(),
         rows: workflows.into_iter().map(row).collect(),
         pager: Pager::new(&visit, next.as_deref()),
     })
@@ -150,11 +150,8 @@ fn describe(trigger: &Trigger, plan: &Plan) -> String {
         Some(TriggerKind::Webhook(_)) => trigger.url.clone().unwrap_or_default(),
         Some(TriggerKind::Event(filter)) => {
             let types = Vec::from_iter(filter.types.iter().map(Pattern::as_str));
-            format!(
-                "{} from {}",
-                types.join(", "),
-                filter.source.as_deref().unwrap_or("any source")
-            )
+            let source = filter.source.as_deref().unwrap_or("any source");
+            format!("{} from {source}", types.join(", "))
         }
         None => {
             let mut description = "Disabled".to_owned();
@@ -174,12 +171,10 @@ fn describe(trigger: &Trigger, plan: &Plan) -> String {
 fn inputs(visit: &Visit, workflow: &WorkflowDetails) -> Vec<Input> {
     let input = |Variable { name, required, default, .. }: &Variable| {
         let schema = workflow.shown.definition.variable(name).unwrap_or(&Value::Null);
+        let placeholder = default.as_ref().map(|value| shortened(&plain(value), 200));
         Input {
             is_required: *required && default.is_none(),
-            placeholder: default
-                .as_ref()
-                .map(|value| shortened(&plain(value), 200))
-                .unwrap_or_default(),
+            placeholder: placeholder.unwrap_or_default(),
             ..Input::new(format!("input.{name}"), name, schema, &visit.form)
         }
     };

@@ -10,8 +10,8 @@ use throughline_store::{Event, Tenant};
 /// An event as OpenWOP carries it.
 pub struct AsRunEvent<'a>(pub &'a RunId, pub Event<'a>);
 
-impl AsRunEvent<'_> {
-    fn envelope(&self) -> RunEvent<'_> {
+impl Display for AsRunEvent<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self(run, event) = self;
         RunEvent {
             id: event.id(),
@@ -22,12 +22,7 @@ impl AsRunEvent<'_> {
             time: event.entry.time,
             payload: event.record.payload,
         }
-    }
-}
-
-impl Display for AsRunEvent<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.envelope().fmt(f)
+        .fmt(f)
     }
 }
 

@@ -72,9 +72,8 @@ impl AnswerForm {
             Self::Questions(questions) => {
                 let mut answers = Vec::new();
                 for (id, input) in questions {
-                    answers.extend(
-                        input.value()?.map(|answer| QuestionAnswer { id: id.clone(), answer }),
-                    );
+                    let given = input.value()?;
+                    answers.extend(given.map(|answer| QuestionAnswer { id: id.clone(), answer }));
                 }
                 Ok(Answer::of(&Answers { answers }))
             }

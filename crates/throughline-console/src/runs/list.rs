@@ -66,14 +66,9 @@ pub(crate) async fn list(visit: Visit) -> PageResult {
         return Ok(visit.redirect(&format!("/runs/{}", run_name(&id))));
     }
     let unknown = || ApiError::invalid_field("status", "no run can have that status");
-    let wanted = RunSearch {
-        tag: search.as_deref(),
-        workflow: workflow.as_deref(),
-        status: status
-            .as_deref()
-            .map(|name| RunStatus::parse(name).ok_or_else(unknown))
-            .transpose()?,
-    };
+    let parsed = status.as_deref().map(|name| RunStatus::parse(name).ok_or_else(unknown));
+    let (tag, parsed) = (search.as_deref(), parsed.transpose()?);
+    let wanted = RunSearch { tag, workflow: workflow.as_deref(), status: parsed };
     let (found, next) = visit.service.search_runs(caller, wanted, &visit.page()).await?;
     let row = |FoundRun { overview, tags, error }| DetailedRow {
         run: Row::new(&visit, &overview),

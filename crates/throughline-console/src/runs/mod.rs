@@ -30,14 +30,12 @@ pub(super) async fn act(visit: Visit) -> PageResult {
     let run = &run_id(&visit, visit.request.raw_segment(2))?;
     let (id, flash) = match visit.form.action() {
         "pause" => {
-            let reply =
-                service.pause_run(caller, run, visit.input(&PauseRequest::default())).await?;
-            (reply.decode()?.run_id, Flash::Paused)
+            let input = visit.input(&PauseRequest::default());
+            (service.pause_run(caller, run, input).await?.decode()?.run_id, Flash::Paused)
         }
         "resume" => {
-            let reply =
-                service.resume_run(caller, run, visit.input(&ResumeRequest::default())).await?;
-            (reply.decode()?.run_id, Flash::Resumed)
+            let input = visit.input(&ResumeRequest::default());
+            (service.resume_run(caller, run, input).await?.decode()?.run_id, Flash::Resumed)
         }
         "cancel" => {
             let request = CancelRequest { reason: visit.form.filled("reason").map(str::to_owned) };

@@ -129,6 +129,7 @@ pub(crate) async fn show(visit: Visit) -> PageResult {
         ("Forked from", snapshot.parent_run_id.as_ref()),
         ("Retried as", run.retried_as()),
     ];
+    let named = |(label, id): (_, Option<_>)| Some((label, run_name(id?)));
     // The API takes a second cancellation, but it changes nothing.
     let cancel = details.actions.cancel && run.status() != RunStatus::Cancelling;
     render(&RunPage {
@@ -143,10 +144,7 @@ pub(crate) async fn show(visit: Visit) -> PageResult {
         duration: duration(end.since(snapshot.started_at)),
         owner: snapshot.owner.as_ref().map_or("", |owner| &owner.subject.subject_id),
         tags: run.tags().iter().map(|tag| (tag.as_str(), encoded(tag))).collect(),
-        related_runs: related_runs
-            .iter()
-            .filter_map(|(label, id)| Some((*label, run_name((*id)?))))
-            .collect(),
+        related_runs: related_runs.into_iter().filter_map(named).collect(),
         actions: RunActions { cancel, ..details.actions },
         idempotency_key: visit.new_idempotency_key(),
         error: ending.error.as_ref().map(ErrorView::of),

@@ -80,9 +80,8 @@ impl StepPanel {
         let summary = run.node_summary(index);
         match summary.as_ref().map(|summary| summary.status) {
             Some(NodeStatus::Completed) => {
-                let completed =
-                    latest::<NodeCompleted>(history, &node.id, EventType::NodeCompleted);
-                outputs = completed.map(|completed| Code::json(&completed.outputs));
+                let event = latest::<NodeCompleted>(history, &node.id, EventType::NodeCompleted);
+                outputs = event.map(|event| Code::json(&event.outputs));
             }
             Some(NodeStatus::Failed) => {
                 let failed = latest::<NodeFailed>(history, &node.id, EventType::NodeFailed);
@@ -93,10 +92,8 @@ impl StepPanel {
                 remarks.extend(skipped.map(|skipped| format!("Skipped: {}", skipped.reason)));
             }
             Some(NodeStatus::Cancelled) => {
-                let cancelled =
-                    latest::<NodeCancelled>(history, &node.id, EventType::NodeCancelled);
-                remarks
-                    .extend(cancelled.map(|cancelled| format!("Cancelled: {}", cancelled.reason)));
+                let event = latest::<NodeCancelled>(history, &node.id, EventType::NodeCancelled);
+                remarks.extend(event.map(|event| format!("Cancelled: {}", event.reason)));
             }
             _ => {}
         }
@@ -117,6 +114,7 @@ impl StepPanel {
                 error: attempt.ended.as_ref().map(error_message).unwrap_or_default(),
             }
         };
+        let attempts = history.attempts.iter().enumerate().rev().map(attempt_row);
         let newest_first = || history.events.iter().rev();
         let failed_passes = newest_first()
             .filter(|event| {
@@ -140,14 +138,7 @@ impl StepPanel {
                 StepInputs::Shown(inputs) => Ok(Code::json(&inputs)),
             },
             outputs,
-            attempts: history
-                .attempts
-                .iter()
-                .enumerate()
-                .rev()
-                .take(MAX_ROWS)
-                .map(attempt_row)
-                .collect(),
+            attempts: attempts.take(MAX_ROWS).collect(),
             votes: VoteRow::all(&node.id, &Vote::latest(&history.events), now),
             failed_passes: failed_passes.take(MAX_ROWS).collect(),
             children: children.take(MAX_ROWS).collect(),

@@ -78,10 +78,8 @@ impl Summary {
 }
 
 pub(super) async fn list(visit: Visit) -> PageResult {
-    let filters = (
-        OwnerFilter { owner: visit.query("owner") },
-        StatusFilter { status: visit.query("status") },
-    );
+    let [owner, status] = ["owner", "status"].map(|name| visit.query(name));
+    let filters = (OwnerFilter { owner }, StatusFilter { status });
     let (summaries, next_cursor) =
         visit.service.subscription_summaries(visit.caller()?, filters, &visit.page()).await?;
     let create_url = format!("{}/api/subscriptions", visit.base_url());
@@ -131,10 +129,8 @@ pub(super) async fn act(visit: Visit) -> PageResult {
     let (service, caller, id) = (&visit.service, visit.caller()?, &visit.request.segment(2));
     let flash = match visit.form.action() {
         "pause" => {
-            service
-                .pause_subscription::<Subscription>(caller, id, visit.input(&Nothing {}))
-                .await?
-                .decode()?;
+            let input = visit.input(&Nothing {});
+            service.pause_subscription::<Subscription>(caller, id, input).await?.decode()?;
             Flash::Paused
         }
         action @ ("resume" | "skip") => {

@@ -21,11 +21,8 @@ pub(super) fn parse(config: &Value) -> Result<Gates, String> {
         return Err(root.error("is larger than 1 MiB"));
     }
     root.only(&["default_tier", "tiers", "fallback_behavior", "issuers"])?;
-    let issuers = root
-        .optional("issuers")
-        .map(|field| Issuers::parse(&field))
-        .transpose()?
-        .unwrap_or_default();
+    let issuers = root.optional("issuers").map(|field| Issuers::parse(&field));
+    let issuers = issuers.transpose()?.unwrap_or_default();
     let fallback = match root.optional("fallback_behavior") {
         Some(field) if field.one_of("behavior", &["restrict", "default"])? == "default" => {
             Fallback::Default
@@ -34,10 +31,8 @@ pub(super) fn parse(config: &Value) -> Result<Gates, String> {
     };
 
     let entries = root.required("tiers")?.entries(1..=MAX_TIERS)?;
-    let tiers: Vec<Tier> = entries
-        .iter()
-        .map(|(name, field)| tier(name, field, &issuers))
-        .collect::<Result<_, _>>()?;
+    let tiers = entries.iter().map(|(name, field)| tier(name, field, &issuers));
+    let tiers: Vec<Tier> = tiers.collect::<Result<_, _>>()?;
     let names: Vec<&str> = entries.iter().map(|(name, _)| *name).collect();
     let default_field = root.required("default_tier")?;
     let default_name = default_field.one_of("tier", &names)?;

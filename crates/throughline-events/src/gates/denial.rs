@@ -1,7 +1,5 @@
 //! Why a gate stays closed, as a sentence and as EEP's 403 document.
 
-use std::fmt;
-
 use throughline_json::{Value, excerpt, json};
 use throughline_protocol::Timestamp;
 use throughline_protocol::suggest::did_you_mean;
@@ -10,7 +8,8 @@ use super::Tier;
 use super::proofs::VerifiedProofs;
 
 /// A refusal by a gate. It displays as one sentence.
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("{sentence}")]
 pub struct Denial {
     sentence: String,
     resource: String,
@@ -29,17 +28,15 @@ impl Denial {
         now: Timestamp,
         current_tier: String,
     ) -> Self {
-        let (kinds, lacks): (Vec<_>, Vec<_>) =
-            tier.unmet(proofs, now).map(|unmet| (unmet.kind(), unmet.lack(proofs, now))).unzip();
+        let unmet = Vec::from_iter(tier.unmet(proofs, now));
+        let lacks = Vec::from_iter(unmet.iter().map(|unmet| unmet.lack(proofs, now)));
+        let hints = lacks.iter().map(|lack| format!("needs {lack}"));
         Self {
             sentence: format!("the tier `{}` needs {}", tier.name, lacks.join(" and ")),
             resource: resource.to_owned(),
             current_tier,
             required_tier: tier.name.clone(),
-            unmet: kinds
-                .into_iter()
-                .zip(lacks.iter().map(|lack| format!("needs {lack}")))
-                .collect(),
+            unmet: unmet.iter().map(|unmet| unmet.kind()).zip(hints).collect(),
         }
     }
 
@@ -49,33 +46,24 @@ impl Denial {
         current_tier: String,
     ) -> Self {
         let sentence = format!("there is no tier `{}`{}", excerpt(name), did_you_mean(name, known));
-        Self {
-            unmet: vec![("x-unknown-tier", sentence.clone())],
-            sentence,
-            resource: "*".to_owned(),
-            current_tier,
-            required_tier: excerpt(name),
-        }
+        let denial = Self::because("x-unknown-tier", sentence, "*", current_tier);
+        Self { required_tier: excerpt(name), ..denial }
     }
 
     pub(super) fn no_tier(resource: &str, current_tier: String) -> Self {
         let sentence = format!("no tier gives access to `{}`", excerpt(resource));
-        Self {
-            unmet: vec![("x-no-tier", sentence.clone())],
-            sentence,
-            resource: resource.to_owned(),
-            current_tier,
-            required_tier: String::new(),
-        }
+        Self::because("x-no-tier", sentence, resource, current_tier)
+    }
+
+    fn because(kind: &'static str, sentence: String, resource: &str, current_tier: String) -> Self {
+        let (unmet, resource) = (vec![(kind, sentence.clone())], resource.to_owned());
+        Self { sentence, resource, current_tier, required_tier: String::new(), unmet }
     }
 
     /// EEP's 403 body. Its schema is closed, so the explanation is in the hints and not in `detail`.
     pub fn document(&self) -> Value {
-        let unmet: Vec<Value> = self
-            .unmet
-            .iter()
-            .map(|(kind, hint)| json!({"type": kind, "resolution_hint": hint}))
-            .collect();
+        let entry = |(kind, hint): &(&str, String)| json!({"type": kind, "resolution_hint": hint});
+        let unmet: Vec<Value> = self.unmet.iter().map(entry).collect();
         json!({
             "type": "https://eep.dev/problems/access-restricted",
             "title": "Access Restricted",
@@ -88,11 +76,3 @@ impl Denial {
         })
     }
 }
-
-impl fmt::Display for Denial {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.sentence)
-    }
-}
-
-impl std::error::Error for Denial {}

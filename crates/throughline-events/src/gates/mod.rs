@@ -108,11 +108,9 @@ impl Gates {
         if access.covers(resource) {
             return None;
         }
-        let nearest = self
-            .others
-            .iter()
-            .filter(|tier| tier.grant.covers(resource))
-            .min_by_key(|tier| (tier.unmet(&proofs, now).count(), tier.grant.breadth()));
+        let covering = self.others.iter().filter(|tier| tier.grant.covers(resource));
+        let nearest =
+            covering.min_by_key(|tier| (tier.unmet(&proofs, now).count(), tier.grant.breadth()));
         Some(match nearest {
             Some(tier) => Denial::unmet(resource, tier, &proofs, now, access.tier),
             None => Denial::no_tier(resource, access.tier),

@@ -38,11 +38,8 @@ pub(super) enum Requirement {
 impl Requirement {
     /// A tier's `requirements`.
     pub fn parse_list(field: &Field, issuers: &Issuers) -> Result<Vec<Self>, String> {
-        field
-            .items(0..=MAX_REQUIREMENTS)?
-            .iter()
-            .map(|item| Self::parse(item, issuers, 0))
-            .collect()
+        let items = field.items(0..=MAX_REQUIREMENTS)?;
+        items.iter().map(|item| Self::parse(item, issuers, 0)).collect()
     }
 
     /// `depth` counts the `combined` requirements around this one.
@@ -102,10 +99,8 @@ impl Requirement {
         }
         let mode = field.required("combine_mode")?.one_of("mode", &["all", "any"])?;
         let parts = field.required("requirements")?.items(2..=MAX_REQUIREMENTS)?;
-        let parts = parts
-            .iter()
-            .map(|part| Self::parse(part, issuers, depth + 1))
-            .collect::<Result<_, _>>()?;
+        let parts = parts.iter().map(|part| Self::parse(part, issuers, depth + 1));
+        let parts = parts.collect::<Result<_, _>>()?;
         Ok(if mode == "any" { Self::Any(parts) } else { Self::All(parts) })
     }
 
@@ -133,10 +128,8 @@ impl Requirement {
     pub fn lack(&self, proofs: &VerifiedProofs, now: Timestamp) -> String {
         let list = |parts: &[Self], joint| {
             let unmet = parts.iter().filter(|part| !part.is_met(proofs, now));
-            format!(
-                "[{}]",
-                unmet.map(|part| part.lack(proofs, now)).collect::<Vec<_>>().join(joint)
-            )
+            let lacks = Vec::from_iter(unmet.map(|part| part.lack(proofs, now)));
+            format!("[{}]", lacks.join(joint))
         };
         match self {
             Self::Allowlist(_) => match proofs.did {
@@ -156,14 +149,13 @@ impl Requirement {
 /// Members are compared exactly, so text that no DID could equal is a mistake.
 fn did(field: &Field) -> Result<String, String> {
     let text = field.text()?;
-    let is_did = text.strip_prefix("did:").and_then(|rest| rest.split_once(':')).is_some_and(
-        |(method, id)| {
-            !method.is_empty()
-                && !id.is_empty()
-                && method.bytes().all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit())
-                && id.bytes().all(|byte| byte.is_ascii_alphanumeric() || b".-_:%".contains(&byte))
-        },
-    );
+    let parts = text.strip_prefix("did:").and_then(|rest| rest.split_once(':'));
+    let is_did = parts.is_some_and(|(method, id)| {
+        !method.is_empty()
+            && !id.is_empty()
+            && method.bytes().all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit())
+            && id.bytes().all(|byte| byte.is_ascii_alphanumeric() || b".-_:%".contains(&byte))
+    });
     match is_did {
         true => Ok(text.to_owned()),
         false => Err(field.error(format!(

@@ -78,11 +78,8 @@ impl Condition {
         }
         let name = value["op"].as_str().unwrap_or_default();
         let operator = Operator::parse(name).ok_or_else(|| {
-            format!(
-                "`op` must be one of {}{}",
-                Operator::NAMES.join(", "),
-                did_you_mean(name, Operator::NAMES.iter().copied())
-            )
+            let hint = did_you_mean(name, Operator::NAMES.iter().copied());
+            format!("`op` must be one of {}{hint}", Operator::NAMES.join(", "))
         })?;
         let given = members.get("value");
         let (fits, needed): (fn(&Value) -> bool, _) = match operator {
@@ -120,14 +117,11 @@ fn closed_object<'a>(value: &'a Value, known: &[&str]) -> Result<&'a Object, Str
     let members = value
         .as_object()
         .ok_or_else(|| format!("expected an object, not {}", json::kind(value)))?;
-    match members.keys().find(|key| !known.contains(&key.as_str())) {
-        Some(key) => Err(format!(
-            "`{}` is not a key here{}",
-            excerpt(key),
-            did_you_mean(key, known.iter().copied())
-        )),
-        None => Ok(members),
-    }
+    let Some(key) = members.keys().find(|key| !known.contains(&key.as_str())) else {
+        return Ok(members);
+    };
+    let hint = did_you_mean(key, known.iter().copied());
+    Err(format!("`{}` is not a key here{hint}", excerpt(key)))
 }
 
 impl TryFrom<Value> for Filter {

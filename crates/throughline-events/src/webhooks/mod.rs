@@ -137,10 +137,8 @@ impl Webhooks {
     }
 
     pub fn lag(&self) -> DeliveryLag {
-        self.workers
-            .lock()
-            .values()
-            .fold(DeliveryLag::default(), |sum, worker| sum.with(&worker.gauge))
+        let workers = self.workers.lock();
+        workers.values().fold(DeliveryLag::default(), |sum, worker| sum.with(&worker.gauge))
     }
 
     fn notify_worker(self: &Arc<Self>, tenant: &Tenant, id: SubscriptionId) {

@@ -19,10 +19,8 @@ pub(super) fn explain(host: &str, error: &(dyn Error + 'static)) -> EgressError 
     }
     let was_connecting = error.downcast_ref().is_some_and(PoolError::is_connect);
     let (kind, what) = if causes(error).any(|cause| cause.is::<rustls::Error>()) {
-        (
-            if was_connecting { EgressErrorKind::Tls } else { EgressErrorKind::Broken },
-            "TLS failed with",
-        )
+        let kind = if was_connecting { EgressErrorKind::Tls } else { EgressErrorKind::Broken };
+        (kind, "TLS failed with")
     } else if error.is::<http::Error>() {
         (EgressErrorKind::Blocked, "could not form a request to")
     } else if was_connecting {

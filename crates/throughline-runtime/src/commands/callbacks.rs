@@ -56,10 +56,8 @@ impl Runtime {
         while let Some(ancestor) = next {
             let inspect = |run: &Run| match run.retried_as() {
                 Some(_) => (true, None),
-                None => (
-                    run.can_continue(),
-                    run.parent().filter(|_| is_cancelled(run.status())).cloned(),
-                ),
+                None if is_cancelled(run.status()) => (run.can_continue(), run.parent().cloned()),
+                None => (run.can_continue(), None),
             };
             let Some((true, above)) = self.read_by_id(tenant, &ancestor, inspect).await? else {
                 return Ok(true);

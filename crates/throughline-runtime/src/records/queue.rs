@@ -21,10 +21,8 @@ pub(crate) fn queueing(
                 per_key: concurrency.limit,
                 total: concurrency.total,
             };
-            Some(Queueing::Join(
-                limits,
-                run.slot_holding_ancestors().iter().map(|id| id.key).collect(),
-            ))
+            let ancestors = run.slot_holding_ancestors().iter().map(|id| id.key).collect();
+            Some(Queueing::Join(limits, ancestors))
         }
         Expected::Version(_) if run.status().is_terminal() => Some(Queueing::Leave),
         Expected::Version(_) => {

@@ -115,14 +115,8 @@ impl Runtime {
     }
 
     fn slots(&self, class: Class) -> Arc<Semaphore> {
-        Arc::clone(
-            self.wakeups
-                .0
-                .lock()
-                .slots
-                .entry(class)
-                .or_insert_with(|| Semaphore::new(BATCH).into()),
-        )
+        let slots = &mut self.wakeups.0.lock().slots;
+        Arc::clone(slots.entry(class).or_insert_with(|| Semaphore::new(BATCH).into()))
     }
 
     fn wake(
@@ -151,11 +145,8 @@ impl Runtime {
                 Ok(slot) => self.wake(&row.tenant, &row.id, row.log_bytes, slot),
                 Err(_) if self.wakeups.0.lock().catching_up.insert((class, cause)) => {
                     let (time, key) = cause.cursor_at(row);
-                    self.world.tasks.spawn(Arc::clone(self).catch_up(
-                        class,
-                        cause,
-                        (time, key - 1),
-                    ));
+                    let catch_up = Arc::clone(self).catch_up(class, cause, (time, key - 1));
+                    self.world.tasks.spawn(catch_up);
                 }
                 Err(_) => {}
             }

@@ -13,11 +13,10 @@ pub(crate) fn all() -> BTreeMap<String, String> {
 
 fn plain() -> Vec<Fixture> {
     let delay = |name, default: u32| {
-        Fixture::new(name, [wired(node("wait", "core.delay", json!({})), "delayMs")]).variable(
-            json!(
-                {"name": "delayMs", "type": "number", "required": true, "defaultValue": default}
-            ),
-        )
+        let wait = wired(node("wait", "core.delay", json!({})), "delayMs");
+        let variable =
+            json!({"name": "delayMs", "type": "number", "required": true, "defaultValue": default});
+        Fixture::new(name, [wait]).variable(variable)
     };
     vec![
         Fixture::new("noop", [noop("noop")]),
@@ -131,11 +130,8 @@ fn refined() -> Vec<Fixture> {
 
 fn nested() -> Vec<Fixture> {
     let child = |id, name: &str, rest| {
-        node(
-            id,
-            "core.subWorkflow",
-            merged(json!({"workflowId": format!("conformance-{name}")}), rest),
-        )
+        let config = json!({"workflowId": format!("conformance-{name}")});
+        node(id, "core.subWorkflow", merged(config, rest))
     };
     let mapping = json!({"outputMapping": {"childOutcome": "childResult"}});
     let steps = [

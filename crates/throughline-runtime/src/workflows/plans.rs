@@ -75,10 +75,8 @@ impl PlanCache {
             let (number, cause) = (id.number, problems.first().map_or("", |first| &first.message));
             StoreError::Damaged(format!("revision {number} of a workflow no longer loads: {cause}"))
         })?;
-        let plan = Arc::new(
-            plan.with_links(Arc::new(SignedLinks::new(world)))
-                .with_cipher(Arc::new(MasterKey(world.vault.clone()))),
-        );
+        let plan = plan.with_links(Arc::new(SignedLinks::new(world)));
+        let plan = Arc::new(plan.with_cipher(Arc::new(MasterKey(world.vault.clone()))));
         self.plans.insert((tenant, id), (Arc::clone(&plan), bytes));
         Ok(plan)
     }

@@ -176,11 +176,8 @@ impl DeliveryWorker<'_> {
 
     fn report(&self, gauge: &LagGauge) {
         let oldest = self.pipeline.as_ref().and_then(|pipeline| {
-            self.progress
-                .oldest_undelivered()
-                .into_iter()
-                .chain(pipeline.events.next_position())
-                .min()
+            let undelivered = self.progress.oldest_undelivered();
+            undelivered.into_iter().chain(pipeline.events.next_position()).min()
         });
         gauge.set(oldest, self.subscription.config.status == Status::Paused);
     }

@@ -206,13 +206,8 @@ impl DeliveryProgress {
             .as_ref()
             .is_some_and(|write| !write.settled.is_empty() || !write.waiting.is_empty());
         let reread = std::mem::take(&mut self.pending_is_stale) || changes_rows;
-        let work = flush_and_reload(
-            self.world.clone(),
-            self.tenant.clone(),
-            self.unflushed.id,
-            write,
-            reread,
-        );
+        let (world, tenant) = (self.world.clone(), self.tenant.clone());
+        let work = flush_and_reload(world, tenant, self.unflushed.id, write, reread);
         self.flushing = Some(self.world.tasks.spawn(work));
     }
 

@@ -49,12 +49,8 @@ pub(super) fn resolve(entries: &[QueueEntry]) -> Option<Resolution> {
 /// queue order.
 fn borrowers(entries: &[QueueEntry]) -> Vec<usize> {
     let loans = |entry: &QueueEntry| {
-        Vec::from_iter(
-            entry
-                .awaited_by
-                .iter()
-                .flat_map(|key| [(key_pool(entry), *key), (total_pool(entry), *key)]),
-        )
+        let slots_of = |key: &i64| [(key_pool(entry), *key), (total_pool(entry), *key)];
+        Vec::from_iter(entry.awaited_by.iter().flat_map(slots_of))
     };
     let running = || entries.iter().filter(|entry| entry.stage == Stage::Admitted);
     let holdings: BTreeSet<_> = running()
