@@ -25,11 +25,8 @@ impl ExprContext<'_> {
             let message = format!(
                 "readers get what this copies of the sensitive step `{id}` masked, and what it computes in clear"
             );
-            self.checker.report.warn(
-                &tree.location,
-                message,
-                "add `| reveal` if they may see the value",
-            );
+            let hint = "add `| reveal` if they may see the value";
+            self.checker.report.warn(&tree.location, message, hint);
         }
     }
 
@@ -37,11 +34,8 @@ impl ExprContext<'_> {
     pub fn check_masked_url(&self, tree: &Tree, what: &str) {
         if self.is_shown_masked(tree) {
             let message = format!("readers and subscribers get {what} masked");
-            self.checker.report.warn(
-                &tree.location,
-                message,
-                "add `| reveal` if any of them may answer",
-            );
+            let hint = "add `| reveal` if any of them may answer";
+            self.checker.report.warn(&tree.location, message, hint);
         }
     }
 

@@ -130,11 +130,8 @@ impl<'a> Graph<'a> {
         {
             if let Some(excess) = list.and_then(|list| list.get(most)) {
                 let message = format!("a workflow has at most {most} {what}");
-                return report.refuse(
-                    &excess.key_location(),
-                    message,
-                    "split it into several workflows",
-                );
+                let hint = "split it into several workflows";
+                return report.refuse(&excess.key_location(), message, hint);
             }
         }
         if let (Some(nodes), Some([])) = (nodes, node_list) {
@@ -161,11 +158,8 @@ impl<'a> Graph<'a> {
         match id {
             None => self.has_unreadable_id = true,
             Some((id, location)) if self.index_by_id.contains_key(id) => {
-                report.error(
-                    location,
-                    format!("two nodes have the id `{}`", excerpt(id)),
-                    "rename one",
-                );
+                let message = format!("two nodes have the id `{}`", excerpt(id));
+                report.error(location, message, "rename one");
             }
             Some((id, location)) => {
                 if let Some((message, hint)) = id_error(id, form) {

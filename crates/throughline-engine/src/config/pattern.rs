@@ -52,11 +52,8 @@ impl Patterns {
                 let fault = fault.to_string();
                 let cause = fault.lines().last().unwrap_or_default().trim_start_matches("error: ");
                 let hint = "correct it; look-around and backreferences are not available";
-                report.error(
-                    &tree.location,
-                    format!("this is not a regular expression: {cause}"),
-                    hint,
-                );
+                let message = format!("this is not a regular expression: {cause}");
+                report.error(&tree.location, message, hint);
             })
             .ok()
     }

@@ -216,11 +216,8 @@ impl Checker<'_> {
         {
             let id = excerpt(self.graph.nodes[step].id);
             let message = format!("step `{id}` has no output `{}`", excerpt(name));
-            self.report.warn(
-                &tree.location,
-                message,
-                self.report.hint_among(name, names.iter().copied()),
-            );
+            let hint = self.report.hint_among(name, names.iter().copied());
+            self.report.warn(&tree.location, message, hint);
         }
     }
 

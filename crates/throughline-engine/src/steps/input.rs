@@ -53,11 +53,8 @@ fn expand(step: &mut ShortStep) {
         Some(("questions", questions)) => {
             if let Some(schema) = schema.filter(|schema| !schema.is_broken()) {
                 let hint = "give each of the `questions` its own `schema`";
-                step.report.error(
-                    &schema.key_location(),
-                    "`schema` goes with a single `question`",
-                    hint,
-                );
+                let message = "`schema` goes with a single `question`";
+                step.report.error(&schema.key_location(), message, hint);
             }
             questions.clone()
         }

@@ -88,11 +88,8 @@ fn workflow_id(tree: &Tree, report: &Report) -> Option<String> {
     let id = tree.text(report)?;
     if !is_name(id) {
         let message = format!("`{}` cannot be a workflow's id", excerpt(id));
-        return report.refuse(
-            &tree.location,
-            message,
-            "write the id itself; it takes no expression",
-        );
+        let hint = "write the id itself; it takes no expression";
+        return report.refuse(&tree.location, message, hint);
     }
     report.refer(&tree.location, Kind::Workflow, id);
     Some(id.to_owned())

@@ -41,11 +41,8 @@ fn concurrency_key(checker: &Checker, tree: &Tree) -> Option<Param<Text>> {
     let reads = key.reads();
     if reads.is_empty() || reads.iter().any(|read| read.root != "inputs") {
         let hint = "write one such as `inputs.customer`, or leave `key` out";
-        return checker.report.refuse(
-            &tree.location,
-            "`key` must read `inputs`, and nothing else",
-            hint,
-        );
+        let message = "`key` must read `inputs`, and nothing else";
+        return checker.report.refuse(&tree.location, message, hint);
     }
     Some(Param::Computed(key))
 }

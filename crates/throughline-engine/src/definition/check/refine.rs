@@ -34,11 +34,8 @@ fn refinement(graph: &Graph, target: NodeIndex, link: &Link, report: &Report) ->
     let (gate, edge) = (link.source, &link.fields);
     for key in ["condition", "sourceOutput", "targetInput", "triggerRule"] {
         if let Some(stray) = edge.get(key) {
-            report.error(
-                &stray.key_location(),
-                format!("a loopback cannot have `{key}`"),
-                "remove it",
-            );
+            let message = format!("a loopback cannot have `{key}`");
+            report.error(&stray.key_location(), message, "remove it");
         }
     }
     let settings = edge.get("loopback").and_then(|settings| LOOPBACK.read(settings, report));

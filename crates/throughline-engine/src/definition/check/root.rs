@@ -65,11 +65,8 @@ pub fn id<'a>(tree: &'a Tree, registered_id: Option<&str>, report: &Report) -> O
     // A workflow is also the entity that its runs' events come from.
     if check_source_name(id).is_err() {
         let hint = "use up to 128 letters, digits and `._~:-`, but not `did:` first or dots alone";
-        return report.refuse(
-            &tree.location,
-            format!("`{}` cannot be a workflow's id", excerpt(id)),
-            hint,
-        );
+        let message = format!("`{}` cannot be a workflow's id", excerpt(id));
+        return report.refuse(&tree.location, message, hint);
     }
     Some(id)
 }

@@ -125,11 +125,8 @@ fn add_edges(target: &Tree, step: &Fields, edges: &mut Vec<Tree>, report: &Repor
     let mut seen = HashSet::new();
     for source in sources {
         if let Some(name) = source.as_str().filter(|name| !seen.insert(*name)) {
-            report.error(
-                &source.location,
-                format!("`{}` is listed twice", excerpt(name)),
-                "remove one",
-            );
+            let message = format!("`{}` is listed twice", excerpt(name));
+            report.error(&source.location, message, "remove one");
             continue;
         }
         // One past the limit is enough for the checker to refuse.
@@ -165,11 +162,8 @@ fn config(
     // Any step takes these two keys, so that they can be shared, but only some have a use for them.
     let warn_unused = |value: &Tree, why: &str| {
         if !value.is_broken() {
-            report.warn(
-                &value.key_location(),
-                format!("{} has no effect: {why}", value.subject()),
-                "remove it",
-            );
+            let message = format!("{} has no effect: {why}", value.subject());
+            report.warn(&value.key_location(), message, "remove it");
         }
     };
     match (fields.get("retry").map(|policy| retry(policy, report)), step_type.retries) {

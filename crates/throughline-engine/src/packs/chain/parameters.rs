@@ -41,11 +41,8 @@ impl<'a> Parameters<'a> {
                 let hint = report.hint_among(name, properties.iter().map(|(known, _)| &**known));
                 report.error(&location, format!("the chain has no parameter `{shown}`"), hint);
             } else if texts.insert(name.as_str(), text.as_str()).is_some() {
-                report.error(
-                    &location,
-                    format!("the parameter `{shown}` is given twice"),
-                    "keep one",
-                );
+                let message = format!("the parameter `{shown}` is given twice");
+                report.error(&location, message, "keep one");
             }
         }
         let required = declaration.and_then(|declaration| declaration.get("required"));
@@ -64,11 +61,8 @@ impl<'a> Parameters<'a> {
             && let Err(fault) = schema.check(&parameters.values().into())
         {
             let message = format!("the parameters do not fit the chain's schema: {fault}");
-            report.error(
-                &location,
-                message,
-                "correct the value that is given, or else its `default`",
-            );
+            let hint = "correct the value that is given, or else its `default`";
+            report.error(&location, message, hint);
         }
         Some(parameters)
     }
@@ -129,11 +123,8 @@ impl<'a> Parameters<'a> {
             if names_nothing {
                 let name = excerpt(name);
                 let hint = format!("give it as `--param {name}=…` or `?params.{name}=…`");
-                self.report.error(
-                    &url.location,
-                    format!("this URL needs the parameter `{name}`"),
-                    hint,
-                );
+                let message = format!("this URL needs the parameter `{name}`");
+                self.report.error(&url.location, message, hint);
             }
             rest = after;
         }

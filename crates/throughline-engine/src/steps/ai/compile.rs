@@ -67,11 +67,8 @@ fn api_key(node: &NodeConfig, tree: &Tree) -> Option<Param<Text>> {
     let key = node.exprs.seeing_secrets().text(tree)?;
     if matches!(key, Param::Fixed(_)) {
         let message = "this key is stored in clear, and anyone who can read the workflow sees it";
-        node.report.warn(
-            &tree.location,
-            message,
-            "keep it in a secret, and write \"{{ secrets.NAME }}\"",
-        );
+        let hint = "keep it in a secret, and write \"{{ secrets.NAME }}\"";
+        node.report.warn(&tree.location, message, hint);
     }
     Some(key)
 }

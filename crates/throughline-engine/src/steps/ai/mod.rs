@@ -85,11 +85,8 @@ pub struct Ai {
 fn expand(step: &mut ShortStep) {
     if step.fields.get("prompt").or(step.fields.get("messages")).is_none() {
         let message = "an `ai` step needs `prompt` or `messages`";
-        step.report.error(
-            &step.fields.tree.key_location(),
-            message,
-            "add `prompt` with what to ask",
-        );
+        let hint = "add `prompt` with what to ask";
+        step.report.error(&step.fields.tree.key_location(), message, hint);
     }
     step.default("provider", "openai");
     step.default("acceptTruncated", false);

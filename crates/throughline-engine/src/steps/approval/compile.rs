@@ -104,11 +104,8 @@ fn actions(tree: &Tree, report: &Report) -> Option<Vec<Action>> {
     let actions = every(tree.one_or_many().iter().map(|item| {
         let action = item.choice(Action::NAMES, Action::parse, report)?;
         if seen.contains(&action) {
-            return report.refuse(
-                &item.location,
-                format!("`{action}` is listed twice"),
-                "remove one",
-            );
+            let message = format!("`{action}` is listed twice");
+            return report.refuse(&item.location, message, "remove one");
         }
         seen.push(action);
         Some(action)

@@ -49,11 +49,8 @@ const SAVE_AS_UTF8: &str = "save it with the encoding UTF-8";
 pub fn read(source: &[u8], report: &Report) -> Option<Tree> {
     if source.len() > MAX_SOURCE_BYTES {
         let message = format!("the file is larger than {} MiB", MAX_SOURCE_BYTES >> 20);
-        return report.refuse(
-            &Location::start(),
-            message,
-            "pass large data as an input, or fetch it",
-        );
+        let hint = "pass large data as an input, or fetch it";
+        return report.refuse(&Location::start(), message, hint);
     }
     match str::from_utf8(source) {
         Ok(text) => parse(text, report),

@@ -26,11 +26,8 @@ pub(super) fn tokens(text: &str, report: &Report) -> Option<Vec<Token>> {
         if let Some(tag) = foreign_tag {
             let location = Location::at(span.tag_start().map_or(position, position_of));
             let message = format!("YAML reads `{}` as a tag", excerpt(&tag.original()));
-            report.error(
-                &location,
-                message,
-                "quote the value; in a condition, write `not` for `!`",
-            );
+            let hint = "quote the value; in a condition, write `not` for `!`";
+            report.error(&location, message, hint);
         }
         let kind = match &event {
             Event::DocumentStart { .. } => {
@@ -41,11 +38,8 @@ pub(super) fn tokens(text: &str, report: &Report) -> Option<Vec<Token>> {
             Event::Scalar { .. } if documents > 1 && span.is_empty() => continue,
             _ if documents > 1 && event.is_node() => {
                 let message = "the file holds more than one YAML document";
-                return report.refuse(
-                    &Location::at(position),
-                    message,
-                    "keep one workflow in each file",
-                );
+                let hint = "keep one workflow in each file";
+                return report.refuse(&Location::at(position), message, hint);
             }
             Event::Scalar { value, style, tag, .. } => {
                 scalars.extend(span.byte_range().filter(|range| !range.is_empty()));

@@ -168,11 +168,8 @@ fn name<'t>(id: &'t Tree, taken: &mut BTreeSet<&'t str>, report: &Report) -> Opt
         return report.refuse(&id.location, message, "use up to 128 letters, digits, `_` and `-`");
     }
     if !taken.insert(name) {
-        return report.refuse(
-            &id.location,
-            format!("two triggers are named `{name}`"),
-            "rename one",
-        );
+        let message = format!("two triggers are named `{name}`");
+        return report.refuse(&id.location, message, "rename one");
     }
     Some(name)
 }
@@ -184,11 +181,8 @@ impl Settings<'_> {
             let line = tree.text(report)?;
             let hint = "write minute, hour, day, month and weekday, as in `30 2 * * *`";
             let refuse = |fault| {
-                report.error(
-                    &tree.location,
-                    format!("`{}` is no cron line: {fault}", excerpt(line)),
-                    hint,
-                );
+                let message = format!("`{}` is no cron line: {fault}", excerpt(line));
+                report.error(&tree.location, message, hint);
             };
             Cron::parse(line).map_err(refuse).ok()
         });
@@ -206,11 +200,8 @@ impl Settings<'_> {
             let name = tree.text(report)?;
             if check_source_name(name).is_err() {
                 let message = format!("`{}` is not an entity's name", excerpt(name));
-                return report.refuse(
-                    &tree.location,
-                    message,
-                    "name a source or a workflow of this tenant",
-                );
+                let hint = "name a source or a workflow of this tenant";
+                return report.refuse(&tree.location, message, hint);
             }
             report.refer(&tree.location, Kind::Source, name);
             Some(name.to_owned())
@@ -224,11 +215,8 @@ impl Settings<'_> {
         let listed = event_type.filter(|_| config.get("types").is_none());
         let listed = listed.or_else(|| config.required("types"))?;
         if listed.one_or_many().is_empty() {
-            return report.refuse(
-                &listed.location,
-                "`types` is empty",
-                "list a type, or `com.example.*`",
-            );
+            let hint = "list a type, or `com.example.*`";
+            return report.refuse(&listed.location, "`types` is empty", hint);
         }
         let types = every(listed.one_or_many().iter().map(|tree| {
             let text = tree.text(report)?;
@@ -264,11 +252,8 @@ impl Settings<'_> {
             match (root.as_str(), member.as_deref()) {
                 ("trigger", Some(name)) if !members.contains(&name) => {
                     let hint = self.report.hint_among(name, members.iter().copied());
-                    self.report.error(
-                        &tree.location,
-                        format!("`trigger` has no `{}`", excerpt(name)),
-                        hint,
-                    );
+                    let message = format!("`trigger` has no `{}`", excerpt(name));
+                    self.report.error(&tree.location, message, hint);
                 }
                 ("inputs" | "steps" | "run" | "channels" | CALLBACK_URL, _) => {
                     let message =
@@ -306,11 +291,8 @@ impl Settings<'_> {
                 let hint = meant.map_or("declare it under `inputs`".to_owned(), |meant| {
                     format!("did you mean `{meant}`?")
                 });
-                report.error(
-                    &tree.key_location(),
-                    format!("there is no input `{}`", excerpt(name)),
-                    hint,
-                );
+                let message = format!("there is no input `{}`", excerpt(name));
+                report.error(&tree.key_location(), message, hint);
             }
             let input = declared.iter().find(|input| input.name == *name);
             if let Some((input, value)) = input.zip(template.as_constant())
@@ -323,11 +305,8 @@ impl Settings<'_> {
         for input in left_out.iter().filter(|input| input.required && input.default.is_none()) {
             let message =
                 format!("this trigger does not give the input `{}`", excerpt(&input.name));
-            report.error(
-                &self.config.tree.key_location(),
-                message,
-                "set it under the trigger's `inputs`",
-            );
+            let hint = "set it under the trigger's `inputs`";
+            report.error(&self.config.tree.key_location(), message, hint);
         }
         templates.map(Template::object)
     }

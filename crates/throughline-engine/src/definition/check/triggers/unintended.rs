@@ -12,11 +12,8 @@ pub fn refuse_unintended_triggers(checker: &Checker, definition: &Tree, live: &[
     let status = definition.get("status").filter(|status| !status.is("active"));
     for mark in status.into_iter().chain(definition.get("isActive").filter(|flag| flag.is(false))) {
         let hint = "set `enabled: false` on each trigger, or mark the workflow as active";
-        checker.report.error(
-            &mark.location,
-            "the workflow is not active, but its triggers would fire",
-            hint,
-        );
+        let message = "the workflow is not active, but its triggers would fire";
+        checker.report.error(&mark.location, message, hint);
     }
     let unverified = live.iter().filter(
         |trigger| matches!(&trigger.kind, TriggerKind::Webhook(hook) if hook.verify.is_none()),
@@ -29,11 +26,8 @@ pub fn refuse_unintended_triggers(checker: &Checker, definition: &Tree, live: &[
             node.get("config").filter(|config| is_hook && config.get("verify").is_none())
         {
             let hint = "name a `secret`, or write `verify: none` if that is meant";
-            checker.report.error(
-                &config.location,
-                "anyone who guesses this webhook's URL could start a run",
-                hint,
-            );
+            let message = "anyone who guesses this webhook's URL could start a run";
+            checker.report.error(&config.location, message, hint);
         }
     }
 }

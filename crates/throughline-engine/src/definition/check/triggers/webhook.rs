@@ -58,11 +58,8 @@ impl Settings<'_> {
         let name = self.expression(tree)?;
         if name.reads().is_empty() {
             let message = "`dedupe` is the same for every request, so only the first would count";
-            return self.report.refuse(
-                &tree.location,
-                message,
-                "read an id, as in `trigger.body.id`",
-            );
+            let hint = "read an id, as in `trigger.body.id`";
+            return self.report.refuse(&tree.location, message, hint);
         }
         Some(name)
     }
@@ -77,11 +74,8 @@ impl Settings<'_> {
         let secrets = verify.required("secret").and_then(|secrets| {
             if !(1..=MAX_SECRETS).contains(&secrets.one_or_many().len()) {
                 let message = format!("`secret` names 1 to {MAX_SECRETS} secrets");
-                return report.refuse(
-                    &secrets.location,
-                    message,
-                    "name the secrets that are in use",
-                );
+                let hint = "name the secrets that are in use";
+                return report.refuse(&secrets.location, message, hint);
             }
             every(secrets.one_or_many().iter().map(|tree| self.secret_name(tree)))
         });
@@ -107,11 +101,8 @@ impl Settings<'_> {
         let name = bare.trim().strip_prefix("secrets.").unwrap_or(text);
         if !is_identifier(name) || text.starts_with("whsec_") {
             let hint = "store the value with `PUT /api/secrets/NAME`, and write `NAME` here";
-            return self.report.refuse(
-                &tree.location,
-                "`secret` must be the name of a secret",
-                hint,
-            );
+            let message = "`secret` must be the name of a secret";
+            return self.report.refuse(&tree.location, message, hint);
         }
         self.report.refer(&tree.location, Kind::Secret, name);
         Some(name.to_owned())
