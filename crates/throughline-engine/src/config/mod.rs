@@ -4,16 +4,14 @@
 //! A reader that returns nothing has reported why, or has met a value whose problem was reported
 //! earlier. Each reads all that it was given before it gives up, so that every problem is found.
 
-mod callbacks;
 mod exposure;
 pub mod expressions;
 pub mod graph;
+mod named_reads;
 mod node;
 pub mod pattern;
 pub mod reads;
 pub mod schema;
-mod secrets;
-mod vars;
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
