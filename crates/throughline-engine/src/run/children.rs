@@ -104,9 +104,7 @@ pub(crate) fn start_child(builder: &mut DecisionBuilder, parent: NodeIndex, chil
     let task = TaskId::child(parent, child);
     builder.count_child();
     builder.log_at(task, ChildStarted {});
-    if let Err(failure) = start::begin_task(builder, task) {
-        builder.fail_task(task, failure);
-    }
+    start::begin_task(builder, task);
 }
 
 /// Starts the next attempt of each child whose backoff is over or whose call was interrupted.

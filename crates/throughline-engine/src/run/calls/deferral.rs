@@ -45,9 +45,7 @@ pub(crate) fn dispatch(builder: &mut DecisionBuilder, attempts: &[Attempt]) {
     let waiting = builder.run.deferred_calls().map(|(attempt, _)| attempt);
     for attempt in Vec::from_iter(waiting.filter(|call| attempts.binary_search(call).is_ok())) {
         builder.log_at(attempt.task, Dispatched {});
-        if let Err(failure) = start::begin_task(builder, attempt.task) {
-            builder.fail_task(attempt.task, failure);
-        }
+        start::begin_task(builder, attempt.task);
     }
     if builder.run.state.pause.is_none() {
         schedule::fail_if_unhandled(builder);

@@ -146,7 +146,7 @@ fn start_step(builder: &mut DecisionBuilder, node: NodeIndex, condition_error: O
             Err(failure)
         }
         (None, Some(looping)) => loops::begin_loop(builder, node, looping),
-        (None, None) => start::begin_task(builder, task),
+        (None, None) => return start::begin_task(builder, task),
     };
     if let Err(failure) = begun {
         builder.fail_task(task, failure);

@@ -14,7 +14,13 @@ use crate::steps::sleep::{self, Sleep};
 use crate::steps::write::Write;
 
 /// Does the work of a task whose start was just logged. An error fails the task.
-pub(crate) fn begin_task(builder: &mut DecisionBuilder, task: TaskId) -> Result<(), Failure> {
+pub(crate) fn begin_task(builder: &mut DecisionBuilder, task: TaskId) {
+    if let Err(failure) = try_begin(builder, task) {
+        builder.fail_task(task, failure);
+    }
+}
+
+fn try_begin(builder: &mut DecisionBuilder, task: TaskId) -> Result<(), Failure> {
     builder.run.check_undoable(task)?;
     let plan = builder.plan.clone();
     match &plan.nodes[task.node].step {
