@@ -1,6 +1,5 @@
 //! What every handler shares.
 
-use std::ops::Deref;
 use std::sync::{Arc, OnceLock};
 
 use axum::http::HeaderValue;
@@ -14,7 +13,6 @@ pub struct Settings {
     pub service: throughline_service::Settings,
     /// The origins whose pages may call the API; `*` for any.
     pub cors_origins: Vec<HeaderValue>,
-
     /// How many requests a tenant may have under way before more are shed.
     pub max_requests: u32,
     /// How many connections may be open before more are refused.
@@ -26,7 +24,6 @@ impl Default for Settings {
         Self {
             service: throughline_service::Settings::default(),
             cors_origins: Vec::new(),
-
             // Several times what the store takes in one batch, so a burst that it can absorb is not shed.
             max_requests: 4096,
             max_connections: 50_000,
@@ -39,7 +36,6 @@ pub struct App {
     pub service: Arc<Service>,
     pub(crate) settings: Settings,
     pub(crate) load: Load,
-
     /// The text of `/openapi.json`, built when it is first asked for.
     pub(crate) openapi: OnceLock<Result<String, String>>,
 }
@@ -49,17 +45,8 @@ impl App {
         Arc::new(Self {
             service: Service::start(world, settings.service.clone()),
             load: Load::default(),
-
             openapi: OnceLock::new(),
             settings,
         })
-    }
-}
-
-impl Deref for App {
-    type Target = Service;
-
-    fn deref(&self) -> &Service {
-        &self.service
     }
 }

@@ -1,13 +1,10 @@
-//! Who is calling, and what they may reach.
+//! Finds a request's API key, and authenticates it.
 
 use axum::http::header::AUTHORIZATION;
 use axum::http::{HeaderMap, HeaderValue};
-use throughline_protocol::{ApiError, ErrorCode, Scope};
-pub(crate) use throughline_service::Caller;
-pub(crate) use throughline_service::sse::KEY_CHECK;
-use throughline_store::KeyHash;
+use throughline_protocol::{ApiError, ErrorCode};
+use throughline_service::{Caller, KeyHash, keys};
 
-use crate::keys;
 use crate::request::ApiRequest;
 
 /// The key in `Authorization`.
@@ -15,7 +12,7 @@ pub(crate) fn bearer(headers: &HeaderMap) -> Option<&str> {
     secret_in(headers.get(AUTHORIZATION)?)
 }
 
-/// The hash of that key.
+/// The hash of the key in `Authorization`.
 pub(crate) fn bearer_key(headers: &HeaderMap) -> Option<KeyHash> {
     bearer(headers).map(keys::hash)
 }
@@ -41,12 +38,7 @@ impl ApiRequest {
     }
 
     pub async fn admit(&self, secret: &str) -> Result<Caller, ApiError> {
-        let caller = self.app.check_key(self.peer, secret).await?;
+        let caller = self.app.service.check_key(self.peer, secret).await?;
         self.count_as_load(caller.tenant().key).map(|()| caller)
-    }
-
-    pub async fn authorize(&self, scope: Scope) -> Result<Caller, ApiError> {
-        let caller = self.authenticate().await?;
-        caller.require(scope).map(|()| caller)
     }
 }

@@ -1,16 +1,13 @@
 //! The HTTP routes: OpenWOP, EEP, and the product's own under `/api/`.
 //!
-//! A handler makes its checks in the order that the protocol fixes, one line each, and then asks
-//! the runtime or the feed. No rule about runs or events lives here.
+//! A handler only turns a request into a call of `throughline-service`, which holds the rules.
 //!
 //! This crate is internal to Throughline, and its API may change in any release.
 
 mod api;
 mod app;
 mod auth;
-
 mod eep;
-
 mod listen;
 mod load;
 mod openapi;
@@ -21,10 +18,8 @@ mod request;
 mod request_log;
 mod responses;
 mod routes;
-#[allow(dead_code)]
 mod routing;
 mod sse;
-
 mod surface;
 #[cfg(test)]
 mod throttle_tests;
@@ -35,5 +30,4 @@ pub use listen::{OVERFLOW_CONNECTIONS, serve};
 pub use request::ApiRequest;
 pub use responses::meter as meter_responses;
 pub use routes::router;
-use throughline_service::{cursor, fields, idempotency, keys, throttle};
 pub use tls::Tls;

@@ -16,13 +16,14 @@ use parking_lot::RwLock;
 use throughline_platform::telemetry::metrics::Surface;
 use throughline_protocol::api::ErrorFormat;
 use throughline_protocol::{ApiError, ErrorCode};
-use throughline_store::TenantKey;
+use throughline_service::body::ParseLock;
+use throughline_service::{TenantKey, keys};
 
+use crate::App;
 use crate::auth::bearer_key;
-use crate::request::{ApiRequest, ParseLock};
-use crate::routing::IntoRefusal;
+use crate::reply::IntoRefusal;
+use crate::request::ApiRequest;
 use crate::surface::surface_of;
-use crate::{App, keys};
 
 /// How long a large body, of a request or a response, waits for the memory budget before the request is shed.
 pub(crate) const BUDGET_TIMEOUT: Duration = Duration::from_secs(30);
@@ -94,7 +95,7 @@ pub(crate) fn with_permit(bytes: Bytes, permit: impl Send + 'static) -> Bytes {
 impl App {
     /// The error for a request that is refused because of load. It is counted in the metrics.
     pub(crate) fn shed(&self, message: impl Into<String>) -> ApiError {
-        self.world.telemetry.metrics.requests_shed.inc();
+        self.service.world.telemetry.metrics.requests_shed.inc();
         ApiError::new(ErrorCode::ServiceUnavailable, message)
     }
 }
@@ -126,7 +127,7 @@ impl ApiRequest {
         // This is never polled if `event` is ready at once.
         let stop = async {
             let _waiting = self.app.load.wait();
-            self.app.world.tasks.draining().await;
+            self.app.service.world.tasks.draining().await;
         };
         tokio::select! {
             biased;

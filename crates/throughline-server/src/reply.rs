@@ -1,41 +1,87 @@
-//! JSON replies, and OpenWOP's error envelope.
+//! Turns what a handler returns, a reply or an error, into an HTTP response.
 
-use axum::http::StatusCode;
-use axum::http::header::{CACHE_CONTROL, ETAG, RETRY_AFTER};
+use std::marker::PhantomData;
+
+use axum::http::header::{CACHE_CONTROL, CONTENT_TYPE, RETRY_AFTER, WWW_AUTHENTICATE};
+use axum::http::{HeaderValue, StatusCode};
 use axum::response::{IntoResponse, Response};
 use throughline_protocol::ApiError;
-pub(crate) use throughline_service::{Reply, status_of};
+use throughline_protocol::api::{ErrorFormat, Raw};
+use throughline_service::Reply;
 
-use crate::request::ApiRequest;
+use crate::eep::Problem;
 
-/// What an OpenWOP or `/api/` handler returns.
-pub(crate) type HttpResult<T = Reply> = Result<T, Refusal>;
+/// A finished response whose body, if it has one, is a `T`. It is for a handler that sets headers
+/// or streams its body.
+pub(crate) struct ResponseOf<T>(Response, PhantomData<fn() -> T>);
 
-impl ApiRequest {
-    /// `reply` under its entity tag, or `304` if the client has that version.
-    pub fn unless_unchanged(
-        &self,
-        etag: &str,
-        cache_control: &'static str,
-        reply: impl FnOnce() -> Reply,
-    ) -> Response {
-        let unchanged = || Reply::raw(StatusCode::NOT_MODIFIED, String::new());
-        let reply = if self.already_has(etag) { unchanged() } else { reply() };
-        ([(ETAG, etag), (CACHE_CONTROL, cache_control)], reply).into_response()
+impl<T> ResponseOf<T> {
+    pub fn new(response: impl IntoResponse) -> Self {
+        Self(response.into_response(), PhantomData)
     }
 }
 
-pub(crate) struct Refusal(pub ApiError);
+/// What a handler may return on a route whose declared reply is `T`.
+pub(crate) trait IntoHttp<T> {
+    fn into_http(self) -> Response;
+}
 
-impl<E: Into<ApiError>> From<E> for Refusal {
-    fn from(error: E) -> Self {
-        Self(error.into())
+impl<T> IntoHttp<T> for Reply<T> {
+    fn into_http(self) -> Response {
+        let has_body = !self.body.is_empty();
+        let mut response = Response::new(self.body.into());
+        *response.status_mut() = self.status;
+        let headers = response.headers_mut();
+        if has_body {
+            headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
+        }
+        if self.status == StatusCode::UNAUTHORIZED {
+            headers.insert(WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
+        }
+        if self.is_replay {
+            headers.insert("openwop-idempotent-replay", HeaderValue::from_static("true"));
+        }
+        if self.holds_secret {
+            headers.insert(CACHE_CONTROL, HeaderValue::from_static("no-store"));
+        }
+        response
     }
 }
 
-impl IntoResponse for Refusal {
-    fn into_response(self) -> Response {
-        let retry_after = self.0.code.invites_retry().then_some([(RETRY_AFTER, "1")]);
-        (retry_after, Reply::error(&self.0)).into_response()
+impl<T> IntoHttp<T> for ResponseOf<T> {
+    fn into_http(self) -> Response {
+        self.0
     }
+}
+
+impl IntoHttp<Raw> for Response {
+    fn into_http(self) -> Response {
+        self
+    }
+}
+
+/// An error that a handler may return. `format` is the one that its route declares.
+pub(crate) trait IntoRefusal {
+    fn into_refusal(self, format: ErrorFormat) -> Response;
+}
+
+impl IntoRefusal for ApiError {
+    fn into_refusal(self, format: ErrorFormat) -> Response {
+        match format {
+            ErrorFormat::OpenWop => refusal(&self),
+            ErrorFormat::Eep => Problem::from(self).into_response(),
+        }
+    }
+}
+
+impl IntoRefusal for Problem {
+    fn into_refusal(self, _: ErrorFormat) -> Response {
+        self.into_response()
+    }
+}
+
+/// An error in OpenWOP's envelope.
+pub(crate) fn refusal(error: &ApiError) -> Response {
+    let retry_after = error.code.invites_retry().then_some([(RETRY_AFTER, "1")]);
+    (retry_after, Reply::error(error).into_http()).into_response()
 }

@@ -36,7 +36,8 @@ pub async fn meter<F: Future<Output = Response>>(
     let response = inner(request, next).await;
     let Some(bytes) = large_size(&response) else { return response };
     Box::pin(async move {
-        let permit = app.world.budget.responses.charge(share_of(&app, key, None).await, bytes);
+        let permit =
+            app.service.world.budget.responses.charge(share_of(&app, key, None).await, bytes);
         attach_permit(permit, response).await
     })
     .await
@@ -48,7 +49,7 @@ async fn meter_get<F: Future<Output = Response>>(
     next: Next,
     inner: fn(Request, Next) -> F,
 ) -> Response {
-    let (pool, (head, body)) = (&app.world.budget.responses, request.into_parts());
+    let (pool, (head, body)) = (&app.service.world.budget.responses, request.into_parts());
     let response = inner(Request::from_parts(head.clone(), body), next.clone()).await;
     let Some(bytes) = large_size(&response) else { return response };
     let key = head.headers.get(AUTHORIZATION).cloned();
@@ -76,7 +77,7 @@ fn large_size(response: &Response) -> Option<usize> {
 /// Whose share of the budget a response takes. A user of the console sends no key, only a cookie.
 async fn share_of(app: &App, key: Option<HeaderValue>, cookie: Option<&HeaderValue>) -> Share {
     if let Some(hash) = key.as_ref().and_then(key_in)
-        && let Ok(caller) = app.authenticate(hash).await
+        && let Ok(caller) = app.service.authenticate(hash).await
     {
         return caller.share();
     }

@@ -7,39 +7,37 @@ use axum::Router;
 use axum::extract::State;
 use axum::http::{HeaderName, HeaderValue, Method};
 use axum::middleware::{from_fn, from_fn_with_state};
-use throughline_protocol::api::RouteInfo;
 use tower_http::cors::{AllowOrigin, CorsLayer};
 
-use crate::routing::Routes;
-use crate::{App, api, eep, load, openwop, operations, responses};
+use crate::reply::refusal;
+use crate::request::ApiRequest;
+use crate::request_log::log_request;
+use crate::routing::{Routes, no_route};
+use crate::{App, api, eep, load, openapi, openwop, operations, responses};
 
-/// The routes that speak OpenWOP's conventions, and those that speak EEP's.
-fn declared(test_mode: bool) -> [Routes; 2] {
-    [openwop::declared(test_mode).merge(api::declared()), eep::declared()]
+/// The routes that use OpenWOP's error envelope and version header, and count toward the rate limit.
+fn openwop_and_api_routes(test_mode: bool) -> Routes {
+    openwop::routes(test_mode).merge(api::routes()).add(openapi::document)
 }
 
-pub(crate) fn declarations(test_mode: bool) -> impl Iterator<Item = &'static RouteInfo> {
-    declared(test_mode)
-        .into_iter()
-        .chain([operations::probes(), Routes::default().add(crate::openapi::document)])
-        .flat_map(|routes| Vec::from_iter(routes.declarations()))
+/// Everything that [`router`] mounts.
+pub(crate) fn all_routes(test_mode: bool) -> Routes {
+    openwop_and_api_routes(test_mode).merge(eep::routes()).merge(operations::probes())
 }
 
 pub fn router(app: &Arc<App>) -> Router {
-    let test_mode = app.service.settings.test_mode;
-    let [declared, _] = declared(test_mode);
-    let router =
-        declared.into_router().merge(Routes::default().add(crate::openapi::document).into_router());
+    let no_route = async |request: ApiRequest| refusal(&no_route(&request));
+    let router = openwop_and_api_routes(app.service.settings.test_mode).into_router();
     let mut router = load::limit_rate(router, app)
         .merge(operations::probes().into_router())
-        .fallback(openwop::no_route)
-        .method_not_allowed_fallback(openwop::no_route)
+        .fallback(no_route)
+        .method_not_allowed_fallback(no_route)
         .layer(from_fn_with_state(Arc::clone(app), |State(app), request, next| {
             responses::meter(app, request, next, openwop::negotiate_version)
         }))
         .merge(eep::router(app));
     if tracing::enabled!(tracing::Level::DEBUG) {
-        router = router.layer(from_fn(crate::request_log::log_request));
+        router = router.layer(from_fn(log_request));
     }
     if !app.settings.cors_origins.is_empty() {
         router = router.layer(cors(&app.settings.cors_origins));

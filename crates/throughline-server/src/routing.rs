@@ -2,28 +2,25 @@
 //! route, so it can reply only as declared, and whatever is mounted is in the OpenAPI document.
 
 use std::collections::BTreeMap;
-use std::marker::PhantomData;
 use std::ops::Deref;
 use std::sync::Arc;
 
 use axum::Router;
 use axum::extract::Request;
 use axum::handler::Handler;
-use axum::http::Method;
 use axum::http::header::{CACHE_CONTROL, ETAG};
-use axum::response::{IntoResponse, Response};
+use axum::http::{Method, StatusCode};
+use axum::response::Response;
 use axum::routing::{MethodFilter, any, on};
 use futures_util::future::BoxFuture;
-use hyper::StatusCode;
 use serde::de::DeserializeOwned;
 use throughline_json::{Value, excerpt, from_value};
 use throughline_protocol::ApiError;
-use throughline_protocol::api::{Accepts, Auth, ErrorFormat, Raw, Route, RouteInfo};
+use throughline_protocol::api::{Accepts, Auth, Route, RouteInfo};
 use throughline_service::{Caller, Input, Reply, Service};
 
 use crate::App;
-use crate::eep::Problem;
-use crate::reply::Refusal;
+use crate::reply::{IntoHttp, IntoRefusal, ResponseOf, refusal};
 use crate::request::ApiRequest;
 
 /// What most handlers of the route `R` return.
@@ -86,59 +83,6 @@ impl<R: Route> RouteRequest<R> {
     }
 }
 
-/// A finished response whose body, if it has one, is a `T`. It is for a handler that sets headers
-/// or streams its body.
-pub(crate) struct ResponseOf<T>(Response, PhantomData<fn() -> T>);
-
-impl<T> ResponseOf<T> {
-    pub fn new(response: impl IntoResponse) -> Self {
-        Self(response.into_response(), PhantomData)
-    }
-}
-
-/// What a handler may return on a route whose declared reply is `T`.
-pub(crate) trait IntoHttp<T> {
-    fn into_http(self) -> Response;
-}
-
-impl<T> IntoHttp<T> for Reply<T> {
-    fn into_http(self) -> Response {
-        self.into_response()
-    }
-}
-
-impl<T> IntoHttp<T> for ResponseOf<T> {
-    fn into_http(self) -> Response {
-        self.0
-    }
-}
-
-impl IntoHttp<Raw> for Response {
-    fn into_http(self) -> Response {
-        self
-    }
-}
-
-/// An error that a handler may return. `format` is the one that its route declares.
-pub(crate) trait IntoRefusal {
-    fn into_refusal(self, format: ErrorFormat) -> Response;
-}
-
-impl IntoRefusal for ApiError {
-    fn into_refusal(self, format: ErrorFormat) -> Response {
-        match format {
-            ErrorFormat::OpenWop => Refusal(self).into_response(),
-            ErrorFormat::Eep => Problem::from(self).into_response(),
-        }
-    }
-}
-
-impl IntoRefusal for Problem {
-    fn into_refusal(self, _: ErrorFormat) -> Response {
-        self.into_response()
-    }
-}
-
 /// A handler with its types erased.
 #[derive(Clone)]
 struct Endpoint(Arc<dyn Fn(ApiRequest) -> BoxFuture<'static, Response> + Send + Sync>);
@@ -184,8 +128,8 @@ impl Routes {
         self
     }
 
-    pub fn declarations(&self) -> impl Iterator<Item = &'static RouteInfo> {
-        self.0.iter().map(|(route, _)| *route)
+    pub fn declarations(&self) -> Vec<&'static RouteInfo> {
+        self.0.iter().map(|(route, _)| *route).collect()
     }
 
     /// axum cannot match the action in `/runs/{runId}:pause`, so the routes that differ only in
@@ -228,8 +172,8 @@ fn by_action(endpoints: Vec<(Option<&'static str>, Endpoint)>) -> Endpoint {
             return endpoint.0(request);
         }
         let supported = Vec::from_iter(endpoints.iter().filter_map(|(action, _)| *action));
-        let refusal = Refusal(no_route(&request).with("supported", supported));
-        Box::pin(std::future::ready(refusal.into_response()))
+        let error = no_route(&request).with("supported", supported);
+        Box::pin(std::future::ready(refusal(&error)))
     }))
 }
 

@@ -6,7 +6,7 @@ use throughline_protocol::api::ErrorFormat;
 use throughline_protocol::api::capabilities::OPENWOP_VERSION;
 use throughline_protocol::{ApiError, eep};
 
-use crate::routing::IntoRefusal;
+use crate::reply::IntoRefusal;
 
 pub(crate) fn surface_of(path: &str) -> Surface {
     match path.split('/').nth(1).unwrap_or_default() {

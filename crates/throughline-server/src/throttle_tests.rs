@@ -8,12 +8,12 @@ use axum::extract::{ConnectInfo, Request};
 use futures_util::FutureExt;
 use throughline_protocol::ApiError;
 use throughline_runtime::Secrets;
+use throughline_service::keys::KeyRequest;
+use throughline_service::throttle::*;
 use tokio::time::Instant;
 use tower::ServiceExt;
 
 use crate::eep::tests::host::TestHost;
-use crate::keys::KeyRequest;
-use crate::throttle::*;
 
 const LIMIT: u32 = 30;
 const GUESSER: &str = "192.0.2.1";
@@ -36,6 +36,7 @@ fn fail(host: &TestHost, from: &str, target: Target, times: u32) {
     for _ in 0..times {
         // The failure is counted at the first poll, before any delay.
         host.app
+            .service
             .attempt(Peer(from.parse().ok()), target)
             .failed(ApiError::invalid(""))
             .now_or_never();
@@ -92,7 +93,7 @@ steps: {only: {type: noop}}";
 
     let deliver = async |how| ask(&host, GUESSER, "POST", "/hooks/acme/w/in", how).await;
     assert_eq!(deliver("signed").await, (200, 0));
-    let hook = Target::HookSecret(throughline_store::digest(&[b"acme", b"w", b"in"]));
+    let hook = Target::HookSecret(throughline_service::digest(&[b"acme", b"w", b"in"]));
     fail(&host, GUESSER, hook, 10_000);
     assert_eq!(deliver("signed").await, (200, 2000));
     assert_eq!(deliver("forged").await, (429, 2000));

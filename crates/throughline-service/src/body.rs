@@ -45,7 +45,7 @@ impl<'a, T: 'a> Input<'a, T> {
         Self { idempotency_key, ..Self::new(std::future::ready(Ok(body))) }
     }
 
-    /// For a use case that takes no idempotency key. Others call [`Service::idempotent`](crate::Service::idempotent).
+    /// For a use case that takes no idempotency key. Others call `Service::idempotent`.
     pub async fn read(self) -> Result<Body<T>, ApiError> {
         self.body.await
     }
@@ -55,7 +55,7 @@ impl<'a, T: 'a> Input<'a, T> {
 pub type ParseLock = Mutex<()>;
 
 /// A body that has arrived, and should hold a `T`.
-pub struct Body<T = Value> {
+pub struct Body<T> {
     text: Arc<Text>,
     parse_lock: Arc<ParseLock>,
     of: PhantomData<fn() -> T>,

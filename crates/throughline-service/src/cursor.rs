@@ -15,7 +15,7 @@ use crate::params::parse_param;
 const PURPOSE: &str = "list cursor";
 
 /// Issues and checks the cursors of one list.
-pub struct Cursors<'a> {
+pub(crate) struct Cursors<'a> {
     vault: &'a Vault,
     tenant: &'a Tenant,
     list: &'a str,
@@ -23,7 +23,7 @@ pub struct Cursors<'a> {
 
 impl Service {
     /// `list` is the list's path, which keeps its cursors apart from those of other lists.
-    pub fn cursors<'a>(&'a self, tenant: &'a Tenant, list: &'a str) -> Cursors<'a> {
+    pub(crate) fn cursors<'a>(&'a self, tenant: &'a Tenant, list: &'a str) -> Cursors<'a> {
         Cursors { vault: &self.world.vault, tenant, list }
     }
 }
@@ -61,15 +61,4 @@ impl Cursors<'_> {
     fn signed_text(&self, position: &str) -> String {
         format!("{} {} {position}", self.tenant.name, self.list)
     }
-}
-
-/// The body of a page: its items under `name`, and `nextCursor` only if there are more.
-pub fn page_body(
-    name: &str,
-    items: impl IntoIterator<Item = String>,
-    next: Option<String>,
-) -> String {
-    let items = items.into_iter().collect::<Vec<_>>().join(",");
-    let next = next.map(|cursor| format!(r#","nextCursor":"{cursor}""#)).unwrap_or_default();
-    format!(r#"{{"{name}":[{items}]{next}}}"#)
 }

@@ -26,7 +26,7 @@ use crate::{Caller, Reply, Service};
 const DUPLICATE_WAIT: Duration = Duration::from_secs(1);
 
 /// What, besides its body, makes two requests the same. All of it is hashed into stored records.
-pub struct Operation<'a> {
+pub(crate) struct Operation<'a> {
     pub tenant: &'a Tenant,
     /// A key's name, so that a retry may come with a rotated key.
     pub caller: &'a str,
@@ -37,14 +37,14 @@ pub struct Operation<'a> {
 }
 
 impl Caller {
-    pub fn operation<'a>(&'a self, name: &'static str, target: &'a str) -> Operation<'a> {
+    pub(crate) fn operation<'a>(&'a self, name: &'static str, target: &'a str) -> Operation<'a> {
         Operation { tenant: self.tenant(), caller: &self.key.name, name, target }
     }
 }
 
 /// The right to execute a request. A success must commit [`IdempotencyGuard::record`] with its change.
 #[derive(Clone)]
-pub struct IdempotencyGuard {
+pub(crate) struct IdempotencyGuard {
     pub service: Arc<Service>,
     pub tenant: Tenant,
     /// Nothing if the request has no key.
@@ -63,7 +63,7 @@ struct Identity {
 impl Service {
     /// Reads the body and runs `work`, unless a request with the same idempotency key has run or is
     /// running. The reply is then that request's.
-    pub async fn idempotent<B, T: 'static, F>(
+    pub(crate) async fn idempotent<B, T: 'static, F>(
         self: &Arc<Self>,
         operation: Operation<'_>,
         mut input: Input<'_, B>,

@@ -5,13 +5,13 @@ use std::marker::PhantomData;
 use http::StatusCode;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use throughline_json::{self as json, Value};
+use throughline_json as json;
 use throughline_protocol::{ApiError, ErrorCode};
 use throughline_store::StoreError;
 
 /// A status and the JSON text of a `T`. A replay can instead hold a stored refusal.
 #[derive(Debug)]
-pub struct Reply<T = Value> {
+pub struct Reply<T> {
     pub status: StatusCode,
     /// JSON, or nothing.
     pub body: String,
@@ -26,10 +26,6 @@ impl<T> Reply<T> {
     /// For text that is already the JSON of a `T`.
     pub fn raw(status: StatusCode, body: String) -> Self {
         Self { status, body, is_replay: false, holds_secret: false, of: PhantomData }
-    }
-
-    pub fn no_content() -> Self {
-        Self::raw(StatusCode::NO_CONTENT, String::new())
     }
 
     pub fn with_secret(self) -> Self {
@@ -50,6 +46,12 @@ impl<T: Serialize> Reply<T> {
 
     pub fn ok(body: &T) -> Self {
         Self::json(StatusCode::OK, body)
+    }
+}
+
+impl Reply<()> {
+    pub fn no_content() -> Self {
+        Self::raw(StatusCode::NO_CONTENT, String::new())
     }
 }
 
@@ -79,29 +81,4 @@ impl<T> Clone for Reply<T> {
 
 pub fn status_of(code: ErrorCode) -> StatusCode {
     StatusCode::from_u16(code.status()).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR)
-}
-
-/// For the handlers that are not yet mounted from a declaration.
-impl<T> axum::response::IntoResponse for Reply<T> {
-    fn into_response(self) -> axum::response::Response {
-        use http::HeaderValue;
-        use http::header::{CACHE_CONTROL, CONTENT_TYPE, WWW_AUTHENTICATE};
-        let has_body = !self.body.is_empty();
-        let mut response = axum::response::Response::new(self.body.into());
-        *response.status_mut() = self.status;
-        let headers = response.headers_mut();
-        if has_body {
-            headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
-        }
-        if self.status == StatusCode::UNAUTHORIZED {
-            headers.insert(WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
-        }
-        if self.is_replay {
-            headers.insert("openwop-idempotent-replay", HeaderValue::from_static("true"));
-        }
-        if self.holds_secret {
-            headers.insert(CACHE_CONTROL, HeaderValue::from_static("no-store"));
-        }
-        response
-    }
 }

@@ -87,10 +87,6 @@ impl Page for EventPage {
     const ITEMS: &str = "events";
     const CURSOR: &str = "since";
 
-    fn items(&self) -> &[CloudEvent] {
-        &self.events
-    }
-
     fn next_cursor(&self) -> Option<&str> {
         self.next_cursor.as_deref()
     }

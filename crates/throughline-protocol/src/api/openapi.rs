@@ -264,7 +264,7 @@ fn remove_null(schema: &mut Value) {
 }
 
 /// Lists are joined and objects merged. Any other value replaces what was there.
-pub fn merge(whole: &mut Value, part: Value) {
+fn merge(whole: &mut Value, part: Value) {
     match (whole, part) {
         (Value::Array(whole), Value::Array(part)) => whole.extend(part),
         (Value::Object(whole), Value::Object(part)) => {

@@ -14,6 +14,9 @@ routes! {
     GetOpenApi: GET "/openapi.json" {
         auth: Public,
         reply: AnyJson { 200: "OpenAPI 3.1" },
+        openapi: {"responses": {"200": {"content": {"application/json": {
+            "schema": {"type": "object", "required": ["openapi", "paths"]},
+        }}}}},
     }
 
     /// Whether the process answers.

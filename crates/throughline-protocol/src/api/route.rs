@@ -95,8 +95,6 @@ pub trait Page {
     /// The query parameter that takes [`Page::next_cursor`].
     const CURSOR: &str = "cursor";
 
-    fn items(&self) -> &[Self::Item];
-
     /// Where the next page starts, if there is one.
     fn next_cursor(&self) -> Option<&str>;
 }
@@ -216,10 +214,6 @@ macro_rules! page {
             type Item = $item;
 
             const ITEMS: &str = stringify!($items);
-
-            fn items(&self) -> &[$item] {
-                &self.$items
-            }
 
             fn next_cursor(&self) -> Option<&str> {
                 self.next_cursor.as_deref()

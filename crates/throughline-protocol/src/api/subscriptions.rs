@@ -358,10 +358,6 @@ impl Page for SubscriptionPage {
 
     const ITEMS: &str = "subscriptions";
 
-    fn items(&self) -> &[Subscription] {
-        &self.subscriptions
-    }
-
     fn next_cursor(&self) -> Option<&str> {
         self.next_cursor.as_deref()
     }
@@ -464,10 +460,6 @@ impl Page for DeliveryLog {
     type Item = DeliveryAttempt;
 
     const ITEMS: &str = "attempts";
-
-    fn items(&self) -> &[DeliveryAttempt] {
-        &self.attempts
-    }
 
     fn next_cursor(&self) -> Option<&str> {
         self.next_cursor.as_deref()

@@ -9,7 +9,7 @@ mod workflows;
 
 use crate::routing::Routes;
 
-pub(crate) fn declared() -> Routes {
+pub(crate) fn routes() -> Routes {
     Routes::default()
         .merge(workflows::routes())
         .merge(runs::routes())

@@ -30,7 +30,7 @@ const PROOFS_HEADER: &str = "x-eep-proofs";
 const VERSION_HEADER: &str = "eep-version";
 
 /// Every route, for the OpenAPI document.
-pub(crate) fn declared() -> Routes {
+pub(crate) fn routes() -> Routes {
     event_routes().merge(discovery::routes())
 }
 

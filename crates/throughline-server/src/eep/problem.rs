@@ -12,7 +12,7 @@ use throughline_service::events::EepError;
 use throughline_service::quotas::QuotaExceeded;
 use throughline_service::{Reply, status_of};
 
-use crate::routing::{IntoHttp, IntoRefusal};
+use crate::reply::{IntoHttp, IntoRefusal};
 
 pub(crate) struct Problem(Box<Response>);
 

@@ -16,7 +16,7 @@ use throughline_service::throttle::SHORT_SECRET_BYTES;
 use super::Problem;
 use crate::App;
 use crate::auth::bearer;
-use crate::routing::IntoRefusal;
+use crate::reply::IntoRefusal;
 
 /// EEP asks for these headers on every response. One that no quota refused reports history's quota.
 pub(super) async fn report_usage(

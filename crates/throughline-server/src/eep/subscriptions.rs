@@ -9,7 +9,8 @@ use throughline_service::Reply;
 use throughline_service::events::EepError;
 use throughline_service::subscriptions::ApiSurface::Eep;
 
-use crate::routing::{Handled, ResponseOf, RouteRequest, Routes};
+use crate::reply::ResponseOf;
+use crate::routing::{Handled, RouteRequest, Routes};
 
 pub(super) fn routes() -> Routes {
     Routes::default()

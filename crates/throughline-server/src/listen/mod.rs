@@ -96,7 +96,7 @@ impl Acceptor {
             Connection { app, router, peer, is_overflow, is_streaming: AtomicBool::new(false) };
         let mut socket = TimeoutWriter::new(socket);
         socket.set_timeout(Some(STALL_TIMEOUT));
-        let tasks = &self.app.world.tasks;
+        let tasks = &self.app.service.world.tasks;
         match &self.tls {
             None => drop(tasks.spawn(connection.serve(Box::pin(socket)))),
             Some(tls) => {
@@ -126,7 +126,7 @@ impl Connection {
     /// A shutdown waits for a request that is under way, until its response has been written. It does
     /// not wait for a stream, a WebSocket, or a connection that comes after it has begun.
     async fn serve(self, socket: impl AsyncRead + AsyncWrite + Unpin + Send + 'static) {
-        let (this, tasks) = (&self, &self.app.world.tasks);
+        let (this, tasks) = (&self, &self.app.service.world.tasks);
         let drain_guard = (!tasks.is_draining()).then(|| tasks.drain_guard());
         let service = service_fn(move |request| this.respond(request));
         let mut connection = pin!(
@@ -152,7 +152,7 @@ impl Connection {
 
     async fn respond(&self, mut request: Request<Incoming>) -> Result<Response, Infallible> {
         request.extensions_mut().insert(ConnectInfo(self.peer));
-        let (world, path) = (&self.app.world, request.uri().path());
+        let (world, path) = (&self.app.service.world, request.uri().path());
         let surface = surface_of(path);
         self.is_streaming.store(false, SeqCst);
         let is_probe = surface == Surface::Probes;

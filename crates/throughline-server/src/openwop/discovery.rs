@@ -4,8 +4,9 @@ use throughline_protocol::ApiError;
 use throughline_protocol::api::capabilities::*;
 use throughline_service::Reply;
 
+use crate::reply::ResponseOf;
 use crate::request::MAX_BODY_BYTES;
-use crate::routing::{Handled, ResponseOf, RouteRequest, Routes};
+use crate::routing::{Handled, RouteRequest, Routes};
 
 pub(super) fn routes(test_mode: bool) -> Routes {
     let routes = Routes::default().add(capabilities).add(effect_seams);

@@ -6,7 +6,8 @@ use throughline_protocol::ApiError;
 use throughline_protocol::api::approvals::*;
 use throughline_service::Reply;
 
-use crate::routing::{Handled, IntoHttp, ResponseOf, RouteRequest, Routes};
+use crate::reply::{IntoHttp, ResponseOf};
+use crate::routing::{Handled, RouteRequest, Routes};
 
 pub(super) fn routes() -> Routes {
     Routes::default()

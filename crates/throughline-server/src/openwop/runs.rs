@@ -8,8 +8,9 @@ use throughline_protocol::api::runs::*;
 use throughline_service::Reply;
 use throughline_service::runs::{PollBody, StartHeaders};
 
+use crate::reply::{IntoHttp, ResponseOf};
 use crate::request::ApiRequest;
-use crate::routing::{Handled, IntoHttp, ResponseOf, RouteRequest, Routes};
+use crate::routing::{Handled, RouteRequest, Routes};
 use crate::sse;
 
 pub(super) fn routes() -> Routes {

@@ -3,13 +3,13 @@
 use axum::extract::Request;
 use axum::http::HeaderValue;
 use axum::middleware::Next;
-use axum::response::{IntoResponse, Response};
+use axum::response::Response;
 use throughline_json::json;
 use throughline_protocol::api::capabilities::OPENWOP_VERSION;
 use throughline_protocol::{ApiError, ErrorCode};
+use throughline_service::params::whole_number;
 
-use crate::reply::Refusal;
-use crate::request::whole_number;
+use crate::reply::refusal;
 
 const HEADER: &str = "openwop-version";
 
@@ -17,7 +17,7 @@ const HEADER: &str = "openwop-version";
 pub(crate) async fn negotiate_version(request: Request, next: Next) -> Response {
     let mut response = match request.headers().get(HEADER).map_or(Ok(()), check) {
         Ok(()) => next.run(request).await,
-        Err(error) => Refusal(error).into_response(),
+        Err(error) => refusal(&error),
     };
     response.headers_mut().insert(HEADER, HeaderValue::from_static(OPENWOP_VERSION));
     response

@@ -8,19 +8,16 @@ use axum::http::header::CONTENT_TYPE;
 use bytes::Bytes;
 use http_body_util::{BodyExt, Limited};
 use throughline_protocol::{ApiError, ErrorCode};
+use throughline_service::body as service;
 
+use super::ApiRequest;
 use super::reader::BodyReader;
-use super::{ApiRequest, Payload};
 
 pub(crate) const MAX_BODY_BYTES: usize = 1 << 20;
 
 impl ApiRequest {
-    pub async fn payload(&self) -> Result<Payload, ApiError> {
-        self.body().await
-    }
-
     /// Reads the body. One that declares itself too large is refused before any of it is read.
-    pub async fn body<T>(&self) -> Result<Payload<T>, ApiError> {
+    pub async fn body<T>(&self) -> Result<service::Body<T>, ApiError> {
         if self.body.lock().size_hint().lower() > self.body_limit as u64 {
             return Err(self.too_large());
         }
@@ -30,7 +27,7 @@ impl ApiRequest {
         // curl sends the form type for any `-d`, so that type says nothing about the body.
         let claims_other_type = media_type
             .is_some_and(|text| !text.contains("json") && !text.contains("x-www-form-urlencoded"));
-        Ok(Payload::new(bytes, claims_other_type, Arc::clone(&self.tenant_load().parse_lock)))
+        Ok(service::Body::new(bytes, claims_other_type, Arc::clone(&self.tenant_load().parse_lock)))
     }
 
     /// Each chunk is copied. Keeping one would keep the whole buffer that it was read into, and a
@@ -69,7 +66,7 @@ impl Drop for ApiRequest {
         if !body.is_end_stream() {
             let mut body = Limited::new(body, BYTES);
             let discard = async move { while let Some(Ok(_)) = body.frame().await {} };
-            self.app.world.tasks.spawn(tokio::time::timeout(TIME, discard));
+            self.app.service.world.tasks.spawn(tokio::time::timeout(TIME, discard));
         }
     }
 }

@@ -1,4 +1,4 @@
-//! One request, read piece by piece as its handler gets to each check.
+//! An HTTP request as a handler sees it. Its body stays unread until a use case asks for it.
 
 mod body;
 mod reader;
@@ -15,20 +15,13 @@ use axum::http::{HeaderMap, Method, Uri};
 use hyper::upgrade::OnUpgrade;
 use parking_lot::Mutex;
 use percent_encoding::percent_decode_str;
-use throughline_protocol::api::PageQuery;
-use throughline_protocol::{ApiError, TraceContext};
-pub(crate) use throughline_service::body::{Body as Payload, ParseLock};
-use throughline_service::cursor::Cursors;
-use throughline_service::idempotency::{IdempotencyGuard, Operation, check_key};
-pub(crate) use throughline_service::params::whole_number;
-use throughline_service::params::{page_size, parse_param};
-use throughline_service::{Input, Reply, Tenant};
+use throughline_protocol::TraceContext;
+use throughline_service::Input;
+use throughline_service::throttle::Peer;
 
 pub(crate) use self::body::MAX_BODY_BYTES;
 use crate::App;
 use crate::load::LoadPermit;
-
-use crate::throttle::Peer;
 
 pub struct ApiRequest {
     pub app: Arc<App>,
@@ -80,32 +73,6 @@ impl ApiRequest {
         input
     }
 
-    pub fn idempotency_key(&self) -> Result<Option<String>, ApiError> {
-        self.header("idempotency-key")
-            .map(|key| check_key(&key).map(|()| key.into_owned()))
-            .transpose()
-    }
-
-    pub async fn once<F>(
-        &self,
-        operation: Operation<'_>,
-        work: impl FnOnce(Payload, IdempotencyGuard) -> F,
-    ) -> Result<Reply, ApiError>
-    where
-        F: Future<Output = Result<Reply, ApiError>> + Send + 'static,
-    {
-        self.app.service.idempotent(operation, self.input(), work).await
-    }
-
-    pub fn cursors<'a>(&'a self, tenant: &'a Tenant) -> Cursors<'a> {
-        self.app.cursors(tenant, self.path())
-    }
-
-    pub fn page(&self) -> PageQuery {
-        let [limit, cursor] = ["limit", "cursor"].map(|name| self.query(name).map(String::from));
-        PageQuery { limit, cursor }
-    }
-
     pub fn path(&self) -> &str {
         self.uri.path()
     }
@@ -144,21 +111,6 @@ impl ApiRequest {
 
     pub fn raw_query(&self) -> &str {
         self.uri.query().unwrap_or_default()
-    }
-
-    /// A query parameter that `parse` accepts. `expected` completes "must be".
-    pub fn parsed_query<T>(
-        &self,
-        name: &str,
-        expected: &str,
-        parse: impl FnOnce(&str) -> Option<T>,
-    ) -> Result<Option<T>, ApiError> {
-        parse_param(name, self.query(name).as_deref(), expected, parse)
-    }
-
-    /// `?limit=`, clamped to `most`.
-    pub fn page_size(&self, default: usize, most: usize) -> Result<usize, ApiError> {
-        page_size(&self.page(), default, most)
     }
 
     /// Whether `If-None-Match` says that the client has this version.

@@ -52,7 +52,7 @@ impl<'a> BodyReader<'a> {
             return Ok(());
         }
         let (request, began) = (self.request, Instant::now());
-        let pool = &request.app.world.budget.requests;
+        let pool = &request.app.service.world.budget.requests;
         let reservation =
             self.reservation.get_or_insert_with(|| Reservation::new(pool, share_of(request), 0));
         let growing =
@@ -99,7 +99,9 @@ impl<'a> BodyReader<'a> {
                 "a request's body must arrive within {seconds}s"
             )));
         }
-        if self.bytes_in_period < MIN_BYTES_PER_PERIOD && app.world.budget.requests.is_short() {
+        if self.bytes_in_period < MIN_BYTES_PER_PERIOD
+            && app.service.world.budget.requests.is_short()
+        {
             return Err(
                 app.shed("the body arrives too slowly while others wait for room; try again")
             );

@@ -28,8 +28,9 @@ use tower_http::compression::CompressionLayer;
 use self::format::Format;
 use super::{PROOFS_HEADER, Problem, no_route};
 use crate::App;
+use crate::reply::ResponseOf;
 use crate::request::ApiRequest;
-use crate::routing::{Handled, ResponseOf, RouteRequest, Routes};
+use crate::routing::{Handled, RouteRequest, Routes};
 
 /// A cache may go on serving an entity for this long after it was made private.
 const PUBLIC: &str = "public, max-age=60";

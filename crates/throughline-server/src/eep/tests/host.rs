@@ -14,13 +14,13 @@ use throughline_platform::world::{Clock, Random, Tasks};
 use throughline_platform::{Vault, World};
 use throughline_protocol::eep::Publisher;
 use throughline_protocol::{EventId, Scopes, Timestamp};
+use throughline_service::keys::{KeyRequest, new_secret};
 use throughline_store::sqlite::SqliteStore;
 use throughline_store::{EntitySettings, Origin, Tenant, Write};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, DuplexStream, Lines};
 use tokio_tungstenite::WebSocketStream;
 use tungstenite::Message;
 
-use crate::keys::{KeyRequest, new_secret};
 use crate::{App, Settings};
 
 /// Smaller than a batch of events, so the host waits whenever a test does not read.

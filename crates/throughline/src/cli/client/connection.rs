@@ -18,6 +18,7 @@ use url::Url;
 
 use super::Flags;
 use super::failure::{ErrorBody, Exit, Failure, Result};
+use super::request::HttpRequest;
 use super::screen::Screen;
 use crate::cli::{API_KEY_VARIABLE, variable};
 use crate::host::web_url;
@@ -41,43 +42,6 @@ pub struct Client {
     /// Each change's `Idempotency-Key` is this prefix and the count of the changes before it.
     idempotency_prefix: String,
     changes: Cell<u32>,
-}
-
-#[derive(Clone)]
-pub struct Request {
-    method: Method,
-    path: Vec<String>,
-    query: Vec<(String, String)>,
-    body: Option<(&'static str, Vec<u8>)>,
-    last_event_id: Option<String>,
-    topic: &'static str,
-}
-
-impl Request {
-    /// `topic` is the group of commands that a refusal's hint leads to.
-    pub fn new(method: Method, topic: &'static str, path: &[&str]) -> Self {
-        let path = path.iter().map(|segment| segment.to_string()).collect();
-        Self { method, path, query: Vec::new(), body: None, last_event_id: None, topic }
-    }
-
-    pub fn query(mut self, name: &str, value: Option<impl ToString>) -> Self {
-        self.query.retain(|(known, _)| known != name);
-        self.query.extend(value.map(|value| (name.to_owned(), value.to_string())));
-        self
-    }
-
-    /// Resumes a stream.
-    pub fn after(self, cursor: Option<impl ToString>) -> Self {
-        Self { last_event_id: cursor.map(|cursor| cursor.to_string()), ..self }
-    }
-
-    pub fn json(self, body: &Value) -> Self {
-        self.body("application/json", body.to_string().into())
-    }
-
-    pub fn body(self, media_type: &'static str, bytes: Vec<u8>) -> Self {
-        Self { body: Some((media_type, bytes)), ..self }
-    }
 }
 
 struct FailedAttempt {
@@ -125,12 +89,8 @@ impl Client {
         })
     }
 
-    /// The reply's body, which is null if it has none.
-    pub async fn send(&self, request: Request) -> Result<Value> {
-        self.send_within(request, self.retry_for).await
-    }
-
-    pub async fn send_within(&self, request: Request, retry_for: Duration) -> Result<Value> {
+    /// The reply's body, which is null if it has none. Failures are retried for as long as `retry_for`.
+    pub async fn send(&self, request: HttpRequest, retry_for: Duration) -> Result<Value> {
         let change = (request.method != Method::GET).then(|| {
             let number = self.changes.replace(self.changes.get() + 1);
             format!("throughline-cli.{}.{number:06}", self.idempotency_prefix)
@@ -147,7 +107,7 @@ impl Client {
     }
 
     /// A response whose body is still to be read. Failures are retried for as long as `retry_for`.
-    pub async fn open(&self, request: &Request, retry_for: Duration) -> Result<Response> {
+    pub async fn open(&self, request: &HttpRequest, retry_for: Duration) -> Result<Response> {
         self.with_retries(retry_for, false, async || self.send_once(request, None).await).await
     }
 
@@ -191,7 +151,7 @@ impl Client {
 
     async fn send_once(
         &self,
-        request: &Request,
+        request: &HttpRequest,
         change: Option<&str>,
     ) -> Result<Response, FailedAttempt> {
         let mut builder =
@@ -257,7 +217,7 @@ impl Client {
         }
     }
 
-    fn url_of(&self, request: &Request) -> Result<Url> {
+    fn url_of(&self, request: &HttpRequest) -> Result<Url> {
         // URL normalisation would drop such a segment, and the request would reach another route.
         let vanishes = |name: &&String| {
             matches!(name.as_str(), "" | "." | "..") || name.contains(char::is_control)

@@ -17,10 +17,10 @@ const PAGE: usize = 1000;
 pub struct Extent {
     /// The most rows to print
     #[arg(long, value_name = "N", default_value = "100")]
-    pub limit: NonZeroUsize,
+    limit: NonZeroUsize,
     /// Print every row
     #[arg(long, conflicts_with = "limit")]
-    pub all: bool,
+    all: bool,
 }
 
 /// How to print a list of `T`.
@@ -53,8 +53,7 @@ impl<T: DeserializeOwned> Listing<T> {
         let (mut table, mut count) = (Table::new(&client.screen, self.columns), 0);
         loop {
             let size = PAGE.min(limit - count);
-            let page =
-                client.call(request.clone().with(|http| http.query("limit", Some(size)))).await?;
+            let page = client.call(request.clone().query("limit", Some(size))).await?;
             let mut rows = page.list(R::Reply::ITEMS)?;
             prepare(&page, &mut rows);
             let (shown, next) = (&rows[..rows.len().min(limit - count)], page.next_cursor());
@@ -69,7 +68,7 @@ impl<T: DeserializeOwned> Listing<T> {
                 break;
             }
             client.screen.working(&format!("{count} {} so far", R::Reply::ITEMS));
-            request = request.with(|http| http.query(R::Reply::CURSOR, next));
+            request = request.query(R::Reply::CURSOR, next);
         }
         if count == 0 {
             client.screen.note(self.if_empty);

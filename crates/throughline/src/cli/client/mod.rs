@@ -9,19 +9,14 @@ mod follow;
 mod forward;
 mod keys;
 mod listing;
-mod old_listing;
-mod old_table;
-#[allow(dead_code)]
 mod request;
 mod runs;
 mod screen;
 mod secrets;
 mod stream;
 mod subscriptions;
-#[allow(dead_code)]
 mod table;
 mod tail;
-
 mod workflows;
 
 use std::process::ExitCode;
@@ -31,8 +26,8 @@ use clap::{Args, Subcommand};
 use throughline_engine::duration;
 use throughline_json::Value;
 
-use connection::Client;
-use failure::Result;
+use self::connection::Client;
+use self::failure::Result;
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -104,20 +99,4 @@ impl Command {
 /// For clap, which would otherwise take the text for a JSON string.
 fn json_argument(text: &str) -> Result<Value, String> {
     throughline_json::from_str(text).map_err(|error| format!("expected JSON: {error}"))
-}
-
-/// Drops the members that stand for flags which were not given.
-fn given(mut body: Value) -> Value {
-    if let Some(members) = body.as_object_mut() {
-        members.retain(|_, value| !value.is_null() && !value.as_array().is_some_and(Vec::is_empty));
-    }
-    body
-}
-
-fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_default()
-}
-
-fn items(value: &Value) -> &[Value] {
-    value.as_array().map_or(&[], Vec::as_slice)
 }

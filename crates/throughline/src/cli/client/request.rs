@@ -10,8 +10,29 @@ use serde::de::DeserializeOwned;
 use throughline_json::{self as json, Value};
 use throughline_protocol::api::{Accepts, Route};
 
-use super::connection::{Client, Request as HttpRequest};
+use super::connection::Client;
 use super::failure::{Failure, Result};
+
+/// A request without its route's types.
+#[derive(Clone)]
+pub struct HttpRequest {
+    pub method: Method,
+    /// The segments, unescaped.
+    pub path: Vec<String>,
+    pub query: Vec<(String, String)>,
+    /// The media type and the bytes.
+    pub body: Option<(&'static str, Vec<u8>)>,
+    pub last_event_id: Option<String>,
+    /// The group of commands that a refusal's hint leads to.
+    pub topic: &'static str,
+}
+
+impl HttpRequest {
+    /// Resumes a stream.
+    pub fn after(self, cursor: Option<impl ToString>) -> Self {
+        Self { last_event_id: cursor.map(|cursor| cursor.to_string()), ..self }
+    }
+}
 
 /// A request for the route `R`.
 #[derive(Clone)]
@@ -21,12 +42,11 @@ pub struct Request<R> {
 }
 
 impl<R: Route> Request<R> {
-    /// `topic` is the group of commands that a refusal's hint leads to.
     pub fn new(topic: &'static str, route: R) -> Self {
         let method = R::INFO.method.parse().unwrap_or(Method::POST);
-        let segments = route.segments();
-        let path = Vec::from_iter(segments.iter().map(String::as_str));
-        Self { http: HttpRequest::new(method, topic, &path), route: PhantomData }
+        let (path, query) = (route.segments(), Vec::new());
+        let http = HttpRequest { method, path, query, body: None, last_event_id: None, topic };
+        Self { http, route: PhantomData }
     }
 
     /// Sets the query parameters that have a value in `params`.
@@ -36,21 +56,26 @@ impl<R: Route> Request<R> {
     {
         let params = json::to_value(params);
         let given = params.as_object().into_iter().flatten().filter(|(_, text)| !text.is_null());
-        given.fold(self, |request, (name, text)| {
-            request.with(|http| http.query(name, text.as_str()))
-        })
+        given.fold(self, |request, (name, text)| request.query(name, text.as_str()))
+    }
+
+    /// Sets or removes one query parameter.
+    pub fn query(mut self, name: &str, value: Option<impl ToString>) -> Self {
+        self.http.query.retain(|(known, _)| known != name);
+        self.http.query.extend(value.map(|value| (name.to_owned(), value.to_string())));
+        self
     }
 
     pub fn json(self, body: &R::Body) -> Self
     where
         R::Body: Serialize,
     {
-        self.with(|http| http.body("application/json", json::to_text(body).into()))
+        self.body("application/json", json::to_text(body).into())
     }
 
-    /// For what the route's types do not cover, such as a body that is not JSON.
-    pub fn with(self, change: impl FnOnce(HttpRequest) -> HttpRequest) -> Self {
-        Self { http: change(self.http), ..self }
+    pub fn body(mut self, media_type: &'static str, bytes: Vec<u8>) -> Self {
+        self.http.body = Some((media_type, bytes));
+        self
     }
 }
 
@@ -101,6 +126,6 @@ impl Client {
     where
         R: Route<Reply: DeserializeOwned>,
     {
-        Received::decode(self.send_within(request.http, retry_for).await?)
+        Received::decode(self.send(request.http, retry_for).await?)
     }
 }

@@ -11,7 +11,6 @@ use indicatif::{ProgressBar, ProgressStyle};
 use throughline_json::Value;
 
 use super::failure::Result;
-use super::old_table::{cell, coloured};
 use super::request::Received;
 use super::table::Column;
 use crate::cli::terminal::{printable, say, say_json, say_on_stderr};
@@ -84,22 +83,6 @@ impl Screen {
             if !matches!(cell.as_str(), "" | "{}") {
                 let label = style(format!("{:width$}", field.heading)).bold();
                 self.print(format_args!("{label}  {}", field.styled(&cell)))?;
-            }
-        }
-        Ok(())
-    }
-
-    /// One line for each field that `value` has. A field is a label and a JSON pointer.
-    pub fn record(&self, value: &Value, fields: &[(&str, &str)]) -> Result {
-        if self.json {
-            return self.document(value);
-        }
-        let width = fields.iter().map(|(label, _)| label.len()).max().unwrap_or(0);
-        for (label, pointer) in fields {
-            let shown = value.pointer(pointer).map(cell).unwrap_or_default();
-            if !matches!(shown.as_str(), "" | "{}") {
-                let (label, shown) = (format!("{label:width$}"), coloured(pointer, &shown));
-                self.print(format_args!("{}  {shown}", style(label).bold()))?;
             }
         }
         Ok(())

@@ -8,8 +8,9 @@ use reqwest::Response;
 use sse_core::{SseDecoder, SseEvent};
 use throughline_json::Value;
 
-use super::connection::{Client, Request};
+use super::connection::Client;
 use super::failure::{Failure, Result};
+use super::request::HttpRequest;
 
 /// Several times the largest event that a host takes.
 const MAX_EVENT_BYTES: NonZeroUsize = NonZeroUsize::MIN.saturating_add(32 << 20);
@@ -23,7 +24,7 @@ pub struct Stream {
 }
 
 impl Stream {
-    pub async fn open(client: &Client, request: &Request, retry_for: Duration) -> Result<Self> {
+    pub async fn open(client: &Client, request: &HttpRequest, retry_for: Duration) -> Result<Self> {
         let response = client.open(request, retry_for).await?;
         let stream = Self { response, decoder: SseDecoder::with_limit(MAX_EVENT_BYTES) };
         match stream.header(CONTENT_TYPE).is_some_and(|kind| kind.starts_with("text/event-stream"))

@@ -125,9 +125,9 @@ async fn put(client: &Client, files: &[PathBuf], chain: &ChainFlags) -> Result {
     for (path, (id, (_, source))) in files.iter().zip(ids.iter().zip(checked)) {
         let mut request = Request::new("workflows", PutWorkflow { workflow: id.clone() })
             .params(&ChainQuery { chain: chain.chain.clone() })
-            .with(|http| http.body("application/yaml", source));
+            .body("application/yaml", source);
         for (name, value) in &chain.parameters {
-            request = request.with(|http| http.query(&format!("params.{name}"), Some(value)));
+            request = request.query(&format!("params.{name}"), Some(value));
         }
         let Received { value: mut registration, mut json } = client.call(request).await?;
         // A file may name a workflow that this same command registers after it.

@@ -86,7 +86,7 @@ fn the_document_has_every_route_of_the_router_and_no_other() {
             .map(|(one, other)| Vec::from_iter(one.difference(other)));
         assert!(
             undocumented.is_empty() && unserved.is_empty(),
-            "in throughline-server/src/openapi, add {undocumented:?} and remove {unserved:?}"
+            "mounted without a declaration: {undocumented:?}; declared but not mounted: {unserved:?}"
         );
     }
 }
