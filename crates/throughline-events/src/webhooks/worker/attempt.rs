@@ -1,10 +1,11 @@
 //! Runs one delivery attempt, and applies its result to the worker.
 
+use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 
+use futures_util::FutureExt;
 use throughline_platform::budget::Permit;
-
-use throughline_store::{AttemptOutcome, DeliveryAttempt, OwnedEvent};
+use throughline_store::{AttemptOutcome, DeliveryAttempt, ErrorClass, OwnedEvent};
 use tokio::time::Instant;
 
 use super::DeliveryWorker;
@@ -23,10 +24,18 @@ pub(super) async fn attempt(
 ) -> (Job, DeliveryAttempt) {
     let (event, time, began) = (owned.get(), sender.world.clock.now(), Instant::now());
     let dead_letter = event.entry.run.map(|run| (event.record.kind.to_owned(), run.key));
-    let (event, sending) = (event.id(), sender.deliver(event, time));
-    // The permit covers only the request body, and the log entry may be far larger.
-    drop(owned);
-    let answer = sending.await;
+    let event = event.id();
+    let sending = async move {
+        let response = sender.deliver(owned.get(), time);
+        // The permit covers only the request body, and the log entry may be far larger.
+        drop(owned);
+        response.await
+    };
+    // A panic must count as a failed attempt, or the event would stay in flight and not be retried.
+    let answer = AssertUnwindSafe(sending).catch_unwind().await.unwrap_or_else(|_| {
+        tracing::error!(%event, "a delivery met a fault in the host, and counts as failed");
+        Err(ErrorClass::Connect)
+    });
     let is_delivered = answer.is_ok_and(|status| (200..300).contains(&status));
     let attempt = DeliveryAttempt {
         event,

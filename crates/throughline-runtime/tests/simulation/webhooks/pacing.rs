@@ -1,13 +1,14 @@
 //! When a delivery worker sends: retries, concurrency, strict order and the rate limit.
 
 use std::collections::BTreeSet;
+use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
 use throughline_store::{AttemptOutcome, ErrorClass};
 
 use super::support::sleep_ms;
 use crate::host::Host;
-use crate::network::Reply::{Hang, Reset, Status};
+use crate::network::Reply::{Hang, Panic, Reset, Status};
 
 #[tokio::test(start_paused = true)]
 async fn each_retry_waits_its_turn_in_the_schedule_and_at_most_a_tenth_more() {
@@ -172,6 +173,21 @@ async fn strict_order_holds_across_failures_and_a_crash_at_any_moment() {
             log.iter().map(|row| (row.event, row.number)).eq(expected.map(|(i, n)| (events[i], n)))
         );
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_attempt_that_panics_is_logged_as_failed_and_retried_in_order() {
+    let host = Host::for_webhooks(&[1]).await;
+    let handle = host.subscribe("ann", |config| config.ordered = true).await;
+    let is_first = AtomicBool::new(true);
+    host.endpoints
+        .behave(move |_| (if is_first.swap(false, Relaxed) { Panic } else { Status(200) }, 0));
+    let events = host.publish(2).await;
+    sleep_ms(2_000).await;
+
+    assert_eq!(host.endpoints.events("ann"), [events[0], events[0], events[1]]);
+    let responses = Vec::from_iter(handle.attempts().await.iter().map(|row| row.response));
+    assert_eq!(responses, [Err(ErrorClass::Connect), Ok(200), Ok(200)]);
 }
 
 #[tokio::test(start_paused = true)]
