@@ -10,7 +10,7 @@ use throughline_store::{CommitError, StoreError};
 
 use super::{Driver, PendingCommit, State};
 use crate::records::queue;
-use crate::state::foreign_calls::ForeignCalls;
+use crate::state::remote_calls::RemoteCallOwners;
 use crate::state::{LoadedRun, OverBudget};
 use crate::{IdempotencyRecordFor, Outcome};
 
@@ -85,9 +85,9 @@ impl Driver {
         }
         let loading = Box::pin(self.runtime.load(&self.tenant, &self.id, cached, state.weight));
         let Some((row, mut loaded)) = loading.await? else { return Ok(None) };
-        loaded.foreign_calls = ForeignCalls::of(&loaded.run, &row.call_owners);
+        loaded.remote_calls = RemoteCallOwners::of(&loaded.run, &row.call_owners);
         let alive: Vec<_> =
-            state.calls.keys().copied().chain(loaded.foreign_calls.attempts()).collect();
+            state.calls.keys().copied().chain(loaded.remote_calls.attempts()).collect();
         let has_lost_calls = loaded.run.calls_in_flight().any(|call| !alive.contains(&call));
         let recover = (row.orphaned || has_lost_calls).then_some(Input::Recover { alive });
         let admit = queue::is_admitted(row.progress).then_some(Input::Admit);

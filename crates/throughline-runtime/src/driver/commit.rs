@@ -67,7 +67,7 @@ impl Driver {
             expected,
             progress,
             records: std::mem::take(&mut pending.records),
-            remote_calls: loaded.foreign_calls.settle(run),
+            remote_calls: loaded.remote_calls.settle(run),
             firing,
             queueing,
             tags: records::tags_of(run, expected),

@@ -1,7 +1,7 @@
 //! Loads a run into memory by folding its log, under a permit from the memory budget.
 
 pub(crate) mod cache;
-pub(crate) mod foreign_calls;
+pub(crate) mod remote_calls;
 pub(crate) mod trace;
 
 use std::sync::Arc;
@@ -16,7 +16,7 @@ use throughline_store::{
 };
 use tokio::time::Instant;
 
-use self::foreign_calls::ForeignCalls;
+use self::remote_calls::RemoteCallOwners;
 use self::trace::RunTrace;
 use crate::{Runtime, records};
 
@@ -35,7 +35,7 @@ pub(crate) struct LoadedRun {
     pub expected: Expected,
     /// The stored progress. `None` for a new run.
     pub progress: Option<Progress>,
-    pub foreign_calls: ForeignCalls,
+    pub remote_calls: RemoteCallOwners,
     pub trace: Option<Box<RunTrace>>,
     /// The position of the last entry that was folded.
     pub position: Position,
@@ -73,7 +73,7 @@ impl LoadedRun {
             workflow,
             expected,
             progress: None,
-            foreign_calls: ForeignCalls::default(),
+            remote_calls: RemoteCallOwners::default(),
             trace: None,
             position: Position::START,
             last_published: None,

@@ -35,9 +35,9 @@ impl EndpointHealth {
         }
     }
 
-    /// The share that an attempt's permit counts against. A tenant's slow endpoints count as a
-    /// separate tenant, and those that time out as one origin of it. However many there are, they
-    /// leave room for the fast and the untried.
+    /// The share that an attempt's permit counts against. Slow and untried endpoints use a second
+    /// share for each tenant, so they cannot crowd out the fast ones. Those that time out share one
+    /// queue within it.
     pub fn share(self, origin: Share) -> Share {
         let tenant = TenantKey(!origin.tenant.0);
         match self {

@@ -7,9 +7,9 @@ use throughline_engine::run::{Attempt, Run};
 use throughline_store::{CallOwners, NodeId, RemoteCalls};
 
 #[derive(Default)]
-pub(crate) struct ForeignCalls(BTreeMap<Attempt, NodeId>);
+pub(crate) struct RemoteCallOwners(BTreeMap<Attempt, NodeId>);
 
-impl ForeignCalls {
+impl RemoteCallOwners {
     pub fn of(run: &Run, owners: &CallOwners) -> Self {
         let with_owner = |call: Attempt| Some((call, owners.of_call(call.slot())?));
         Self(run.calls_in_flight().filter_map(with_owner).collect())
