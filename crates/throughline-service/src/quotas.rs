@@ -70,8 +70,8 @@ impl From<QuotaExceeded> for ApiError {
 
 /// What every key has used of every quota.
 pub(crate) struct QuotaCounters {
-    history: RateLimiter,
-    chat: RateLimiter,
+    pub history: RateLimiter,
+    pub chat: RateLimiter,
     subscriptions: RateLimiter,
     requests: Option<RateLimiter>,
     open_streams: Arc<Mutex<BTreeMap<KeyHash, u32>>>,
@@ -95,7 +95,7 @@ impl QuotaCounters {
 impl Service {
     /// Counts one request against the operator's rate limit, if there is one.
     pub fn count_request(&self, caller: &Caller) -> Result<(), QuotaExceeded> {
-        self.quotas.requests.as_ref().map_or(Ok(()), |limiter| self.count(limiter, caller))
+        self.quotas.requests.as_ref().map_or(Ok(()), |limiter| self.charge(limiter, caller))
     }
 
     /// What a key has left of the history quota. Without a key, the quota shows as unused.
@@ -105,17 +105,9 @@ impl Service {
         limiter.usage(window.unwrap_or_default(), self.world.clock.now())
     }
 
-    pub(crate) fn count_history_query(&self, caller: &Caller) -> Result<(), QuotaExceeded> {
-        self.count(&self.quotas.history, caller)
-    }
-
-    pub(crate) fn count_chat_message(&self, caller: &Caller) -> Result<(), QuotaExceeded> {
-        self.count(&self.quotas.chat, caller)
-    }
-
     pub(crate) fn count_subscription_call(&self, caller: &Caller) -> Result<(), QuotaExceeded> {
         match self.settings.quotas.subscriptions.is_some() || is_confined(caller) {
-            true => self.count(&self.quotas.subscriptions, caller),
+            true => self.charge(&self.quotas.subscriptions, caller),
             false => Ok(()),
         }
     }
@@ -137,7 +129,11 @@ impl Service {
         Ok(StreamPermit { open_streams: Arc::clone(&self.quotas.open_streams), key: caller.hash })
     }
 
-    fn count(&self, limiter: &RateLimiter, caller: &Caller) -> Result<(), QuotaExceeded> {
+    pub(crate) fn charge(
+        &self,
+        limiter: &RateLimiter,
+        caller: &Caller,
+    ) -> Result<(), QuotaExceeded> {
         let counted = limiter.try_count(caller.hash, self.world.clock.now());
         counted.map_err(|usage| self.exceeded(usage, caller))
     }
@@ -155,7 +151,7 @@ fn is_confined(caller: &Caller) -> bool {
 }
 
 /// A fixed-window rate limiter. A key's window opens at its first request.
-struct RateLimiter {
+pub(crate) struct RateLimiter {
     name: &'static str,
     limit: RateLimit,
     windows: Mutex<BTreeMap<KeyHash, Window>>,

@@ -45,7 +45,7 @@ impl Service {
         let HistoryQuery { source, since, until, limit, cursor: None } = query else {
             return Err(ApiError::invalid("history takes its `next_cursor` as `since`").into());
         };
-        self.count_history_query(caller)?;
+        self.charge(&self.quotas.history, caller)?;
         let viewer = &mut self.viewer(caller, proofs.parse()?);
         let selection = &viewer.select(source.as_deref(), false).await?;
         let range = Range { since: since.as_deref(), until: until.as_deref() };
@@ -120,7 +120,7 @@ impl Service {
         source: Option<&str>,
     ) -> Result<(Viewer, Selection), ApiError> {
         caller.authorize::<EepListEvents>()?;
-        self.count_history_query(caller).map_err(|exceeded| ApiError {
+        self.charge(&self.quotas.history, caller).map_err(|exceeded| ApiError {
             message: "this key has used up this hour's queries of history".to_owned(),
             ..exceeded.into()
         })?;

@@ -19,32 +19,20 @@ use crate::quotas::QuotaExceeded;
 use crate::{Caller, Service};
 
 /// An [`ApiError`], or one of the errors that EEP reports in a form of its own.
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
 pub enum EepError {
-    Api(ApiError),
-    Quota(QuotaExceeded),
+    #[error(transparent)]
+    Api(#[from] ApiError),
+    #[error(transparent)]
+    Quota(#[from] QuotaExceeded),
     /// A cursor names an event that is pruned, hidden or unknown.
-    CursorExpired {
-        message: String,
-        oldest_retained: Option<EventId>,
-    },
-}
-
-impl From<ApiError> for EepError {
-    fn from(error: ApiError) -> Self {
-        Self::Api(error)
-    }
+    #[error("{message}")]
+    CursorExpired { message: String, oldest_retained: Option<EventId> },
 }
 
 impl From<StoreError> for EepError {
     fn from(error: StoreError) -> Self {
         Self::Api(error.into())
-    }
-}
-
-impl From<QuotaExceeded> for EepError {
-    fn from(exceeded: QuotaExceeded) -> Self {
-        Self::Quota(exceeded)
     }
 }
 

@@ -92,7 +92,7 @@ impl Service {
             Action::Resume => return self.check_owner_access(subscription).await,
             Action::Renew if config.lease.is_none() => "this subscription has no lease",
             // A renewal may bring new proofs for the gates, but it cannot bring a key.
-            Action::Renew => match self.owner_denial(subscription).await? {
+            Action::Renew => match self.matcher(subscription).await?.1 {
                 Some(AccessDenied::NoKey) => return Err(no_live_key(subscription)),
                 _ => return Ok(()),
             },
@@ -116,7 +116,7 @@ impl Service {
         &self,
         subscription: &Subscription,
     ) -> Result<(), ApiError> {
-        match self.owner_denial(subscription).await? {
+        match self.matcher(subscription).await?.1 {
             None => Ok(()),
             Some(AccessDenied::NoKey) => Err(no_live_key(subscription)),
             Some(AccessDenied::Gate(denial)) => {
@@ -126,11 +126,13 @@ impl Service {
         }
     }
 
-    async fn owner_denial(
+    /// A matcher that knows the owner's present keys, and why the owner may read nothing, if so.
+    pub(super) async fn matcher(
         &self,
         subscription: &Subscription,
-    ) -> Result<Option<AccessDenied>, StoreError> {
-        SubscriptionMatcher::new(&self.world, subscription)?.check_owner().await
+    ) -> Result<(SubscriptionMatcher, Option<AccessDenied>), StoreError> {
+        let mut matcher = SubscriptionMatcher::new(&self.world, subscription)?;
+        matcher.check_owner().await.map(|denial| (matcher, denial))
     }
 }
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use http::StatusCode;
 use serde::de::DeserializeOwned;
 use throughline_events::history::{History, Range};
-use throughline_events::webhooks::{Subscription, SubscriptionMatcher};
+use throughline_events::webhooks::Subscription;
 use throughline_json::excerpt;
 use throughline_protocol::api::subscriptions::{Acceptance, Redelivery, RedeliveryRequest};
 use throughline_protocol::{ApiError, ErrorCode, EventId};
@@ -74,7 +74,7 @@ impl Service {
         ids: &[String],
     ) -> Result<Redeliverable, StoreError> {
         let (mut matcher, mut found) =
-            (self.matcher(subscription).await?, Redeliverable::default());
+            (self.matcher(subscription).await?.0, Redeliverable::default());
         for text in ids {
             if let Some(id) = EventId::parse(text)
                 && let Some(held) = self.feed.event(&subscription.row.feed, id).await?
@@ -93,7 +93,7 @@ impl Service {
         subscription: &Subscription,
         request: &RedeliveryRequest,
     ) -> Result<Redeliverable, EepError> {
-        let (mut matcher, mut page) = (self.matcher(subscription).await?, Vec::new());
+        let (mut matcher, mut page) = (self.matcher(subscription).await?.0, Vec::new());
         let range = Range { since: request.since.as_deref(), until: request.until.as_deref() };
         let (viewer, selection) = (&mut matcher.viewer, &subscription.selection());
         let mut history = History { world: &self.world, feed: &self.feed, viewer, selection };
@@ -105,15 +105,6 @@ impl Service {
             }
         }
         Ok(found)
-    }
-
-    /// A matcher that knows the owner's present keys.
-    async fn matcher(
-        &self,
-        subscription: &Subscription,
-    ) -> Result<SubscriptionMatcher, StoreError> {
-        let mut matcher = SubscriptionMatcher::new(&self.world, subscription)?;
-        matcher.check_owner().await.map(|_| matcher)
     }
 }
 

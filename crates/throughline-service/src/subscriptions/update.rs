@@ -244,30 +244,20 @@ impl Change {
             Self::Renew { lease, options } => {
                 subscription.config.lease = Some(Lease::new(world.clock.now(), *lease));
                 options.apply(world, subscription)?;
-                check_owner_if_active(service, subscription).await?;
             }
-            Self::Update(update) => {
-                update.apply(service, subscription).await?;
-                check_owner_if_active(service, subscription).await?;
-            }
+            Self::Update(update) => update.apply(service, subscription).await?,
             Self::RotateSecret { secret, overlap_until } => {
                 if let Some(secrets) = &mut subscription.config.secrets {
                     secrets.rotate(world, secret, *overlap_until);
                 }
             }
         }
+        // A paused subscription is checked when it is resumed, so that it can be repaired in steps.
+        let may_affect_access = matches!(self, Self::Renew { .. } | Self::Update(_));
+        if may_affect_access && subscription.config.status == SubscriptionStatus::Active {
+            service.check_owner_access(subscription).await?;
+        }
         Ok(None)
-    }
-}
-
-/// A paused subscription is checked when it is resumed, so that it can be repaired in several steps.
-async fn check_owner_if_active(
-    service: &Service,
-    subscription: &Subscription,
-) -> Result<(), ApiError> {
-    match subscription.config.status {
-        SubscriptionStatus::Active => service.check_owner_access(subscription).await,
-        _ => Ok(()),
     }
 }
 

@@ -53,7 +53,7 @@ impl Session {
             return Err(ApiError::new(ErrorCode::Forbidden, problem).into());
         }
         let source = self.authorize_chat(&entity_did).await?;
-        self.service.count_chat_message(&self.caller)?;
+        self.service.charge(&self.service.quotas.chat, &self.caller)?;
         let (world, sender_name) = (&self.service.world, self.caller.key.name.clone());
         let data =
             json::to_value(&ChatContent { sender_did: self.key_did(), sender_name, message });
@@ -74,7 +74,7 @@ impl Session {
             limit => limit.min(MAX_PAGE_SIZE) as usize,
         };
         let source = self.authorize_chat(&entity_did).await?;
-        self.service.count_history_query(&self.caller)?;
+        self.service.charge(&self.service.quotas.history, &self.caller)?;
         let before = match before {
             Some(id) => self.find_message(&source, &id).await?.position(),
             None => Position::END,
