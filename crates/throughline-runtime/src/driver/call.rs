@@ -127,7 +127,7 @@ impl Driver {
                 let (start, write) = Box::pin(self.prepare_child(request, reservation)).await?;
                 return Ok(CallEnd::Staged(Box::new(Staged { call, write, child: Some(start) })));
             }
-            Effect::Sealed(_) => {
+            Effect::NeedsSecrets(_) => {
                 let message = "the call's secrets have not been read";
                 return Err(Failure::permanent(ErrorCode::InternalError, "no-executor", message));
             }

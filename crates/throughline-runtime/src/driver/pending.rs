@@ -29,7 +29,7 @@ pub(crate) struct PendingCommit {
     /// What the run's account held before these decisions, if the run has one.
     pub(super) account: Option<Spending>,
     /// Calls that cannot be rendered before their secrets are read.
-    sealed: Vec<Call>,
+    awaiting_secrets: Vec<Call>,
     /// The slots of deferred calls that have been dispatched, until their requests are rendered.
     slots: BTreeMap<Attempt, Permit>,
     pub(super) dispatches: u64,
@@ -56,7 +56,7 @@ impl PendingCommit {
             atomic_calls: Vec::new(),
             wake_at: None,
             account: None,
-            sealed: Vec::new(),
+            awaiting_secrets: Vec::new(),
             slots: BTreeMap::new(),
             dispatches: 0,
             deferrals: 0,
@@ -98,7 +98,7 @@ impl PendingCommit {
         let mut waiting = Vec::new();
         for call in decision.calls {
             match call.effect {
-                Effect::Sealed(_) => self.sealed.push(call),
+                Effect::NeedsSecrets(_) => self.awaiting_secrets.push(call),
                 _ => waiting.extend(self.find_slot(call)),
             }
         }
@@ -168,16 +168,16 @@ impl PendingCommit {
 
     /// Renders the calls that need secrets, and makes the run's permit cover all that will be written.
     pub(super) async fn finish(mut self) -> Result<Result<Self, OverBudget>, StoreError> {
-        if !self.sealed.is_empty() {
-            self = Box::pin(self.unseal()).await?;
+        if !self.awaiting_secrets.is_empty() {
+            self = Box::pin(self.render_with_secrets()).await?;
         }
         Ok(self.loaded.resize_permit(self.records.bytes()).map(|()| self))
     }
 
-    async fn unseal(mut self) -> Result<Self, StoreError> {
+    async fn render_with_secrets(mut self) -> Result<Self, StoreError> {
         let (runtime, mut values) = (Arc::clone(&self.runtime), Ok(Vec::new()));
         let secrets = Secrets::new(&runtime.world);
-        for name in BTreeSet::from_iter(self.sealed.iter().flat_map(secrets_of)) {
+        for name in BTreeSet::from_iter(self.awaiting_secrets.iter().flat_map(secrets_of)) {
             let value = secrets.read(self.loaded.tenant(), name).await;
             values = values.and_then(|mut values| {
                 values.extend(value?);
@@ -187,7 +187,7 @@ impl PendingCommit {
         let (values, bytes) = (values.map_err(unreadable), self.loaded.run.log_bytes());
         let render = move || {
             values.iter().for_each(|secrets| self.mask_secrets(secrets.clone()));
-            let calls = std::mem::take(&mut self.sealed).into_iter();
+            let calls = std::mem::take(&mut self.awaiting_secrets).into_iter();
             let waiting = calls.filter_map(|call| self.render(call, &values)).collect();
             self.defer(waiting);
             self
@@ -211,7 +211,8 @@ impl PendingCommit {
             return None;
         }
         let rendered = secrets.as_ref().map_err(Failure::clone).and_then(|secrets| {
-            let effect = self.loaded.with_run(|run| run.unseal(call.attempt, secrets))?;
+            let effect =
+                self.loaded.with_run(|run| run.render_with_secrets(call.attempt, secrets))?;
             effect.derived_secret(secrets).into_iter().for_each(|one| self.mask_secrets(vec![one]));
             Ok(effect)
         });
@@ -238,7 +239,7 @@ impl PendingCommit {
 }
 
 fn secrets_of(call: &Call) -> &[String] {
-    if let Effect::Sealed(names) = &call.effect { names } else { &[] }
+    if let Effect::NeedsSecrets(names) = &call.effect { names } else { &[] }
 }
 
 /// The cause can name the database, so it goes to the operator and not into the run.

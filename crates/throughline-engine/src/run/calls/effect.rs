@@ -26,8 +26,8 @@ pub enum Effect {
     Publish(Box<Publication>),
     Child(Box<ChildRunRequest>),
     /// A call that needs these secrets before it can be rendered, by
-    /// [`Run::unseal`](crate::run::Run::unseal).
-    Sealed(Vec<String>),
+    /// [`Run::render_with_secrets`](crate::run::Run::unseal).
+    NeedsSecrets(Vec<String>),
 }
 
 impl Effect {
@@ -36,13 +36,13 @@ impl Effect {
         [Request::KINDS, &[publish::TYPE.name(), workflow::TYPE.name()]].concat()
     }
 
-    /// The name of the step type that asks for it. A sealed effect does not show that yet.
+    /// The name of the step type that asks for it. One that needs secrets does not show that yet.
     pub fn kind(&self) -> Option<&'static str> {
         match self {
             Self::Execute(request) => Some(request.kind()),
             Self::Publish(_) => Some(publish::TYPE.name()),
             Self::Child(_) => Some(workflow::TYPE.name()),
-            Self::Sealed(_) => None,
+            Self::NeedsSecrets(_) => None,
         }
     }
 
@@ -53,7 +53,7 @@ impl Effect {
             // These two are copied once more, into what is stored.
             Self::Publish(event) => 2 * event.data.as_ref().map_or(0, Object::size),
             Self::Child(request) => request.inputs.size().saturating_mul(2),
-            Self::Sealed(_) => 0,
+            Self::NeedsSecrets(_) => 0,
         }
     }
 }

@@ -66,7 +66,7 @@ pub(crate) fn begin_call(builder: &mut DecisionBuilder, task: TaskId) -> Result<
             let effect = run.effect(task, &mut StepContext { run: &scope, budget })?;
             run.check_plain_call(&node.step, &effect, &scope).map(|()| effect)
         })?,
-        names => Effect::Sealed(names.to_vec()),
+        names => Effect::NeedsSecrets(names.to_vec()),
     };
     let timeout = node.timeout.unwrap_or(match &node.step {
         Step::Call(step) => step.policy().default_timeout,

@@ -73,9 +73,13 @@ impl Secret {
 }
 
 impl Run {
-    /// What an [`Effect::Sealed`] stands for, given those of its secrets that exist. They must have
+    /// What an [`Effect::NeedsSecrets`] stands for, given those of its secrets that exist. They must have
     /// been [masked](Run::mask_secrets), since the call's answer or its failure can hold them.
-    pub fn unseal(&self, attempt: Attempt, secrets: &[Secret]) -> Result<Effect, Failure> {
+    pub fn render_with_secrets(
+        &self,
+        attempt: Attempt,
+        secrets: &[Secret],
+    ) -> Result<Effect, Failure> {
         let Node { step, secrets: names, .. } = &self.plan.nodes[attempt.task.node];
         let render = |secrets: &[&Secret]| {
             let values = secrets
