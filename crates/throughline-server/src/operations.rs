@@ -5,21 +5,19 @@ use axum::response::{IntoResponse, Response};
 use throughline_platform::telemetry::metrics;
 use throughline_protocol::ApiError;
 use throughline_protocol::api::operations::*;
-use throughline_service::Reply;
 
 use crate::auth::bearer;
-use crate::routing::{Handled, RouteRequest, Routes};
+use crate::routing::{RouteRequest, Routes};
 
 pub(crate) fn probes() -> Routes {
-    Routes::default().add(health).add(readiness).add(metrics)
+    Routes::default()
+        .add(health::<GetHealth>)
+        .add(async |request: RouteRequest<GetReadiness>| request.service().readiness().await)
+        .add(metrics)
 }
 
-async fn health(_: RouteRequest<GetHealth>) -> Handled<GetHealth> {
-    Ok(Reply::ok(&Healthy::Ok))
-}
-
-async fn readiness(request: RouteRequest<GetReadiness>) -> Handled<GetReadiness> {
-    Ok(Reply::ok(&request.service().readiness().await?))
+pub(crate) async fn health<R>(_: RouteRequest<R>) -> Result<Healthy, ApiError> {
+    Ok(Healthy::Ok)
 }
 
 async fn metrics(request: RouteRequest<GetMetrics>) -> Result<Response, ApiError> {

@@ -5,6 +5,7 @@ use std::marker::PhantomData;
 use axum::http::header::{CACHE_CONTROL, CONTENT_TYPE, RETRY_AFTER, WWW_AUTHENTICATE};
 use axum::http::{HeaderValue, StatusCode};
 use axum::response::{IntoResponse, Response};
+use serde::Serialize;
 use throughline_protocol::ApiError;
 use throughline_protocol::api::{ErrorFormat, Raw};
 use throughline_service::Reply;
@@ -24,6 +25,13 @@ impl<T> ResponseOf<T> {
 /// What a handler may return on a route whose declared reply is `T`.
 pub(crate) trait IntoHttp<T> {
     fn into_http(self) -> Response;
+}
+
+/// A bare value is sent as `200`.
+impl<T: Serialize> IntoHttp<T> for T {
+    fn into_http(self) -> Response {
+        Reply::ok(&self).into_http()
+    }
 }
 
 impl<T> IntoHttp<T> for Reply<T> {

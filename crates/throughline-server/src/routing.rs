@@ -23,9 +23,6 @@ use crate::App;
 use crate::reply::{IntoHttp, IntoRefusal, ResponseOf, refusal};
 use crate::request::ApiRequest;
 
-/// What most handlers of the route `R` return.
-pub(crate) type Handled<R> = Result<Reply<<R as Route>::Reply>, ApiError>;
-
 /// A request for the route `R`.
 pub(crate) struct RouteRequest<R> {
     /// The parameters of the path.
@@ -53,6 +50,11 @@ impl<R: Route> RouteRequest<R> {
             Some(secret) => self.admit(&secret).await,
             None => self.authenticate().await,
         }
+    }
+
+    /// A key that is sent must be live, even on a route that needs none.
+    pub async fn optional_caller(&self) -> Result<Option<Caller>, ApiError> {
+        if self.has_credential() { self.caller().await.map(Some) } else { Ok(None) }
     }
 
     /// A group of query parameters, all of which are optional text. Of repeats, the first counts.
@@ -121,6 +123,23 @@ impl Routes {
         };
         self.0.push((R::INFO, Endpoint(Arc::new(endpoint))));
         self
+    }
+
+    /// For a route that needs a key. The handler runs only once the request is authenticated.
+    pub fn add_keyed<R, F, T, E>(
+        self,
+        handler: impl Fn(RouteRequest<R>, Caller) -> F + Copy + Send + Sync + 'static,
+    ) -> Self
+    where
+        R: Route,
+        F: Future<Output = Result<T, E>> + Send,
+        T: IntoHttp<R::Reply>,
+        E: IntoRefusal + From<ApiError>,
+    {
+        self.add(move |request: RouteRequest<R>| async move {
+            let caller = request.caller().await?;
+            handler(request, caller).await
+        })
     }
 
     pub fn merge(mut self, other: Self) -> Self {

@@ -7,29 +7,29 @@ use throughline_protocol::api::approvals::*;
 use throughline_service::Reply;
 
 use crate::reply::{IntoHttp, ResponseOf};
-use crate::routing::{Handled, RouteRequest, Routes};
+use crate::routing::{RouteRequest, Routes};
 
 pub(super) fn routes() -> Routes {
     Routes::default()
-        .add(list)
-        .add(resolve_by_run)
+        .add_keyed(async |request: RouteRequest<ListApprovals>, caller| {
+            let (query, page) = (request.params(), request.params());
+            let approvals = request.service().list_approvals(&caller, &query, &page).await;
+            approvals.map(|page| Reply::ok(&page).with_secret())
+        })
+        .add_keyed(async |request: RouteRequest<ResolveInterruptByRun>, caller| {
+            let ResolveInterruptByRun { run, step } = &request.route;
+            request.service().resolve_interrupt(&caller, run, step, request.input()).await
+        })
         .add(inspect)
-        .add(resolve_by_token)
-        .add(call_back)
-}
-
-async fn list(request: RouteRequest<ListApprovals>) -> Handled<ListApprovals> {
-    let caller = request.caller().await?;
-    let page =
-        request.service().list_approvals(&caller, &request.params(), &request.params()).await?;
-    Ok(Reply::ok(&page).with_secret())
-}
-
-async fn resolve_by_run(
-    request: RouteRequest<ResolveInterruptByRun>,
-) -> Handled<ResolveInterruptByRun> {
-    let (caller, ResolveInterruptByRun { run, step }) = (request.caller().await?, &request.route);
-    request.service().resolve_interrupt(&caller, run, step, request.input()).await
+        .add(async |request: RouteRequest<ResolveInterruptByToken>| {
+            let link = request.service().verify_link(request.peer, &request.route.token).await?;
+            let voter = request.optional_caller().await?;
+            request.service().resolve_interrupt_by_link(link, voter, request.input()).await
+        })
+        .add(async |request: RouteRequest<CallBack>| {
+            let (peer, token, is_form) = (request.peer, &request.route.token, request.is_form());
+            request.service().deliver_callback(peer, token, is_form, request.input()).await
+        })
 }
 
 /// People open the same address, so a browser is sent on to the console's page for the link.
@@ -47,18 +47,4 @@ async fn inspect(
     Ok(ResponseOf::new(
         Reply::ok(&service.inspect_interrupt(link).await?).with_secret().into_http(),
     ))
-}
-
-async fn resolve_by_token(
-    request: RouteRequest<ResolveInterruptByToken>,
-) -> Handled<ResolveInterruptByToken> {
-    let link = request.service().verify_link(request.peer, &request.route.token).await?;
-    let voter = if request.has_credential() { Some(request.caller().await?) } else { None };
-    request.service().resolve_interrupt_by_link(link, voter, request.input()).await
-}
-
-async fn call_back(request: RouteRequest<CallBack>) -> Handled<CallBack> {
-    let (token, is_form) = (&request.route.token, request.is_form());
-    let receipt = request.service().deliver_callback(request.peer, token, is_form, request.input());
-    Ok(Reply::ok(&receipt.await?))
 }

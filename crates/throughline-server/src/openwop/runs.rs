@@ -5,30 +5,52 @@ use axum::response::Response;
 use throughline_protocol::ApiError;
 use throughline_protocol::api::forks::*;
 use throughline_protocol::api::runs::*;
-use throughline_service::Reply;
+use throughline_service::Caller;
 use throughline_service::runs::{PollBody, StartHeaders};
 
 use crate::reply::{IntoHttp, ResponseOf};
 use crate::request::ApiRequest;
-use crate::routing::{Handled, RouteRequest, Routes};
+use crate::routing::{RouteRequest, Routes};
 use crate::sse;
 
 pub(super) fn routes() -> Routes {
     Routes::default()
-        .add(create)
-        .add(list)
-        .add(get)
-        .add(stream_events)
-        .add(poll_events)
-        .add(cancel)
-        .add(bulk_cancel)
-        .add(pause)
-        .add(resume)
-        .add(compensation)
-        .add(fork)
-        .add(diff)
-        .add(effects)
-        .add(ancestry)
+        .add_keyed(async |request: RouteRequest<CreateRun>, caller| {
+            request.service().create_run(&caller, start_headers(&request), request.input()).await
+        })
+        .add_keyed(async |request: RouteRequest<ListRuns>, caller| {
+            request.service().list_runs(&caller, &request.params(), &request.params()).await
+        })
+        .add_keyed(get)
+        .add_keyed(stream_events)
+        .add_keyed(poll_events)
+        .add_keyed(async |request: RouteRequest<CancelRun>, caller| {
+            request.service().cancel_run(&caller, &request.route.run, request.input()).await
+        })
+        .add_keyed(async |request: RouteRequest<BulkCancelRuns>, caller| {
+            request.service().bulk_cancel_runs(&caller, request.input()).await
+        })
+        .add_keyed(async |request: RouteRequest<PauseRun>, caller| {
+            request.service().pause_run(&caller, &request.route.run, request.input()).await
+        })
+        .add_keyed(async |request: RouteRequest<ResumeRun>, caller| {
+            request.service().resume_run(&caller, &request.route.run, request.input()).await
+        })
+        .add_keyed(async |request: RouteRequest<GetRunCompensation>, caller| {
+            request.service().get_compensation(&caller, &request.route.run).await
+        })
+        .add_keyed(async |request: RouteRequest<ForkRun>, caller| {
+            request.service().fork_run(&caller, &request.route.run, request.input()).await
+        })
+        .add_keyed(async |request: RouteRequest<DiffRuns>, caller| {
+            request.service().diff_runs(&caller, &request.route.run, &request.params()).await
+        })
+        .add_keyed(async |request: RouteRequest<GetRunEffects>, caller| {
+            request.service().get_effects(&caller, &request.route.run).await
+        })
+        .add_keyed(async |request: RouteRequest<GetRunAncestry>, caller| {
+            request.service().get_ancestry(&caller, &request.route.run).await
+        })
 }
 
 pub(crate) fn start_headers(request: &ApiRequest) -> StartHeaders<'_> {
@@ -38,24 +60,19 @@ pub(crate) fn start_headers(request: &ApiRequest) -> StartHeaders<'_> {
     }
 }
 
-async fn create(request: RouteRequest<CreateRun>) -> Handled<CreateRun> {
-    let caller = request.caller().await?;
-    request.service().create_run(&caller, start_headers(&request), request.input()).await
-}
-
-async fn list(request: RouteRequest<ListRuns>) -> Handled<ListRuns> {
-    let caller = request.caller().await?;
-    request.service().list_runs(&caller, &request.params(), &request.params()).await
-}
-
-async fn get(request: RouteRequest<GetRun>) -> Result<ResponseOf<RunSnapshot>, ApiError> {
-    let caller = request.caller().await?;
+async fn get(
+    request: RouteRequest<GetRun>,
+    caller: Caller,
+) -> Result<ResponseOf<RunSnapshot>, ApiError> {
     let (snapshot, etag) = request.service().get_run(&caller, &request.route.run).await?;
     Ok(request.with_etag(&etag, "private, no-cache", || snapshot))
 }
 
-async fn stream_events(request: RouteRequest<StreamRunEvents>) -> Result<Response, ApiError> {
-    let (caller, run, query) = (request.caller().await?, &request.route.run, request.params());
+async fn stream_events(
+    request: RouteRequest<StreamRunEvents>,
+    caller: Caller,
+) -> Result<Response, ApiError> {
+    let (run, query) = (&request.route.run, request.params());
     let cursor = request.header("last-event-id");
     let events =
         request.service().stream_run_events(caller, run, &query, cursor.as_deref()).await?;
@@ -64,8 +81,9 @@ async fn stream_events(request: RouteRequest<StreamRunEvents>) -> Result<Respons
 
 async fn poll_events(
     request: RouteRequest<PollRunEvents>,
+    caller: Caller,
 ) -> Result<ResponseOf<RunEvents>, ApiError> {
-    let (caller, run) = (request.caller().await?, &request.route.run);
+    let run = &request.route.run;
     let mut poll = request.service().poll_run_events(&caller, run, &request.params()).await?;
     loop {
         match poll.read().await? {
@@ -77,49 +95,4 @@ async fn poll_events(
             None => request.idle_until(poll.changed()).await.transpose()?,
         };
     }
-}
-
-async fn cancel(request: RouteRequest<CancelRun>) -> Handled<CancelRun> {
-    let caller = request.caller().await?;
-    request.service().cancel_run(&caller, &request.route.run, request.input()).await
-}
-
-async fn bulk_cancel(request: RouteRequest<BulkCancelRuns>) -> Handled<BulkCancelRuns> {
-    let caller = request.caller().await?;
-    request.service().bulk_cancel_runs(&caller, request.input()).await
-}
-
-async fn pause(request: RouteRequest<PauseRun>) -> Handled<PauseRun> {
-    let caller = request.caller().await?;
-    request.service().pause_run(&caller, &request.route.run, request.input()).await
-}
-
-async fn resume(request: RouteRequest<ResumeRun>) -> Handled<ResumeRun> {
-    let caller = request.caller().await?;
-    request.service().resume_run(&caller, &request.route.run, request.input()).await
-}
-
-async fn compensation(request: RouteRequest<GetRunCompensation>) -> Handled<GetRunCompensation> {
-    let caller = request.caller().await?;
-    Ok(Reply::ok(&request.service().get_compensation(&caller, &request.route.run).await?))
-}
-
-async fn fork(request: RouteRequest<ForkRun>) -> Handled<ForkRun> {
-    let caller = request.caller().await?;
-    request.service().fork_run(&caller, &request.route.run, request.input()).await
-}
-
-async fn diff(request: RouteRequest<DiffRuns>) -> Handled<DiffRuns> {
-    let (caller, run) = (request.caller().await?, &request.route.run);
-    Ok(Reply::ok(&request.service().diff_runs(&caller, run, &request.params()).await?))
-}
-
-async fn effects(request: RouteRequest<GetRunEffects>) -> Handled<GetRunEffects> {
-    let caller = request.caller().await?;
-    Ok(Reply::ok(&request.service().get_effects(&caller, &request.route.run).await?))
-}
-
-async fn ancestry(request: RouteRequest<GetRunAncestry>) -> Handled<GetRunAncestry> {
-    let caller = request.caller().await?;
-    Ok(Reply::ok(&request.service().get_ancestry(&caller, &request.route.run).await?))
 }

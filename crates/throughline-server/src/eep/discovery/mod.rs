@@ -18,19 +18,20 @@ use throughline_json::to_text;
 use throughline_protocol::ApiError;
 use throughline_protocol::api::Route;
 use throughline_protocol::api::eep_discovery::*;
-use throughline_protocol::api::operations::Healthy;
+
+use throughline_service::digest;
 use throughline_service::entities::EntityUrls;
 use throughline_service::entities::discovery::{Discovered, EntityRef};
 use throughline_service::events::GateProofs;
-use throughline_service::{Caller, Reply, digest};
 use tower_http::compression::CompressionLayer;
 
 use self::format::Format;
 use super::{PROOFS_HEADER, Problem, no_route};
 use crate::App;
+use crate::operations::health;
 use crate::reply::ResponseOf;
 use crate::request::ApiRequest;
-use crate::routing::{Handled, RouteRequest, Routes};
+use crate::routing::{RouteRequest, Routes};
 
 /// A cache may go on serving an entity for this long after it was made private.
 const PUBLIC: &str = "public, max-age=60";
@@ -49,7 +50,7 @@ pub(super) fn routes() -> Routes {
         .add(entity_did)
         .add(resolve)
         .add(gates)
-        .add(health)
+        .add(health::<EepGetHealth>)
 }
 
 pub(super) fn router() -> Router<Arc<App>> {
@@ -94,7 +95,7 @@ async fn resolve(request: RouteRequest<EepResolve>) -> Served<EntityCard> {
 
 async fn entity_did(request: RouteRequest<EepGetEntityDid>) -> Served<DidDocument> {
     let (caller, EepGetEntityDid { tenant, name }) =
-        (optional_caller(&request).await?, &request.route);
+        (request.optional_caller().await?, &request.route);
     let found =
         request.service().entity_did_document(caller.as_ref(), EntityRef::Path { tenant, name });
     Ok(json_document(&request, found.await?))
@@ -102,17 +103,8 @@ async fn entity_did(request: RouteRequest<EepGetEntityDid>) -> Served<DidDocumen
 
 async fn gates(request: RouteRequest<EepGetGates>) -> Served<PublicGates> {
     let (caller, entity) =
-        (optional_caller(&request).await?, EntityRef::Source(&request.route.source));
+        (request.optional_caller().await?, EntityRef::Source(&request.route.source));
     Ok(json_document(&request, request.service().entity_gates(caller.as_ref(), entity).await?))
-}
-
-async fn health(_: RouteRequest<EepGetHealth>) -> Handled<EepGetHealth> {
-    Ok(Reply::ok(&Healthy::Ok))
-}
-
-/// A key that is sent must be live, even for a public entity.
-async fn optional_caller<R: Route>(request: &RouteRequest<R>) -> Result<Option<Caller>, ApiError> {
-    if request.has_credential() { request.caller().await.map(Some) } else { Ok(None) }
 }
 
 /// The gates are checked before `If-None-Match`, so a client that they refuse cannot revalidate.
@@ -121,7 +113,7 @@ async fn entity_card<R: Route>(
     entity: EntityRef<'_>,
 ) -> Served<EntityCard> {
     let (caller, proofs) =
-        (optional_caller(request).await?, GateProofs(request.header(PROOFS_HEADER)));
+        (request.optional_caller().await?, GateProofs(request.header(PROOFS_HEADER)));
     let Discovered { document, urls, is_public } =
         request.service().entity_card(caller.as_ref(), entity, proofs).await?;
     match document {
