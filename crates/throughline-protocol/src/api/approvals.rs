@@ -68,8 +68,8 @@ routes! {
 
 #[derive(Default, Serialize, Deserialize, IntoParams)]
 pub struct LinkQuery {
-    /// By default `resolve`. A link for `inspect` cannot answer.
-    #[param(value_type = Option<Intent>, inline)]
+    /// A link for `inspect` cannot answer.
+    #[param(value_type = Option<Intent>, inline, default = "resolve")]
     pub intent: Option<String>,
     /// By default a link lasts as long as its interrupt.
     #[param(value_type = Option<WireDuration>, inline)]

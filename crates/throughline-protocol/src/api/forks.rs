@@ -161,9 +161,9 @@ pub struct EffectRecord {
     pub node_id: String,
     #[schema(minimum = 1)]
     pub attempt: u32,
-    /// Always `activity-recipe`.
+    #[schema(pattern = "^activity-recipe$")]
     pub keying: &'static str,
-    /// `claimed`, `completed` or `released`.
+    #[schema(pattern = "^(claimed|completed|released)$")]
     pub state: &'static str,
     pub at: Timestamp,
 }

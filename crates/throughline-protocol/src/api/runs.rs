@@ -400,7 +400,7 @@ pub struct CancelRequest {
 pub struct PauseRequest {
     #[schema(max_length = 512)]
     pub reason: Option<String>,
-    /// By default `drain-current-node`.
+    #[schema(inline, default = "drain-current-node")]
     pub drain_policy: Option<DrainPolicy>,
 }
 

@@ -159,7 +159,7 @@ pub struct Warning {
 
 #[derive(Clone, Serialize, Deserialize, ToSchema)]
 pub struct Missing {
-    /// `workflow`, `secret`, `var`, `source` or `key`.
+    #[schema(pattern = "^(workflow|secret|var|source|key)$")]
     pub kind: String,
     pub name: String,
 }
