@@ -125,7 +125,7 @@ impl InterruptArgs {
         };
         let request =
             Request::new("approvals", ResolveInterruptByRun { run: self.run.in_url(), step });
-        let reply = client.call(request.json(answer)).await?;
+        let reply = client.call(request.exact_json(answer)).await?;
         client
             .screen
             .done(&reply.json, &format!("Answered {}. The run is {}.", reply.node_id, reply.status))

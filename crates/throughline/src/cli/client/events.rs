@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use percent_encoding::percent_decode_str;
 use throughline_events::publish::MAX_BATCH;
-use throughline_json::{Value, from_value, json};
+use throughline_json::{Value, json};
 use throughline_protocol::api::eep_events::{CloudEvent, EepListEvents, HistoryQuery};
 use throughline_protocol::api::publishing::*;
 
@@ -85,16 +85,14 @@ impl Action {
         match self {
             Self::Publish { file: Some(path), .. } => publish_file(client, &path).await,
             Self::Publish { source, kind, data, subject, file: None } => {
-                let hint = "correct that and try again; see `throughline events --help`";
-                let event = NewEvent {
-                    source: source.unwrap_or_default(),
-                    r#type: kind.unwrap_or_default(),
-                    data: from_value(&data.unwrap_or_default())
-                        .map_err(|_| Failure::invalid("`data` must be an object", hint))?,
-                    subject,
-                    idempotency_key: None,
-                };
-                let reply = publish(client, NewEvents::One(event)).await?;
+                let mut event = json!({"source": source, "type": kind});
+                if let Some(subject) = subject {
+                    event["subject"] = subject.into();
+                }
+                if let Some(data) = data {
+                    event["data"] = data;
+                }
+                let reply = publish(client, &event).await?;
                 client.screen.done(&reply.json, &reply.ids().concat())
             }
             Self::List { source, since, until, extent } => {
@@ -107,8 +105,8 @@ impl Action {
     }
 }
 
-async fn publish(client: &Client, events: NewEvents) -> Result<Received<Published>> {
-    client.call(Request::new("events", PublishEvents {}).json(&events)).await
+async fn publish(client: &Client, events: &Value) -> Result<Received<Published>> {
+    client.call(Request::new("events", PublishEvents {}).exact_json(events)).await
 }
 
 /// Each batch is stored whole or not at all, so a failure can say exactly how far the file got.
@@ -120,7 +118,7 @@ async fn publish_file(client: &Client, path: &Path) -> Result {
         let sent = match file.next_batch() {
             Ok(batch) if batch.is_empty() => break,
             Ok(batch) => {
-                let sent = publish(client, NewEvents::Batch(batch)).await;
+                let sent = publish(client, &batch.into()).await;
                 sent.map_err(|failure| file.with_line_number(failure))
             }
             Err(failure) => Err(failure),

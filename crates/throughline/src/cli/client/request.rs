@@ -66,10 +66,19 @@ impl<R: Route> Request<R> {
         self
     }
 
+    /// Leaves out the members that are null, which stand for flags that were not given. The host
+    /// hashes the body for its idempotency key, so a member that a later release adds must not show.
     pub fn json(self, body: &R::Body) -> Self
     where
         R::Body: Serialize,
     {
+        let Value::Object(mut members) = json::to_value(body) else { return self.exact_json(body) };
+        members.retain(|_, value| !value.is_null());
+        self.exact_json(&members)
+    }
+
+    /// For a body in which a member may be null: a patch, or the user's own JSON.
+    pub fn exact_json(self, body: &impl Serialize) -> Self {
         self.body("application/json", json::to_text(body).into())
     }
 

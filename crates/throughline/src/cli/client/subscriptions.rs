@@ -195,7 +195,8 @@ impl Action {
                 screen.fields(&client.call(request(GetSubscription { id })).await?, FIELDS)
             }
             Self::Update { id, endpoint, options } => {
-                let patch = request(PatchSubscription { id }).json(&options.into_patch(endpoint));
+                let patch =
+                    request(PatchSubscription { id }).exact_json(&options.into_patch(endpoint));
                 screen.fields(&client.call(patch).await?, FIELDS)
             }
             Self::Pause { id } => {
@@ -266,7 +267,7 @@ async fn create(
         ..NewSubscription::default()
     };
     let hint = "this takes a live admin key; other keys subscribe with POST /eep/subscribe";
-    let created = match client.call(request(CreateSubscription {}).json(&body)).await {
+    let created = match client.call(request(CreateSubscription {}).exact_json(&body)).await {
         Err(failure) if failure.exit == Exit::Denied => return Err(failure.with_hint(hint)),
         created => created?,
     };

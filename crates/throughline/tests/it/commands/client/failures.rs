@@ -40,6 +40,31 @@ fn a_change_left_in_doubt_says_how_to_repeat_it_safely() {
     assert_eq!(host.run_ids().len(), 1);
 }
 
+/// An idempotency key must match across an upgrade, so these bodies never change.
+#[test]
+fn a_body_leaves_out_the_flags_that_were_not_given_and_keeps_the_users_nulls() {
+    const RUN: &str = "default/run_0000000000000000";
+    let mock = Mock::start();
+    let shell = Shell::at(&mock.url);
+    for (line, body) in [
+        ("keys create --role viewer", json!({"role": "viewer"})),
+        ("runs start w", json!({"workflowId": "w", "inputs": {}})),
+        ("runs cancel RUN", json!({})),
+        ("runs pause RUN", json!({})),
+        ("runs fork RUN", json!({"mode": "replay"})),
+        ("approvals answer RUN --step s --value null", json!({"resumeValue": null})),
+        ("events publish s t --data null", json!({"source": "s", "type": "t", "data": null})),
+        (
+            "subscriptions update s --filter null --rate-limit 0",
+            json!({"filter": null, "rate_limit": null}),
+        ),
+    ] {
+        let command = shell.spawn(&line.replace("RUN", RUN));
+        assert_eq!(mock.next().answer(Answer::status(400)).json(), body, "{line}");
+        command.finish();
+    }
+}
+
 #[test]
 fn a_file_that_stops_halfway_can_be_published_again_without_doubles() {
     let (host, proxy) = (Host::start(), Mock::start());
