@@ -17,6 +17,7 @@ use throughline_protocol::{ErrorCode, Failure};
 use url::Url;
 
 pub use self::client::GuardedClient;
+pub use self::failure::{causes, root_cause};
 pub use self::policy::Policy;
 pub use self::pool::crypto_provider;
 pub use self::resolver::Lookup;

@@ -6,13 +6,10 @@ use throughline_protocol::api::approvals::*;
 use throughline_protocol::api::runs::{PollQuery, PollRunEvents};
 use throughline_protocol::{InterruptId, InterruptKind};
 
-use super::connection::Client;
-use super::failure::{Exit, Failure, Result};
-use super::json_argument;
-use super::listing::{Extent, Listing};
-use super::request::{Received, Request};
 use super::runs::Run;
-use super::table::{Column, cell};
+use super::{
+    Client, Column, Exit, Extent, Failure, Listing, Received, Result, cell, json_argument,
+};
 
 #[derive(clap::Subcommand)]
 pub enum Action {
@@ -98,9 +95,7 @@ impl Action {
         let decide = |action, comment: Option<&str>| Answer::of(&Decision::new(action, comment));
         let (target, answer) = match self {
             Self::List(extent) => {
-                return APPROVALS
-                    .print(client, Request::new("approvals", ListApprovals {}), extent)
-                    .await;
+                return APPROVALS.print(client.request(ListApprovals {}), extent).await;
             }
             Self::Show(target) => return target.show(client).await,
             Self::Accept { target, feedback, edit: Some(value) } => {
@@ -123,12 +118,10 @@ impl InterruptArgs {
             Some(step) => step.clone(),
             None => self.find(client).await?.value.node_id,
         };
-        let request =
-            Request::new("approvals", ResolveInterruptByRun { run: self.run.in_url(), step });
-        let reply = client.call(request.exact_json(answer)).await?;
-        client
-            .screen
-            .done(&reply.json, &format!("Answered {}. The run is {}.", reply.node_id, reply.status))
+        let request = client.request(ResolveInterruptByRun { run: self.run.in_url(), step });
+        let reply = request.exact_json(answer).send().await?;
+        let line = format!("Answered {}. The run is {}.", reply.node_id, reply.status);
+        client.screen.done(&reply.json, &line)
     }
 
     async fn show(&self, client: &Client) -> Result {
@@ -159,14 +152,14 @@ impl InterruptArgs {
         open: &OpenInterrupt,
     ) -> Result<Received<InterruptRequest>> {
         if let Some(token) = open.token.clone() {
-            return client.call(Request::new("approvals", InspectInterruptByToken { token })).await;
+            return client.request(InspectInterruptByToken { token }).send().await;
         }
         let after =
             InterruptId::parse(&open.interrupt_id).and_then(|id| id.sequence.checked_sub(1));
         let query =
             PollQuery { after_sequence: after.map(|after| after.to_string()), timeout: None };
-        let request = Request::new("approvals", PollRunEvents { run: self.run.in_url() });
-        let events = client.call(request.params(&query)).await?.value.events;
+        let request = client.request(PollRunEvents { run: self.run.in_url() });
+        let events = request.params(&query).send().await?.value.events;
         Received::decode(events.into_iter().next().map(|event| event.payload).unwrap_or_default())
     }
 
@@ -175,8 +168,7 @@ impl InterruptArgs {
         let run = self.run.to_string();
         let mut page = PageQuery { limit: Some("1000".to_owned()), cursor: None };
         loop {
-            let listed =
-                client.call(Request::new("approvals", ListApprovals {}).params(&page)).await?;
+            let listed = client.request(ListApprovals {}).params(&page).send().await?;
             let mut found = listed.list::<OpenInterrupt>("approvals")?;
             found.retain(|open| {
                 open.run_id.to_string() == run

@@ -2,8 +2,7 @@
 //! trying again never does it twice.
 
 use std::cell::Cell;
-use std::error::Error;
-use std::io;
+
 use std::pin::pin;
 use std::time::{Duration, Instant};
 
@@ -12,14 +11,12 @@ use http::Method;
 use http::header::{CONTENT_TYPE, RETRY_AFTER};
 use reqwest::Response;
 use throughline_json::Value;
-use throughline_platform::egress::crypto_provider;
+use throughline_platform::egress::{causes, crypto_provider, root_cause};
 use throughline_platform::world::{Backoff, Random};
 use url::Url;
 
-use super::Flags;
-use super::failure::{ErrorBody, Exit, Failure, Result};
-use super::request::HttpRequest;
-use super::screen::Screen;
+use super::failure::ErrorBody;
+use super::{Exit, Failure, Flags, Result, Screen};
 use crate::cli::{API_KEY_VARIABLE, variable};
 use crate::host::web_url;
 
@@ -36,12 +33,29 @@ const MAX_REPLY_BYTES: usize = 256 << 20;
 pub struct Client {
     pub screen: Screen,
     pub retry_for: Duration,
+    /// The group of commands that a refusal's hint leads to.
+    pub topic: &'static str,
     http: reqwest::Client,
     base: Url,
     key: String,
     /// Each change's `Idempotency-Key` is this prefix and the count of the changes before it.
     idempotency_prefix: String,
     changes: Cell<u32>,
+}
+
+/// A request without its route's types.
+#[derive(Clone, Default)]
+pub struct HttpRequest {
+    pub method: Method,
+    /// The segments, unescaped.
+    pub path: Vec<String>,
+    pub query: Vec<(String, String)>,
+    /// The media type and the bytes.
+    pub body: Option<(&'static str, Vec<u8>)>,
+    pub last_event_id: Option<String>,
+    pub topic: &'static str,
+    /// How long failures are retried.
+    pub retry_for: Duration,
 }
 
 struct FailedAttempt {
@@ -58,8 +72,8 @@ impl From<Failure> for FailedAttempt {
 }
 
 impl Client {
-    pub(super) fn new(flags: Flags) -> Result<Self> {
-        let url = flags.url.as_deref().filter(|url| !url.trim().is_empty()).unwrap_or(DEFAULT_URL);
+    pub(super) fn new(flags: Flags, topic: &'static str) -> Result<Self> {
+        let url = flags.url().unwrap_or(DEFAULT_URL);
         let is_bare = |url: &Url| !url.authority().contains('@') && url.query().is_none();
         // The text may hold a password, so it is not repeated.
         let base = web_url(url).ok().filter(is_bare).ok_or_else(|| {
@@ -81,6 +95,7 @@ impl Client {
         Ok(Self {
             screen: Screen::new(flags.json),
             retry_for: flags.retry_for,
+            topic,
             http: http_client(&base)?,
             base,
             key,
@@ -89,26 +104,27 @@ impl Client {
         })
     }
 
-    /// The reply's body, which is null if it has none. Failures are retried for as long as `retry_for`.
-    pub async fn send(&self, request: HttpRequest, retry_for: Duration) -> Result<Value> {
+    /// The reply's body, which is null if it has none.
+    pub async fn send(&self, request: &HttpRequest) -> Result<Value> {
         let change = (request.method != Method::GET).then(|| {
             let number = self.changes.replace(self.changes.get() + 1);
             format!("throughline-cli.{}.{number:06}", self.idempotency_prefix)
         });
         let attempt = async || {
-            let response = self.send_once(&request, change.as_deref()).await?;
+            let response = self.send_once(request, change.as_deref()).await?;
             let is_empty = response.status() == http::StatusCode::NO_CONTENT;
             match self.read(response).await? {
                 body if body.is_object() || is_empty => Ok(body),
                 _ => Err(Failure::foreign(format!("{} did not answer in JSON", self.base)).into()),
             }
         };
-        self.with_retries(retry_for, change.is_some(), attempt).await
+        self.with_retries(request.retry_for, change.is_some(), attempt).await
     }
 
-    /// A response whose body is still to be read. Failures are retried for as long as `retry_for`.
-    pub async fn open(&self, request: &HttpRequest, retry_for: Duration) -> Result<Response> {
-        self.with_retries(retry_for, false, async || self.send_once(request, None).await).await
+    /// A response whose body is still to be read.
+    pub async fn open(&self, request: &HttpRequest) -> Result<Response> {
+        let attempt = async || self.send_once(request, None).await;
+        self.with_retries(request.retry_for, false, attempt).await
     }
 
     async fn with_retries<T>(
@@ -200,18 +216,17 @@ impl Client {
 
     fn transport_error(&self, error: &reqwest::Error) -> FailedAttempt {
         let what = if error.is_connect() { "cannot reach" } else { "no whole answer came from" };
-        let message = format!("{what} {}: {}", self.base, cause(error));
-        let hint = match is_bad_certificate(error) {
-            true => {
-                "use the name on the host's certificate, and set SSL_CERT_FILE to its CA's file"
-            }
-            false => {
-                "start a host with `throughline serve`, or set THROUGHLINE_URL to where one runs"
-            }
+        let message = format!("{what} {}: {}", self.base, root_cause(error));
+        let is_bad_certificate = causes(error).any(|cause| {
+            matches!(cause.downcast_ref(), Some(rustls::Error::InvalidCertificate(_)))
+        });
+        let hint = if is_bad_certificate {
+            "use the name on the host's certificate, and set SSL_CERT_FILE to its CA's file"
+        } else {
+            "start a host with `throughline serve`, or set THROUGHLINE_URL to where one runs"
         };
-        let failure = Failure::new(Exit::Unavailable, message, hint);
         FailedAttempt {
-            failure,
+            failure: Failure::new(Exit::Unavailable, message, hint),
             retry_after: Some(Duration::ZERO),
             may_have_acted: !error.is_connect(),
         }
@@ -250,23 +265,8 @@ pub fn http_client(url: &Url) -> Result<reqwest::Client> {
     let builder = if url.scheme() == "http" { builder.tls_certs_only([]) } else { builder };
     builder.build().map_err(|error| {
         let hint = "install the system's certificates, or name a file of them in SSL_CERT_FILE";
-        Failure::new(Exit::Failed, format!("cannot set up TLS: {}", cause(&error)), hint)
+        Failure::new(Exit::Failed, format!("cannot set up TLS: {}", root_cause(&error)), hint)
     })
-}
-
-fn is_bad_certificate(error: &reqwest::Error) -> bool {
-    // The `source` of an `io::Error` skips the error that it wraps.
-    let mut causes = std::iter::successors(Some(error as &(dyn Error + 'static)), |&error| {
-        let wrapped = error.downcast_ref::<io::Error>().and_then(io::Error::get_ref);
-        wrapped.map(|inner| inner as _).or(error.source())
-    });
-    causes.any(|cause| matches!(cause.downcast_ref(), Some(rustls::Error::InvalidCertificate(_))))
-}
-
-/// The message of the innermost error.
-pub fn cause(error: &reqwest::Error) -> String {
-    let causes = std::iter::successors(Some(error as &dyn Error), |&error| error.source());
-    causes.last().map(ToString::to_string).unwrap_or_default()
 }
 
 pub fn idempotency_prefix(text: &str) -> Result<String, &'static str> {

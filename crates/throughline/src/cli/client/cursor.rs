@@ -6,7 +6,7 @@ use std::path::Path;
 
 use throughline_protocol::{EventId, Timestamp};
 
-use super::failure::{Exit, Failure, Result};
+use super::{Exit, Failure, Result};
 
 /// More than any cursor needs. A longer file holds something else, and is not overwritten.
 const MAX_FILE_BYTES: u64 = 256;

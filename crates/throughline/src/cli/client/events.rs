@@ -10,13 +10,10 @@ use throughline_json::{Value, json};
 use throughline_protocol::api::eep_events::{CloudEvent, EepListEvents, HistoryQuery};
 use throughline_protocol::api::publishing::*;
 
-use super::connection::Client;
-use super::failure::{Exit, Failure, Result};
-use super::json_argument;
-use super::listing::{Extent, Listing};
-use super::request::{Received, Request};
-use super::table::{Column, cell};
 use super::tail::Tail;
+use super::{
+    Client, Column, Exit, Extent, Failure, Listing, Received, Result, cell, json_argument,
+};
 
 /// A batch ends once it is this large. With one more line of the greatest length, it still fits the
 /// host's limit on a request.
@@ -97,8 +94,7 @@ impl Action {
             }
             Self::List { source, since, until, extent } => {
                 let query = HistoryQuery { source, since, until, ..HistoryQuery::default() };
-                LIST.print(client, Request::new("events", EepListEvents {}).params(&query), extent)
-                    .await
+                LIST.print(client.request(EepListEvents {}).params(&query), extent).await
             }
             Self::Tail(tail) => tail.execute(client).await,
         }
@@ -106,7 +102,7 @@ impl Action {
 }
 
 async fn publish(client: &Client, events: &Value) -> Result<Received<Published>> {
-    client.call(Request::new("events", PublishEvents {}).exact_json(events)).await
+    client.request(PublishEvents {}).exact_json(events).send().await
 }
 
 /// Each batch is stored whole or not at all, so a failure can say exactly how far the file got.
@@ -124,15 +120,15 @@ async fn publish_file(client: &Client, path: &Path) -> Result {
             Err(failure) => Err(failure),
         };
         let reply = sent.map_err(|failure| match failure.exit {
-            Exit::Invalid if published > 0 => failure.with_hint(format!(
+            _ if published == 0 => failure,
+            Exit::Invalid => failure.with_hint(format!(
                 "the first {lines_done} lines were published; mend the rest, and publish only those"
             )),
-            Exit::Unavailable if published > 0 => client.in_doubt(failure),
-            _ if published > 0 => Failure {
+            Exit::Unavailable => client.in_doubt(failure),
+            _ => Failure {
                 message: format!("after the first {lines_done} lines: {}", failure.message),
                 ..failure
             },
-            _ => failure,
         })?;
         for id in reply.ids() {
             client.screen.done(&json!({"id": id}), id)?;
@@ -183,10 +179,8 @@ impl EventFile {
             }
             let line = line.trim_start_matches('\u{feff}').trim();
             if !line.is_empty() {
-                batch.push(
-                    json_argument(line)
-                        .map_err(|problem| self.bad_line(&explain(line, &problem)))?,
-                );
+                let event = json_argument(line).map_err(|why| self.bad_line(&explain(line, &why)));
+                batch.push(event?);
                 self.batch_lines.push(self.lines_read + 1);
             } else if batch.is_empty() {
                 bytes = 0;

@@ -4,35 +4,31 @@ use throughline_json::{self as json, Value};
 use throughline_protocol::api::runs::{StreamQuery, StreamRunEvents, WireRunEvent};
 use throughline_protocol::{EventType, RunStatus};
 
-use super::connection::Client;
-use super::failure::{Exit, Failure, Result};
-use super::request::{Received, Request};
 use super::runs::Run;
-use super::screen::Screen;
 use super::stream::{Stream, wait_to_reconnect};
+use super::{Client, Exit, Failure, Result, Screen};
 use crate::cli::run::{progress, run_result};
 
 /// Prints what `throughline run` prints, and fails unless the run completed.
 pub async fn follow(client: &Client, run: &Run) -> Result {
     let query = StreamQuery { stream_mode: Some("debug".to_owned()), ..StreamQuery::default() };
-    let request = Request::new("runs", StreamRunEvents { run: run.in_url() }).params(&query).http;
+    let request = client.request(StreamRunEvents { run: run.in_url() }).params(&query);
     let (mut cursor, mut retry_for) = (None, client.retry_for);
     let (mut active_steps, mut has_compensated) = (ActiveSteps::default(), false);
     loop {
-        let mut stream = Stream::open(client, &request.clone().after(cursor), retry_for).await?;
+        let mut stream = Stream::open(request.clone().retry_for(retry_for), cursor).await?;
         active_steps.show(&client.screen);
-        while let Some(batch) = stream.next().await? {
+        while let Some(batch) = stream.next::<WireRunEvent>().await? {
             for event in batch {
-                let event = Received::<WireRunEvent>::decode(event)?.value;
-                let (kind, step) = (EventType::parse(&event.kind), event.node_id.as_deref());
                 cursor = Some(event.sequence);
-                let Some(kind) = kind else { continue };
-                print_progress(&client.screen, run, kind, step.unwrap_or_default(), &event.payload);
+                let Some(kind) = EventType::parse(&event.kind) else { continue };
+                let step = event.node_id.as_deref().unwrap_or_default();
+                print_progress(&client.screen, run, kind, step, &event.payload);
                 has_compensated |= kind == EventType::CompensationStarted;
                 if let Some(status) = kind.terminal_status() {
                     return print_result(&client.screen, status, &event, has_compensated);
                 }
-                active_steps.update(kind, step.unwrap_or_default());
+                active_steps.update(kind, step);
             }
             active_steps.show(&client.screen);
         }

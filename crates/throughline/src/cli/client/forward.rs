@@ -3,13 +3,13 @@
 use http::header::CONTENT_TYPE;
 use throughline_events::webhooks::signing::{Signer, new_secret, standard_key};
 use throughline_json::Value;
+use throughline_platform::egress::root_cause;
 use throughline_platform::world::{Backoff, Clock, Random};
 use throughline_protocol::EventId;
 use url::Url;
 
-use super::connection::{cause, http_client};
-use super::failure::{Failure, Result};
-use super::screen::Screen;
+use super::connection::http_client;
+use super::{Failure, Result, Screen};
 use crate::cli::variable;
 
 const SECRET_VARIABLE: &str = "THROUGHLINE_WEBHOOK_SECRET";
@@ -49,7 +49,7 @@ impl Forwarder {
             let problem = match request.body(body.clone()).send().await {
                 Ok(response) if response.status().is_success() => return,
                 Ok(response) => format!("the endpoint answered {}", response.status()),
-                Err(error) => format!("the endpoint did not answer: {}", cause(&error)),
+                Err(error) => format!("the endpoint did not answer: {}", root_cause(&error)),
             };
             if last_warning.as_ref() != Some(&problem) {
                 screen.warn(&format!(

@@ -3,7 +3,6 @@
 use std::time::Duration;
 
 use anyhow::ensure;
-
 use throughline_engine::duration;
 use throughline_json::json;
 use throughline_platform::world::Random;
@@ -12,13 +11,7 @@ use throughline_protocol::api::keys::*;
 use throughline_protocol::is_tenant_name;
 use throughline_service::keys::{KeyRequest, new_secret};
 
-use super::Flags;
-use super::connection::Client;
-use super::failure::{Exit, Failure, Result};
-use super::listing::{Extent, Listing};
-use super::request::Request;
-use super::screen::Screen;
-use super::table::{Column, cell};
+use super::{Client, Column, Exit, Extent, Failure, Flags, Listing, Result, Screen, cell};
 use crate::cli::{API_KEY_VARIABLE, DATABASE_VARIABLE, DEFAULT_DATABASE, variable};
 use crate::database::Database;
 use crate::host::{DEFAULT_TENANT, add_key};
@@ -84,27 +77,26 @@ impl Action {
     pub(super) async fn execute(self, flags: Flags) -> Result {
         match self {
             Self::List { name, extent } => {
-                let request = Request::new("keys", ListKeys {}).params(&KeyQuery { name });
-                LIST.print(&Client::new(flags)?, request, extent).await
+                let client = Client::new(flags, "keys")?;
+                LIST.print(client.request(ListKeys {}).params(&KeyQuery { name }), extent).await
             }
-            Self::Create(create) => match create.database(&flags) {
-                None => create.through_host(&Client::new(flags)?).await,
-                Some(database) => {
-                    let is_default = create.db.is_none() && database == DEFAULT_DATABASE;
-                    if is_default && !std::path::Path::new(DEFAULT_DATABASE).exists() {
-                        Screen::new(flags.json).note(
-                            &format!("This key is for a new {DEFAULT_DATABASE} here. For a running host, name its database with --db."),
-                        );
-                    }
-                    let made = create.in_database(&database).await;
-                    let key =
-                        made.map_err(|error| Failure::new(Exit::Failed, format!("{error:#}"), ""))?;
-                    Screen::new(flags.json).done(&json!({"key": key}), &key)
+            Self::Create(create) => {
+                let Some(database) = create.database(&flags) else {
+                    return create.through_host(&Client::new(flags, "keys")?).await;
+                };
+                let screen = Screen::new(flags.json);
+                let is_default = create.db.is_none() && database == DEFAULT_DATABASE;
+                if is_default && !std::path::Path::new(DEFAULT_DATABASE).exists() {
+                    screen.note(&format!("This key is for a new {DEFAULT_DATABASE} here. For a running host, name its database with --db."));
                 }
-            },
+                let made = create.in_database(&database).await;
+                let key =
+                    made.map_err(|error| Failure::new(Exit::Failed, format!("{error:#}"), ""))?;
+                screen.done(&json!({"key": key}), &key)
+            }
             Self::Revoke { id } => {
-                let client = Client::new(flags)?;
-                client.call(Request::new("keys", RevokeKey { id: id.clone() })).await?;
+                let client = Client::new(flags, "keys")?;
+                client.request(RevokeKey { id: id.clone() }).send().await?;
                 client.screen.done(&json!({"id": id}), &format!("Revoked {id}."))
             }
         }
@@ -115,8 +107,7 @@ impl Create {
     /// The database to make the key in, or nothing if a host is to make it. `--db` decides first,
     /// then the URL, then the environment.
     fn database(&self, flags: &Flags) -> Option<String> {
-        let has_url = flags.url.as_ref().is_some_and(|url| !url.trim().is_empty());
-        if self.db.is_some() || has_url {
+        if self.db.is_some() || flags.url().is_some() {
             return self.db.clone();
         }
         let is_local = self.tenant.is_some() || variable(API_KEY_VARIABLE).is_none();
@@ -141,7 +132,7 @@ impl Create {
                 "leave out --tenant, or name the host's database with --db",
             ));
         }
-        let reply = client.call(Request::new("keys", CreateKey {}).json(&self.to_body())).await?;
+        let reply = client.request(CreateKey {}).json(&self.to_body()).send().await?;
         client.screen.done(&reply.json, &reply.key)
     }
 

@@ -5,10 +5,7 @@ use std::num::NonZeroUsize;
 use serde::de::DeserializeOwned;
 use throughline_protocol::api::{Page, Route};
 
-use super::connection::Client;
-use super::failure::Result;
-use super::request::{Received, Request};
-use super::table::{Column, Table};
+use super::{Column, Received, Request, Result, Table};
 
 /// The most that any route gives at once.
 const PAGE: usize = 1000;
@@ -31,47 +28,45 @@ pub struct Listing<T: 'static> {
 }
 
 impl<T: DeserializeOwned> Listing<T> {
-    pub async fn print<R>(&self, client: &Client, request: Request<R>, extent: Extent) -> Result
+    pub async fn print<R>(&self, request: Request<'_, R>, extent: Extent) -> Result
     where
         R: Route<Reply: Page<Item = T> + DeserializeOwned> + Clone,
     {
-        self.print_with(client, request, extent, |_, _| {}).await
+        self.print_with(request, extent, |_, _| {}).await
     }
 
     /// `prepare` sees each page, and may change its rows before they are printed.
     pub async fn print_with<R>(
         &self,
-        client: &Client,
-        mut request: Request<R>,
+        mut request: Request<'_, R>,
         extent: Extent,
         mut prepare: impl FnMut(&R::Reply, &mut [Received<T>]),
     ) -> Result
     where
         R: Route<Reply: Page<Item = T> + DeserializeOwned> + Clone,
     {
+        let screen = &request.client.screen;
         let limit = if extent.all { usize::MAX } else { extent.limit.get() };
-        let (mut table, mut count) = (Table::new(&client.screen, self.columns), 0);
+        let (mut table, mut count) = (Table::new(screen, self.columns), 0);
         loop {
             let size = PAGE.min(limit - count);
-            let page = client.call(request.clone().query("limit", Some(size))).await?;
+            let page = request.clone().query("limit", Some(size)).send().await?;
             let mut rows = page.list(R::Reply::ITEMS)?;
             prepare(&page, &mut rows);
             let (shown, next) = (&rows[..rows.len().min(limit - count)], page.next_cursor());
             table.print(shown)?;
             count += shown.len();
             if count == limit && (next.is_some() || shown.len() < rows.len()) {
-                client
-                    .screen
-                    .warn(&format!("there are more than these {count}; --all prints them"));
+                screen.warn(&format!("there are more than these {count}; --all prints them"));
             }
             if count == limit || next.is_none() {
                 break;
             }
-            client.screen.working(&format!("{count} {} so far", R::Reply::ITEMS));
+            screen.working(&format!("{count} {} so far", R::Reply::ITEMS));
             request = request.query(R::Reply::CURSOR, next);
         }
         if count == 0 {
-            client.screen.note(self.if_empty);
+            screen.note(self.if_empty);
         }
         Ok(())
     }

@@ -27,7 +27,11 @@ use throughline_engine::duration;
 use throughline_json::Value;
 
 use self::connection::Client;
-use self::failure::Result;
+use self::failure::{Exit, Failure, Result};
+use self::listing::{Extent, Listing};
+use self::request::{Received, Request};
+use self::screen::Screen;
+use self::table::{Column, Table, cell};
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -75,6 +79,12 @@ struct Flags {
     idempotency_key: Option<String>,
 }
 
+impl Flags {
+    fn url(&self) -> Option<&str> {
+        self.url.as_deref().filter(|url| !url.trim().is_empty())
+    }
+}
+
 impl Command {
     pub async fn execute(self) -> ExitCode {
         self.dispatch().await.map_or_else(|failure| failure.report(), |()| ExitCode::SUCCESS)
@@ -82,16 +92,16 @@ impl Command {
 
     async fn dispatch(self) -> Result {
         match self {
-            Self::Workflows(Group { flags, action }) => action.execute(&Client::new(flags)?).await,
-            Self::Runs(Group { flags, action }) => action.execute(&Client::new(flags)?).await,
-            Self::Approvals(Group { flags, action }) => action.execute(&Client::new(flags)?).await,
-            Self::Events(Group { flags, action }) => action.execute(&Client::new(flags)?).await,
-            Self::Subscriptions(Group { flags, action }) => {
-                action.execute(&Client::new(flags)?).await
+            Self::Workflows(it) => it.action.execute(&Client::new(it.flags, "workflows")?).await,
+            Self::Runs(it) => it.action.execute(&Client::new(it.flags, "runs")?).await,
+            Self::Approvals(it) => it.action.execute(&Client::new(it.flags, "approvals")?).await,
+            Self::Events(it) => it.action.execute(&Client::new(it.flags, "events")?).await,
+            Self::Subscriptions(it) => {
+                it.action.execute(&Client::new(it.flags, "subscriptions")?).await
             }
-            Self::Vars(Group { flags, action }) => action.execute(&Client::new(flags)?).await,
-            Self::Secrets(Group { flags, action }) => action.execute(&Client::new(flags)?).await,
-            Self::Keys(Group { flags, action }) => action.execute(flags).await,
+            Self::Secrets(it) => it.action.execute(&Client::new(it.flags, "secrets")?).await,
+            Self::Vars(it) => it.action.execute(&Client::new(it.flags, "vars")?).await,
+            Self::Keys(it) => it.action.execute(it.flags).await,
         }
     }
 }

@@ -10,43 +10,48 @@ use serde::de::DeserializeOwned;
 use throughline_json::{self as json, Value};
 use throughline_protocol::api::{Accepts, Route};
 
-use super::connection::Client;
-use super::failure::{Failure, Result};
-
-/// A request without its route's types.
-#[derive(Clone)]
-pub struct HttpRequest {
-    pub method: Method,
-    /// The segments, unescaped.
-    pub path: Vec<String>,
-    pub query: Vec<(String, String)>,
-    /// The media type and the bytes.
-    pub body: Option<(&'static str, Vec<u8>)>,
-    pub last_event_id: Option<String>,
-    /// The group of commands that a refusal's hint leads to.
-    pub topic: &'static str,
-}
-
-impl HttpRequest {
-    /// Resumes a stream.
-    pub fn after(self, cursor: Option<impl ToString>) -> Self {
-        Self { last_event_id: cursor.map(|cursor| cursor.to_string()), ..self }
-    }
-}
+use super::connection::HttpRequest;
+use super::{Client, Failure, Result};
 
 /// A request for the route `R`.
 #[derive(Clone)]
-pub struct Request<R> {
+pub struct Request<'a, R> {
+    pub client: &'a Client,
     pub http: HttpRequest,
     route: PhantomData<R>,
 }
 
-impl<R: Route> Request<R> {
-    pub fn new(topic: &'static str, route: R) -> Self {
-        let method = R::INFO.method.parse().unwrap_or(Method::POST);
-        let (path, query) = (route.segments(), Vec::new());
-        let http = HttpRequest { method, path, query, body: None, last_event_id: None, topic };
-        Self { http, route: PhantomData }
+impl Client {
+    pub fn request<R: Route>(&self, route: R) -> Request<'_, R> {
+        let http = HttpRequest {
+            method: R::INFO.method.parse().unwrap_or(Method::POST),
+            path: route.segments(),
+            topic: self.topic,
+            retry_for: self.retry_for,
+            ..HttpRequest::default()
+        };
+        Request { client: self, http, route: PhantomData }
+    }
+}
+
+impl<R: Route> Request<'_, R> {
+    pub async fn send(self) -> Result<Received<R::Reply>>
+    where
+        R::Reply: DeserializeOwned,
+    {
+        Received::decode(self.client.send(&self.http).await?)
+    }
+
+    /// Has a refusal's hint lead to another group of commands than the client's own.
+    pub fn about(mut self, topic: &'static str) -> Self {
+        self.http.topic = topic;
+        self
+    }
+
+    /// Retries for this long, in place of the time that the flags set.
+    pub fn retry_for(mut self, limit: Duration) -> Self {
+        self.http.retry_for = limit;
+        self
     }
 
     /// Sets the query parameters that have a value in `params`.
@@ -90,7 +95,6 @@ impl<R: Route> Request<R> {
 
 /// A value from the host, with the JSON that it came in. `--json` prints that, so it keeps any
 /// members that a newer host adds.
-#[derive(Clone)]
 pub struct Received<T> {
     pub value: T,
     pub json: Value,
@@ -115,26 +119,5 @@ impl<T> Deref for Received<T> {
 
     fn deref(&self) -> &T {
         &self.value
-    }
-}
-
-impl Client {
-    pub async fn call<R>(&self, request: Request<R>) -> Result<Received<R::Reply>>
-    where
-        R: Route<Reply: DeserializeOwned>,
-    {
-        self.call_within(request, self.retry_for).await
-    }
-
-    /// The same, retrying for `retry_for` in place of the time that the flags set.
-    pub async fn call_within<R>(
-        &self,
-        request: Request<R>,
-        retry_for: Duration,
-    ) -> Result<Received<R::Reply>>
-    where
-        R: Route<Reply: DeserializeOwned>,
-    {
-        Received::decode(self.send(request.http, retry_for).await?)
     }
 }

@@ -5,19 +5,17 @@ use std::fmt;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use throughline_engine::plan::VariableType;
-use throughline_json::Object;
+use throughline_json::{Object, Value};
 use throughline_protocol::api::Route;
 use throughline_protocol::api::forks::*;
 use throughline_protocol::api::runs::*;
 use throughline_protocol::api::workflows::GetWorkflowRevision;
 use throughline_protocol::{BoundId, DrainPolicy, RunId, RunStatus};
 
-use super::connection::Client;
-use super::failure::{Exit, Failure, Result};
 use super::follow::follow;
-use super::listing::{Extent, Listing};
-use super::request::{Received, Request};
-use super::table::{Column, Table, cell};
+use super::{
+    Client, Column, Exit, Extent, Failure, Listing, Received, Request, Result, Table, cell,
+};
 use crate::cli::run::parse_input;
 
 #[derive(clap::Subcommand)]
@@ -98,14 +96,14 @@ pub struct FollowFlag {
 
 /// A run's id, as the host prints it or as a URL has it.
 #[derive(Clone)]
-pub struct Run(BoundId);
+pub struct Run(String);
 
 impl std::str::FromStr for Run {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         let id = BoundId::parse(text.trim()).or_else(|_| BoundId::parse_segment(text.trim()));
-        id.map(Self)
+        id.map(|id| Self(id.to_string()))
             .map_err(|_| "a run's id reads default/run_…; `throughline runs list` shows them")
     }
 }
@@ -116,17 +114,10 @@ impl fmt::Display for Run {
     }
 }
 
-impl From<&RunId> for Run {
-    fn from(id: &RunId) -> Self {
-        let (text, tenant) = (id.to_string(), id.tenant.to_string());
-        Self(BoundId { local: text[tenant.len() + 1..].to_owned(), tenant })
-    }
-}
-
 impl Run {
     /// The id as a route's path takes it.
     pub fn in_url(&self) -> String {
-        format!("{}~2F{}", self.0.tenant, self.0.local)
+        self.0.replace('/', "~2F")
     }
 }
 
@@ -197,7 +188,7 @@ impl Action {
         match self {
             Self::List { workflow, status, extent } => {
                 let query = RunQuery { workflow_id: workflow, status };
-                RUNS.print(client, Request::new("runs", ListRuns {}).params(&query), extent).await
+                RUNS.print(client.request(ListRuns {}).params(&query), extent).await
             }
             Self::Start { workflow, inputs, tags, follow_flag } => {
                 let run = NewRun {
@@ -206,49 +197,42 @@ impl Action {
                     tags: Some(tags).filter(|tags| !tags.is_empty()),
                     ..NewRun::default()
                 };
-                let created = client.call(Request::new("workflows", CreateRun {}).json(&run)).await;
+                let created =
+                    client.request(CreateRun {}).about("workflows").json(&run).send().await;
                 let created = created.map_err(|failure| match failure.exit {
                     Exit::Invalid => failure.with_hint(inputs_hint(&workflow)),
                     _ => failure,
                 })?;
-                report_new_run(client, &created, &created.run_id, follow_flag).await
+                report_new_run(client, &created.json, &created.run_id, follow_flag).await
             }
             Self::Follow { run } => follow(client, &run).await,
             Self::Show { run } => show(client, &run).await,
             Self::Log { run } => {
                 let query = PollQuery { after_sequence: None, timeout: Some("1".to_owned()) };
-                let request = Request::new("runs", PollRunEvents { run: run.in_url() });
-                let log = client.call(request.params(&query)).await?;
-                Table::new(&client.screen, EVENT_COLUMNS).print(&log.list("events")?)
+                let request = client.request(PollRunEvents { run: run.in_url() }).params(&query);
+                let events = request.send().await?.list("events")?;
+                Table::new(&client.screen, EVENT_COLUMNS).print(&events)
             }
             Self::Cancel { run, reason } => {
-                let request = Request::new("runs", CancelRun { run: run.in_url() });
-                change_status(client, request.json(&CancelRequest { reason })).await
+                let body = CancelRequest { reason };
+                change_status(client.request(CancelRun { run: run.in_url() }).json(&body)).await
             }
             Self::Pause { run, now } => {
-                let body = PauseRequest {
-                    reason: None,
-                    drain_policy: now.then_some(DrainPolicy::Immediate),
-                };
-                change_status(
-                    client,
-                    Request::new("runs", PauseRun { run: run.in_url() }).json(&body),
-                )
-                .await
+                let drain_policy = now.then_some(DrainPolicy::Immediate);
+                let body = PauseRequest { reason: None, drain_policy };
+                change_status(client.request(PauseRun { run: run.in_url() }).json(&body)).await
             }
             Self::Resume { run } => {
-                change_status(client, Request::new("runs", ResumeRun { run: run.in_url() })).await
+                change_status(client.request(ResumeRun { run: run.in_url() })).await
             }
             Self::Retry { run, follow_flag } => {
-                let fork =
-                    client.call(Request::new("runs", RetryRun { run: run.in_url() })).await?;
-                report_new_run(client, &fork, &fork.run_id, follow_flag).await
+                let fork = client.request(RetryRun { run: run.in_url() }).send().await?;
+                report_new_run(client, &fork.json, &fork.run_id, follow_flag).await
             }
             Self::Fork { run, mode, from, follow_flag } => {
                 let body = ForkRequest { mode, from_seq: from, run_options_overlay: None };
-                let request = Request::new("runs", ForkRun { run: run.in_url() });
-                let fork = client.call(request.json(&body)).await?;
-                report_new_run(client, &fork, &fork.run_id, follow_flag).await
+                let fork = client.request(ForkRun { run: run.in_url() }).json(&body).send().await?;
+                report_new_run(client, &fork.json, &fork.run_id, follow_flag).await
             }
             Self::Diff { run, against } => diff(client, &run, &against).await,
         }
@@ -261,8 +245,8 @@ async fn parse_inputs(client: &Client, workflow: &str, inputs: &[String]) -> Res
     if inputs.is_empty() {
         return Ok(Object::new());
     }
-    let request = Request::new("workflows", GetWorkflowRevision { workflow: workflow.to_owned() });
-    let revision = match client.call(request).await {
+    let request = client.request(GetWorkflowRevision { workflow: workflow.to_owned() });
+    let revision = match request.about("workflows").send().await {
         Err(failure) if failure.exit == Exit::Denied => None,
         other => Some(other?),
     };
@@ -278,17 +262,12 @@ fn inputs_hint(workflow: &str) -> String {
 }
 
 /// Prints a new run's id, or with `--follow` its progress and outputs.
-async fn report_new_run<T>(
-    client: &Client,
-    reply: &Received<T>,
-    id: &RunId,
-    flag: FollowFlag,
-) -> Result {
+async fn report_new_run(client: &Client, reply: &Value, id: &RunId, flag: FollowFlag) -> Result {
     if !flag.follow {
-        return client.screen.done(&reply.json, &id.to_string());
+        return client.screen.done(reply, &id.to_string());
     }
     client.screen.note(&format!("Started {id}. It goes on if you stop following."));
-    follow(client, &id.into()).await.map_err(|mut failure| {
+    follow(client, &Run(id.to_string())).await.map_err(|mut failure| {
         if failure.exit != Exit::Failed {
             failure.message =
                 format!("{id} has started, but cannot be followed: {}", failure.message);
@@ -297,16 +276,13 @@ async fn report_new_run<T>(
     })
 }
 
-async fn change_status(
-    client: &Client,
-    request: Request<impl Route<Reply = StatusChange>>,
-) -> Result {
-    let reply = client.call(request).await?;
-    client.screen.done(&reply.json, &format!("{} is {}.", reply.run_id, reply.status))
+async fn change_status(request: Request<'_, impl Route<Reply = StatusChange>>) -> Result {
+    let (screen, reply) = (&request.client.screen, request.send().await?);
+    screen.done(&reply.json, &format!("{} is {}.", reply.run_id, reply.status))
 }
 
 async fn show(client: &Client, run: &Run) -> Result {
-    let snapshot = client.call(Request::new("runs", GetRun { run: run.in_url() })).await?;
+    let snapshot = client.request(GetRun { run: run.in_url() }).send().await?;
     client.screen.fields(&snapshot, RUN_FIELDS)?;
     if client.screen.json {
         return Ok(());
@@ -317,8 +293,8 @@ async fn show(client: &Client, run: &Run) -> Result {
 
 async fn diff(client: &Client, run: &Run, against: &Run) -> Result {
     let query = DiffQuery { against: Some(against.to_string()) };
-    let request = Request::new("runs", DiffRuns { run: run.in_url() }).params(&query);
-    let (screen, Received { value: diff, json }) = (&client.screen, client.call(request).await?);
+    let request = client.request(DiffRuns { run: run.in_url() }).params(&query);
+    let (screen, Received { value: diff, json }) = (&client.screen, request.send().await?);
     if diff.truncated {
         screen.warn("a run is still live, so only its events so far were compared");
     }

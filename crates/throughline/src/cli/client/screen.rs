@@ -10,9 +10,7 @@ use console::{Term, style};
 use indicatif::{ProgressBar, ProgressStyle};
 use throughline_json::Value;
 
-use super::failure::Result;
-use super::request::Received;
-use super::table::Column;
+use super::{Column, Received, Result};
 use crate::cli::terminal::{printable, say, say_json, say_on_stderr};
 
 pub struct Screen {

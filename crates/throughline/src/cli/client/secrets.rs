@@ -6,11 +6,7 @@ use throughline_json::json;
 use throughline_protocol::api::Route;
 use throughline_protocol::api::secrets::*;
 
-use super::connection::Client;
-use super::failure::{Failure, Result};
-use super::listing::{Extent, Listing};
-use super::request::Request;
-use super::table::{Column, cell};
+use super::{Client, Column, Extent, Failure, Listing, Request, Result, cell};
 use crate::cli::terminal::printable;
 
 /// Twice what a host takes, so that the exact limit is its to state.
@@ -75,9 +71,7 @@ const VARS: Listing<Var> = Listing {
 impl SecretAction {
     pub async fn execute(self, client: &Client) -> Result {
         match self {
-            Self::List(extent) => {
-                SECRETS.print(client, Request::new("secrets", ListSecrets {}), extent).await
-            }
+            Self::List(extent) => SECRETS.print(client.request(ListSecrets {}), extent).await,
             Self::Set { name, value, .. } if name.contains('=') || !value.is_empty() => {
                 let message =
                     "a value is not taken as an argument, where other programs can see it";
@@ -90,12 +84,11 @@ impl SecretAction {
                     client.screen.warn("the value starts or ends with white space, which is kept");
                 }
                 let hosts = (no_hosts || !hosts.is_empty()).then_some(hosts);
-                let request = Request::new("secrets", PutSecret { name: name.clone() });
-                change(client, request.json(&NewSecret { value, hosts }), "Set", &name).await
+                let request = client.request(PutSecret { name: name.clone() });
+                change(request.json(&NewSecret { value, hosts }), "Set", &name).await
             }
             Self::Delete { name } => {
-                let request = Request::new("secrets", DeleteSecret { name: name.clone() });
-                change(client, request, "Deleted", &name).await
+                change(client.request(DeleteSecret { name: name.clone() }), "Deleted", &name).await
             }
         }
     }
@@ -104,30 +97,23 @@ impl SecretAction {
 impl VarAction {
     pub async fn execute(self, client: &Client) -> Result {
         match self {
-            Self::List(extent) => {
-                VARS.print(client, Request::new("vars", ListVars {}), extent).await
-            }
+            Self::List(extent) => VARS.print(client.request(ListVars {}), extent).await,
             Self::Set { name, value } => {
-                let request = Request::new("vars", PutVar { name: name.clone() });
-                change(client, request.json(&NewVar { value: value.into() }), "Set", &name).await
+                let request = client.request(PutVar { name: name.clone() });
+                change(request.json(&NewVar { value: value.into() }), "Set", &name).await
             }
             Self::Delete { name } => {
-                let request = Request::new("vars", DeleteVar { name: name.clone() });
-                change(client, request, "Deleted", &name).await
+                change(client.request(DeleteVar { name: name.clone() }), "Deleted", &name).await
             }
         }
     }
 }
 
 /// Sends a change to the secret or var `name`, and reports it with `verb`.
-async fn change(
-    client: &Client,
-    request: Request<impl Route<Reply = ()>>,
-    verb: &str,
-    name: &str,
-) -> Result {
-    client.call(request).await?;
-    client.screen.done(&json!({"name": name}), &format!("{verb} {name}."))
+async fn change(request: Request<'_, impl Route<Reply = ()>>, verb: &str, name: &str) -> Result {
+    let screen = &request.client.screen;
+    request.send().await?;
+    screen.done(&json!({"name": name}), &format!("{verb} {name}."))
 }
 
 fn read_value(name: &str) -> Result<String> {

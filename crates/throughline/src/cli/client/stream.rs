@@ -5,12 +5,10 @@ use std::time::{Duration, SystemTime};
 
 use http::header::{CONTENT_TYPE, DATE};
 use reqwest::Response;
+use serde::de::DeserializeOwned;
 use sse_core::{SseDecoder, SseEvent};
-use throughline_json::Value;
 
-use super::connection::Client;
-use super::failure::{Failure, Result};
-use super::request::HttpRequest;
+use super::{Client, Failure, Received, Request, Result};
 
 /// Several times the largest event that a host takes.
 const MAX_EVENT_BYTES: NonZeroUsize = NonZeroUsize::MIN.saturating_add(32 << 20);
@@ -24,13 +22,17 @@ pub struct Stream {
 }
 
 impl Stream {
-    pub async fn open(client: &Client, request: &HttpRequest, retry_for: Duration) -> Result<Self> {
-        let response = client.open(request, retry_for).await?;
+    /// Opens the stream, and resumes it after `cursor` if there is one.
+    pub async fn open<R>(
+        mut request: Request<'_, R>,
+        cursor: Option<impl ToString>,
+    ) -> Result<Self> {
+        request.http.last_event_id = cursor.map(|cursor| cursor.to_string());
+        let response = request.client.open(&request.http).await?;
         let stream = Self { response, decoder: SseDecoder::with_limit(MAX_EVENT_BYTES) };
-        match stream.header(CONTENT_TYPE).is_some_and(|kind| kind.starts_with("text/event-stream"))
-        {
-            true => Ok(stream),
-            false => Err(Failure::foreign("the server did not answer with a stream of events")),
+        match stream.header(CONTENT_TYPE) {
+            Some(kind) if kind.starts_with("text/event-stream") => Ok(stream),
+            _ => Err(Failure::foreign("the server did not answer with a stream of events")),
         }
     }
 
@@ -41,14 +43,15 @@ impl Stream {
     }
 
     /// The events of the next chunk, or `None` once the stream has ended or broken.
-    pub async fn next(&mut self) -> Result<Option<Vec<Value>>> {
+    pub async fn next<T: DeserializeOwned>(&mut self) -> Result<Option<Vec<Received<T>>>> {
         let Ok(Some(mut chunk)) = self.response.chunk().await else { return Ok(None) };
         let mut events = Vec::new();
         while let Some(frame) = self.decoder.next(&mut chunk) {
             let frame = frame.map_err(|_| Failure::foreign("an event is too large to read"))?;
             if let SseEvent::Message(message) = frame {
                 let event = throughline_json::from_str(&message.data);
-                events.push(event.map_err(|_| Failure::foreign("an event is not JSON"))?);
+                let event = event.map_err(|_| Failure::foreign("an event is not JSON"))?;
+                events.push(Received::decode(event)?);
             }
         }
         Ok(Some(events))

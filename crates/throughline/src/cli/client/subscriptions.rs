@@ -4,17 +4,11 @@ use std::time::Duration;
 
 use throughline_engine::duration;
 use throughline_json::{Value, json};
+use throughline_protocol::api::Nothing;
 use throughline_protocol::api::eep_subscriptions::EepTestSubscription;
 use throughline_protocol::api::subscriptions::*;
-use throughline_protocol::api::{Nothing, Route};
 
-use super::connection::Client;
-use super::failure::{Exit, Failure, Result};
-use super::json_argument;
-use super::listing::{Extent, Listing};
-use super::request::{Received, Request};
-use super::screen::Screen;
-use super::table::{Column, cell};
+use super::{Client, Column, Exit, Extent, Failure, Listing, Result, Screen, cell, json_argument};
 
 #[derive(clap::Subcommand)]
 pub enum Action {
@@ -176,45 +170,55 @@ const FIELDS: &[Column<Subscription>] = &[
     Column::new("Secret", |row| cell(&row.secret)),
 ];
 
-fn request<R: Route>(route: R) -> Request<R> {
-    Request::new("subscriptions", route)
-}
-
 impl Action {
     pub async fn execute(self, client: &Client) -> Result {
         let screen = &client.screen;
         match self {
             Self::List { owner, status, extent } => {
-                let list = request(ListSubscriptions {}).params(&OwnerFilter { owner });
-                LIST.print(client, list.params(&StatusFilter { status }), extent).await
+                let list = client.request(ListSubscriptions {}).params(&OwnerFilter { owner });
+                LIST.print(list.params(&StatusFilter { status }), extent).await
             }
             Self::Create { source, endpoint, verify, options } => {
-                create(client, source, endpoint, verify, options).await
+                let patch = options.into_patch(None);
+                let body = NewSubscription {
+                    source,
+                    url: endpoint,
+                    types: patch.types.unwrap_or_default(),
+                    owner: patch.owner,
+                    verify: Some(verify),
+                    filter: patch.filter,
+                    ordered: patch.ordered,
+                    rate_limit: patch.rate_limit,
+                    ..NewSubscription::default()
+                };
+                create(client, &body).await
             }
             Self::Show { id } => {
-                screen.fields(&client.call(request(GetSubscription { id })).await?, FIELDS)
+                screen.fields(&client.request(GetSubscription { id }).send().await?, FIELDS)
             }
             Self::Update { id, endpoint, options } => {
-                let patch =
-                    request(PatchSubscription { id }).exact_json(&options.into_patch(endpoint));
-                screen.fields(&client.call(patch).await?, FIELDS)
+                let request = client.request(PatchSubscription { id });
+                screen.fields(
+                    &request.exact_json(&options.into_patch(endpoint)).send().await?,
+                    FIELDS,
+                )
             }
             Self::Pause { id } => {
-                let pause = request(PauseSubscription { id: id.clone() }).json(&Nothing {});
-                screen.done(&client.call(pause).await?.json, &format!("Paused {id}."))
+                let pause = client.request(PauseSubscription { id: id.clone() }).json(&Nothing {});
+                screen.done(&pause.send().await?.json, &format!("Paused {id}."))
             }
             Self::Resume { id, skip_backlog } => {
                 let body = Resumption { backlog: skip_backlog.then_some(BacklogPolicy::Skip) };
-                let reply =
-                    client.call(request(ResumeSubscription { id: id.clone() }).json(&body)).await?;
+                let request = client.request(ResumeSubscription { id: id.clone() });
+                let reply = request.json(&body).send().await?;
                 warn_of_gaps(screen, reply.state.gaps.as_deref().unwrap_or_default());
                 screen.done(&reply.json, &format!("Resumed {id}."))
             }
             Self::Test { id } => {
-                let reply = match client.call(request(TestSubscription { id: id.clone() })).await {
+                let reply = match client.request(TestSubscription { id: id.clone() }).send().await {
                     // That route is only for admins. An owner can use EEP's.
                     Err(failure) if failure.exit == Exit::Denied => {
-                        client.call(request(EepTestSubscription { id: id.clone() })).await?
+                        client.request(EepTestSubscription { id: id.clone() }).send().await?
                     }
                     reply => reply?,
                 };
@@ -223,69 +227,48 @@ impl Action {
             }
             Self::Log { id, event, status, extent } => {
                 let query = AttemptQuery { event_id: event, status, since: None };
-                print_log(client, request(GetDeliveryLog { id }).params(&query), extent).await
+                let request = client.request(GetDeliveryLog { id }).params(&query);
+                // The pages lead back in time, but each has its oldest attempt first, and each
+                // repeats the gaps.
+                let mut is_first = true;
+                LOG.print_with(request, extent, |page, attempts| {
+                    if std::mem::take(&mut is_first) {
+                        warn_of_gaps(screen, &page.gaps);
+                    }
+                    attempts.reverse();
+                })
+                .await
             }
             Self::Redeliver { id, events, since, until } => {
                 let event_ids = Some(events).filter(|events| !events.is_empty());
                 redeliver(client, id, RedeliveryRequest { event_ids, since, until }).await
             }
             Self::RotateSecret { id, overlap } => {
-                let body =
-                    Rotation { secret: None, overlap_seconds: overlap.map(|span| span.as_secs()) };
+                let overlap_seconds = overlap.map(|span| span.as_secs());
+                let body = Rotation { secret: None, overlap_seconds };
                 let reply =
-                    client.call(request(RotateSubscriptionSecret { id }).json(&body)).await?;
+                    client.request(RotateSubscriptionSecret { id }).json(&body).send().await?;
                 let until = reply.previous_secret_expires_at;
                 screen.note(&format!("The old secret signs too until {until}."));
                 screen.done(&reply.json, reply.secret.as_deref().unwrap_or_default())
             }
             Self::Delete { id } => {
-                client.call(request(CancelSubscription { id: id.clone() })).await?;
+                client.request(CancelSubscription { id: id.clone() }).send().await?;
                 screen.done(&json!({"id": id}), &format!("Deleted {id}."))
             }
         }
     }
 }
 
-async fn create(
-    client: &Client,
-    source: String,
-    url: String,
-    verify: bool,
-    options: Options,
-) -> Result {
-    let SubscriptionPatch { types, owner, filter, ordered, rate_limit, .. } =
-        options.into_patch(None);
-    let body = NewSubscription {
-        source,
-        url,
-        types: types.unwrap_or_default(),
-        owner,
-        verify: Some(verify),
-        filter,
-        ordered,
-        rate_limit,
-        ..NewSubscription::default()
-    };
+async fn create(client: &Client, body: &NewSubscription) -> Result {
     let hint = "this takes a live admin key; other keys subscribe with POST /eep/subscribe";
-    let created = match client.call(request(CreateSubscription {}).exact_json(&body)).await {
+    let created = match client.request(CreateSubscription {}).exact_json(body).send().await {
         Err(failure) if failure.exit == Exit::Denied => return Err(failure.with_hint(hint)),
         created => created?,
     };
     client.screen.fields(&created, FIELDS)?;
     client.screen.note("Keep the secret. It is not shown again.");
     Ok(())
-}
-
-/// The pages lead back in time, but each has its oldest attempt first, and each repeats the gaps.
-async fn print_log(client: &Client, log: Request<GetDeliveryLog>, extent: Extent) -> Result {
-    let mut is_first = true;
-    let prepare = |page: &DeliveryLog, attempts: &mut [Received<DeliveryAttempt>]| {
-        if std::mem::take(&mut is_first) {
-            warn_of_gaps(&client.screen, &page.gaps);
-        }
-        attempts.reverse();
-    };
-    LOG.print_with(client, log, extent, prepare).await
 }
 
 fn warn_of_gaps(screen: &Screen, gaps: &[Gap]) {
@@ -298,7 +281,7 @@ fn warn_of_gaps(screen: &Screen, gaps: &[Gap]) {
 async fn redeliver(client: &Client, id: String, mut body: RedeliveryRequest) -> Result {
     let (screen, route, mut queued) = (&client.screen, Redeliver { id }, 0);
     let unavailable = loop {
-        let reply = client.call(request(route.clone()).json(&body)).await?.value;
+        let reply = client.request(route.clone()).json(&body).send().await?.value;
         for id in &reply.redelivered {
             screen.done(&json!({"id": id}), id)?;
         }

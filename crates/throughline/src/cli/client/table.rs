@@ -4,9 +4,7 @@ use console::{Alignment, measure_text_width, pad_str, style, truncate_str};
 use serde::Serialize;
 use throughline_json::{Value, to_value};
 
-use super::failure::Result;
-use super::request::Received;
-use super::screen::Screen;
+use super::{Received, Result, Screen};
 use crate::cli::terminal::printable;
 
 /// A heading, and how to get its cell from a row of type `T`.
@@ -39,8 +37,18 @@ impl<T> Column<T> {
         Self { heading, cell, kind: Kind::Prose }
     }
 
+    /// Colours a status, unless `NO_COLOR` is set or the output is no terminal.
     pub fn styled(&self, cell: &str) -> String {
-        if self.kind == Kind::Status { coloured(cell) } else { cell.to_owned() }
+        let plain = style(cell);
+        let styled = match cell {
+            _ if self.kind != Kind::Status => plain,
+            "completed" | "active" | "delivered" => plain.green(),
+            "failed" | "undeliverable" | "rejected" | "expired" => plain.red(),
+            "paused" | "suspended" | "retrying" => plain.yellow(),
+            waiting if waiting.starts_with("waiting") => plain.yellow(),
+            _ => plain,
+        };
+        styled.to_string()
     }
 }
 
@@ -114,29 +122,12 @@ impl<'a, T> Table<'a, T> {
 
 /// A value on one printable line.
 pub fn cell(value: &impl Serialize) -> String {
-    value_cell(&to_value(value))
-}
-
-fn value_cell(value: &Value) -> String {
-    match value {
+    match to_value(value) {
         Value::Null => String::new(),
-        Value::String(text) => printable(text),
+        Value::String(text) => printable(&text),
         Value::Array(items) if items.iter().all(Value::is_string) => {
-            items.iter().map(value_cell).collect::<Vec<_>>().join(",")
+            Vec::from_iter(items.iter().map(cell)).join(",")
         }
         other => printable(&other.to_string()),
     }
-}
-
-/// Colours a status, unless `NO_COLOR` is set or the output is no terminal.
-pub fn coloured(cell: &str) -> String {
-    let plain = style(cell);
-    let styled = match cell {
-        "completed" | "active" | "delivered" => plain.green(),
-        "failed" | "undeliverable" | "rejected" | "expired" => plain.red(),
-        "paused" | "suspended" | "retrying" => plain.yellow(),
-        waiting if waiting.starts_with("waiting") => plain.yellow(),
-        _ => plain,
-    };
-    styled.to_string()
 }

@@ -12,14 +12,11 @@ use throughline_protocol::pattern::Pattern;
 use throughline_protocol::{EventId, Timestamp};
 use url::Url;
 
-use super::connection::Client;
 use super::cursor::Cursor;
 use super::events::COLUMNS;
-use super::failure::{Exit, Failure, Result};
 use super::forward::Forwarder;
-use super::request::{Received, Request};
 use super::stream::{Stream, wait_to_reconnect};
-use super::table::Table;
+use super::{Client, Exit, Failure, Received, Result, Table};
 use crate::host::web_url;
 
 /// How far before a stream's opening a cursor by time is set. An event gets its time shortly before it
@@ -117,10 +114,7 @@ impl Reader<'_> {
                     return Ok(());
                 }
                 self.client.screen.working(&format!("Listening; {} so far", self.printed));
-                let next = stream.next().await?;
-                batch = next
-                    .map(|events| events.into_iter().map(Received::decode).collect())
-                    .transpose()?;
+                batch = stream.next().await?;
             }
             retry_for = wait_to_reconnect(self.client).await;
         }
@@ -137,10 +131,8 @@ impl Reader<'_> {
     ) -> Result<(Stream, Option<Received<CloudEvent>>)> {
         let (client, source) = (self.client, &self.flags.source);
         let query = StreamQuery { source: source.clone(), ..StreamQuery::default() };
-        let live = Request::new("events", EepStreamEvents {}).params(&query).http;
-        let open = async |after: Option<EventId>| {
-            Stream::open(client, &live.clone().after(after), retry_for).await
-        };
+        let live = client.request(EepStreamEvents {}).params(&query).retry_for(retry_for);
+        let open = |after: Option<EventId>| Stream::open(live.clone(), after);
         let since = match self.cursor {
             Some(Cursor::After(id)) => return Ok((open(Some(id)).await?, None)),
             Some(Cursor::From(time)) => time,
@@ -174,14 +166,8 @@ impl Reader<'_> {
     async fn oldest_event(&self, retry_for: Duration) -> Result<Option<Received<CloudEvent>>> {
         let (source, limit) = (self.flags.source.clone(), Some("1".to_owned()));
         let query = HistoryQuery { source, limit, ..HistoryQuery::default() };
-        let request = Request::new("events", EepListEvents {}).params(&query);
-        let page = self.client.call_within(request, retry_for).await?;
-        page.json[EventPage::ITEMS]
-            .as_array()
-            .and_then(|events| events.first())
-            .cloned()
-            .map(Received::decode)
-            .transpose()
+        let request = self.client.request(EepListEvents {}).params(&query).retry_for(retry_for);
+        Ok(request.send().await?.list(EventPage::ITEMS)?.into_iter().next())
     }
 
     /// Prints and forwards the events. Returns whether `--count` has been reached.

@@ -6,11 +6,7 @@ use throughline_engine::definition::reference::{Kind, Named};
 use throughline_json::{self as json, Value, json};
 use throughline_protocol::api::workflows::*;
 
-use super::connection::Client;
-use super::failure::{Failure, Result};
-use super::listing::{Extent, Listing};
-use super::request::{Received, Request};
-use super::table::{Column, Table, cell};
+use super::{Client, Column, Extent, Failure, Listing, Received, Result, Table, cell};
 use crate::cli::terminal::printable;
 use crate::cli::validate::{Batch, ChainFlags, report};
 
@@ -45,8 +41,7 @@ pub struct Revision {
 impl Revision {
     async fn fetch(self, client: &Client) -> Result<Received<WorkflowRevision>> {
         let query = RevisionQuery { revision: self.revision.map(|number| number.to_string()) };
-        let request = Request::new("workflows", GetWorkflowRevision { workflow: self.workflow });
-        client.call(request.params(&query)).await
+        client.request(GetWorkflowRevision { workflow: self.workflow }).params(&query).send().await
     }
 }
 
@@ -80,9 +75,7 @@ impl Action {
     pub async fn execute(self, client: &Client) -> Result {
         let screen = &client.screen;
         match self {
-            Self::List(extent) => {
-                WORKFLOWS.print(client, Request::new("workflows", ListWorkflows {}), extent).await
-            }
+            Self::List(extent) => WORKFLOWS.print(client.request(ListWorkflows {}), extent).await,
             Self::Put { files, chain } => put(client, &files, &chain).await,
             Self::Show(revision) => {
                 let workflow = revision.fetch(client).await?;
@@ -105,9 +98,7 @@ impl Action {
                 workflow.source.lines().try_for_each(|line| screen.print(escaped(line)))
             }
             Self::Delete { workflow } => {
-                client
-                    .call(Request::new("workflows", DeleteWorkflow { workflow: workflow.clone() }))
-                    .await?;
+                client.request(DeleteWorkflow { workflow: workflow.clone() }).send().await?;
                 screen.done(&json!({"id": workflow}), &format!("Deleted {workflow}."))
             }
         }
@@ -123,13 +114,14 @@ async fn put(client: &Client, files: &[PathBuf], chain: &ChainFlags) -> Result {
     })?;
     let ids: Vec<_> = checked.iter().map(|(workflow, _)| workflow.plan.id.clone()).collect();
     for (path, (id, (_, source))) in files.iter().zip(ids.iter().zip(checked)) {
-        let mut request = Request::new("workflows", PutWorkflow { workflow: id.clone() })
+        let mut request = client
+            .request(PutWorkflow { workflow: id.clone() })
             .params(&ChainQuery { chain: chain.chain.clone() })
             .body("application/yaml", source);
         for (name, value) in &chain.parameters {
             request = request.query(&format!("params.{name}"), Some(value));
         }
-        let Received { value: mut registration, mut json } = client.call(request).await?;
+        let Received { value: mut registration, mut json } = request.send().await?;
         // A file may name a workflow that this same command registers after it.
         let count = registration.warnings.len();
         registration.warnings.retain(|warning| !is_met_by_any(warning, &ids));
