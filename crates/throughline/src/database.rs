@@ -1,23 +1,25 @@
 //! What `--db` names, and the master key that goes with it.
 
-use std::fs;
+use std::fs::{self, File};
+use std::io::Write as _;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Error, Result, bail, ensure};
+use data_encoding::BASE64;
+use tempfile::NamedTempFile;
 use throughline_platform::Vault;
 use throughline_platform::world::Random;
 use throughline_store::postgres::{Address, PostgresStore};
 use throughline_store::sqlite::SqliteStore;
 use throughline_store::{Role, Store};
 
-use crate::master_key::{self, MASTER_KEY_VARIABLE, key_file, write_key};
+use crate::master_key::{self, MASTER_KEY_VARIABLE, key_file};
 
 /// A text that contains one of these was meant as a URL or a connection string, and is not a path.
 const URL_MARKERS: [&str; 6] =
     ["://", "password=", "postgres:", "postgresql:", "postgres//", "postgresql//"];
 
-#[derive(Clone, Debug)]
 pub enum Database {
     Memory,
     File(PathBuf),
@@ -47,32 +49,24 @@ impl Database {
 
     /// Opens the database for a host, with the given master key or else the one in its key file.
     pub async fn serve(&self, master_key: Option<&str>) -> Result<(Arc<dyn Store>, Vault)> {
-        let (store, vault) = match self {
-            Self::Postgres(address) => self.join_cluster(address, self.vault(master_key)?).await?,
-            _ => {
-                let store = self.open(Role::Serve).await?;
-                if master_key.is_none() {
-                    self.ensure_key_file(&*store).await?;
-                }
-                (store, self.vault(master_key)?)
+        let (store, vault): (Arc<dyn Store>, _) = if let Self::Postgres(address) = self {
+            let vault = self.vault(master_key)?;
+            let opened = PostgresStore::open(address, Role::Serve).await;
+            let store = opened.with_context(|| self.cannot_open())?;
+            ensure!(
+                store.claim_master_key(&vault.key_id()).await?,
+                "{self} was set up with another master key; give every node the same {MASTER_KEY_VARIABLE}"
+            );
+            (Arc::new(store), vault)
+        } else {
+            let store = self.open(Role::Serve).await?;
+            if master_key.is_none() {
+                self.ensure_key_file(&*store).await?;
             }
+            (store, self.vault(master_key)?)
         };
         self.check_master_key(&*store, &vault).await?;
         Ok((store, vault))
-    }
-
-    async fn join_cluster(
-        &self,
-        address: &Address,
-        vault: Vault,
-    ) -> Result<(Arc<dyn Store>, Vault)> {
-        let store =
-            PostgresStore::open(address, Role::Serve).await.with_context(|| self.cannot_open())?;
-        ensure!(
-            store.claim_master_key(&vault.key_id()).await?,
-            "{self} was set up with another master key; give every node the same {MASTER_KEY_VARIABLE}"
-        );
-        Ok((Arc::new(store), vault))
     }
 
     /// Makes the key file if there is none. The new key is checked first, so that a start which is
@@ -83,7 +77,8 @@ impl Database {
         if !path.try_exists().with_context(|| cannot_use_key(&path))? {
             let key = Random::System.bytes();
             self.check_master_key(store, &Vault::new(key)).await?;
-            write_key(&path, &key).with_context(|| cannot_use_key(&path))?;
+            let fill = |file: &mut NamedTempFile| Ok(writeln!(file, "{}", BASE64.encode(&key))?);
+            create_private_file(&path, ".tmp", fill).with_context(|| cannot_use_key(&path))?;
         }
         Ok(())
     }
@@ -143,4 +138,23 @@ impl std::fmt::Display for Database {
 
 fn cannot_use_key(path: &Path) -> String {
     format!("cannot use the master key {}", path.display())
+}
+
+/// Makes a file that appears whole and synced or not at all, and that only its owner can read.
+/// Until then, its name starts with `prefix`.
+pub fn create_private_file(
+    path: &Path,
+    prefix: &str,
+    fill: impl FnOnce(&mut NamedTempFile) -> Result<()>,
+) -> Result<()> {
+    let path = std::path::absolute(path)?;
+    let directory = path.parent().unwrap_or(&path);
+    let mut file = tempfile::Builder::new().prefix(prefix).tempfile_in(directory)?;
+    fill(&mut file)?;
+    file.as_file().sync_all()?;
+    file.persist_noclobber(&path)?;
+    if cfg!(unix) {
+        File::open(directory)?.sync_all()?;
+    }
+    Ok(())
 }

@@ -3,11 +3,10 @@
 use std::fmt;
 use std::sync::Arc;
 
-use anyhow::{Context, anyhow};
+use anyhow::anyhow;
 use serde_json::Value;
 use throughline_events::publish::{MAX_BATCH, Publication};
 use throughline_json as json;
-
 use throughline_protocol::{ApiError, Role};
 use throughline_server::{App, Settings};
 use throughline_service::Caller;
@@ -15,7 +14,7 @@ use throughline_service::keys::{KeyRequest, new_secret};
 
 use crate::cli::DEFAULT_DATABASE;
 use crate::database::Database;
-use crate::host::{self, DEFAULT_TENANT};
+use crate::host::{self, DEFAULT_TENANT, address_range, web_url};
 use crate::resources::{OpenFiles, budget, check_memory};
 
 /// A running host, acting in the tenant `default`. Clones share it.
@@ -63,30 +62,23 @@ impl Builder {
 
     /// Opens the database and starts delivering, on the current Tokio runtime.
     pub async fn start(self) -> Result<Throughline, Error> {
-        let start = async {
-            let public_url = host::web_url(&self.public_url)
-                .map_err(anyhow::Error::msg)
-                .context("the public URL")?;
-            let range = |text: &String| {
-                host::address_range(text).map_err(|fault| anyhow!("`{text}`: {fault}"))
-            };
-            let ranges = self.allow_egress.iter().map(range).collect::<Result<_, _>>()?;
-            let memory = self.memory.map(check_memory).transpose().map_err(anyhow::Error::msg)?;
-            let budget = budget(memory, OpenFiles::unchanged());
-            let database = Database::parse(&self.database)?;
-            let world = host::open_world(
-                &database,
-                self.master_key.as_deref(),
-                ranges,
-                &public_url,
-                budget,
-            )
-            .await?;
-            let tenant = world.store.ensure_tenant(DEFAULT_TENANT).await?;
-            let caller = Caller::local(tenant, "embedded");
-            anyhow::Ok(Throughline { app: App::start(world, Settings::default()), caller })
-        };
-        start.await.map_err(|error| Error { message: format!("{error:#}"), is_transient: false })
+        self.open()
+            .await
+            .map_err(|error| Error { message: format!("{error:#}"), is_transient: false })
+    }
+
+    async fn open(self) -> anyhow::Result<Throughline> {
+        let public_url =
+            web_url(&self.public_url).map_err(|fault| anyhow!("the public URL: {fault}"))?;
+        let range =
+            |text: &String| address_range(text).map_err(|fault| anyhow!("`{text}`: {fault}"));
+        let ranges = self.allow_egress.iter().map(range).collect::<Result<_, _>>()?;
+        let memory = self.memory.map(check_memory).transpose().map_err(anyhow::Error::msg)?;
+        let budget = budget(memory, OpenFiles::unchanged());
+        let opened = Database::parse(&self.database)?.serve(self.master_key.as_deref()).await?;
+        let world = host::system_world(opened, ranges, &public_url, budget)?;
+        let caller = Caller::local(world.store.ensure_tenant(DEFAULT_TENANT).await?, "embedded");
+        Ok(Throughline { app: App::start(world, Settings::default()), caller })
     }
 }
 
@@ -105,7 +97,7 @@ impl Throughline {
 
     /// Every route of the stand-alone host. Each checks its own API key.
     pub fn router(&self) -> axum::Router {
-        crate::host::router(&self.app)
+        host::router(&self.app)
     }
 
     /// Publishes an event, and returns its id once it is stored.
@@ -142,10 +134,8 @@ impl Throughline {
         let request = KeyRequest { name: Some(name.to_owned()), ..request };
         let world = &self.app.service.world;
         let secret = new_secret(&world.random);
-        host::add_key(&*world.store, DEFAULT_TENANT, request, &secret, false)
-            .await
-            .map_err(Error::of)?;
-        Ok(secret)
+        let added = host::add_key(&*world.store, DEFAULT_TENANT, request, &secret, false).await;
+        added.map(|()| secret).map_err(Error::of)
     }
 
     /// Stops deliveries, runs and streams. The next start goes on from where they were. The
@@ -173,14 +163,8 @@ impl Event {
     /// `source` names an entity, which is made on first use. `event_type` reads like
     /// `com.example.invoice.paid`.
     pub fn new(source: impl Into<String>, event_type: impl Into<String>) -> Self {
-        Self {
-            publication: Publication {
-                source: source.into(),
-                kind: event_type.into(),
-                ..Publication::default()
-            },
-            data: None,
-        }
+        let (source, kind) = (source.into(), event_type.into());
+        Self { publication: Publication { source, kind, ..Publication::default() }, data: None }
     }
 
     /// The event's content, which must be a JSON object.
@@ -202,21 +186,20 @@ impl Event {
     }
 
     fn into_publication(self) -> Result<Publication, ApiError> {
-        match self.data.as_ref().map(json::to_value) {
-            None => Ok(self.publication),
-            Some(json::Value::Object(data)) => {
-                Ok(Publication { data: Some(data), ..self.publication })
-            }
-            Some(other) => Err(ApiError::invalid(format!(
-                "`data` must be an object, not {}",
-                json::kind(&other)
-            ))),
-        }
+        let Some(data) = self.data.as_ref().map(json::to_value) else {
+            return Ok(self.publication);
+        };
+        let json::Value::Object(data) = data else {
+            let kind = json::kind(&data);
+            return Err(ApiError::invalid(format!("`data` must be an object, not {kind}")));
+        };
+        Ok(Publication { data: Some(data), ..self.publication })
     }
 }
 
 /// Why a call failed. It displays as one line.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{message}")]
 pub struct Error {
     message: String,
     is_transient: bool,
@@ -234,14 +217,6 @@ impl Error {
         Self { message, is_transient: code.status() >= 500 }
     }
 }
-
-impl fmt::Display for Error {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.message)
-    }
-}
-
-impl std::error::Error for Error {}
 
 #[cfg(test)]
 mod tests {

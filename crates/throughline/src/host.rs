@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use ipnet::IpNet;
-use throughline_platform::World;
 use throughline_platform::budget::Budget;
 use throughline_platform::egress::{GuardedClient, Policy};
 use throughline_platform::world::{Clock, Random, Tasks};
+use throughline_platform::{Vault, World};
 use throughline_protocol::ApiError;
 use throughline_protocol::eep::Publisher;
 use throughline_server::App;
@@ -19,17 +19,14 @@ use throughline_store::{
 };
 use url::Url;
 
-use crate::database::Database;
-
-/// Opens the database for serving, with the system's clock, network and randomness.
-pub async fn open_world(
-    database: &Database,
-    master_key: Option<&str>,
+/// The world around what [`Database::serve`](crate::database::Database::serve) opened, with the
+/// system's clock, network and randomness.
+pub fn system_world(
+    (store, vault): (Arc<dyn Store>, Vault),
     allow_egress: Vec<IpNet>,
     public_url: &Url,
     budget: Budget,
 ) -> Result<World> {
-    let (store, vault) = database.serve(master_key).await?;
     Ok(World {
         store,
         vault,
@@ -99,6 +96,6 @@ pub fn address_range(text: &str) -> Result<IpNet, &'static str> {
 }
 
 /// Every route of a host: the API's and the console's.
-pub(crate) fn router(app: &Arc<App>) -> axum::Router {
+pub fn router(app: &Arc<App>) -> axum::Router {
     throughline_server::router(app).merge(throughline_console::router(app))
 }

@@ -1,10 +1,7 @@
 //! The master key's file, and the check of a key against what a database holds.
 
-use std::fs::File;
-use std::io::Write as _;
 use std::path::{Path, PathBuf};
 
-use data_encoding::BASE64;
 use throughline_engine::plan::Cipher;
 use throughline_events::webhooks::Subscription;
 use throughline_platform::Vault;
@@ -15,20 +12,6 @@ pub const MASTER_KEY_VARIABLE: &str = "THROUGHLINE_MASTER_KEY";
 
 pub fn key_file(database: &Path) -> PathBuf {
     database.with_added_extension("key")
-}
-
-/// The key appears whole and synced or not at all, and only its owner can read it.
-pub fn write_key(path: &Path, key: &[u8; 32]) -> std::io::Result<()> {
-    let path = std::path::absolute(path)?;
-    let directory = path.parent().unwrap_or(&path);
-    let mut file = tempfile::NamedTempFile::new_in(directory)?;
-    writeln!(file, "{}", BASE64.encode(key))?;
-    file.as_file().sync_all()?;
-    file.persist_noclobber(&path)?;
-    if cfg!(unix) {
-        File::open(directory)?.sync_all()?;
-    }
-    Ok(())
 }
 
 /// Whether the key decrypts any stored secret, or there is none to decrypt. One success is proof, so
@@ -64,10 +47,8 @@ pub async fn opens_stored_secrets(vault: &Vault, store: &dyn Store) -> Result<bo
                 runs_left -= 1;
                 let page = store.run_log(&tenant, &run.id, LogStart::Sequence(0)).await?;
                 let entries = page.iter().flat_map(|page| &page.entries);
-                match entries
-                    .flat_map(|entry| entry.records.with_sealed_parts())
-                    .find_map(|(_, sealed)| sealed)
-                {
+                let mut records = entries.flat_map(|entry| entry.records.with_sealed_parts());
+                match records.find_map(|(_, sealed)| sealed) {
                     Some(sealed) if MasterKey(vault.clone()).open(sealed).is_some() => {
                         return Ok(true);
                     }

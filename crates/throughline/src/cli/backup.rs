@@ -1,14 +1,13 @@
 //! `throughline backup`
 
-use std::fs::File;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail, ensure};
 use throughline_store::sqlite::back_up;
 
 use super::terminal::say;
 use super::{DatabaseFlag, given_master_key};
-use crate::database::Database;
+use crate::database::{Database, create_private_file};
 use crate::master_key::{MASTER_KEY_VARIABLE, key_file};
 
 #[derive(clap::Args)]
@@ -34,7 +33,10 @@ impl Backup {
         let (source, file) = (database.display(), self.file.display());
         ensure!(database.is_file(), "there is no database at {source} (--db)");
         ensure!(!self.file.exists(), "{file} exists already; name a new file");
-        write(&database, &self.file).with_context(|| format!("cannot copy {source} to {file}"))?;
+        create_private_file(&self.file, ".unfinished-backup-", |copy| {
+            Ok(back_up(&database, copy.path())?)
+        })
+        .with_context(|| format!("cannot copy {source} to {file}"))?;
         let key = key_file(&database);
         let key = match given_master_key().is_none() && key.exists() {
             true => format!("a copy of {}", key.display()),
@@ -46,18 +48,4 @@ impl Backup {
              To restore, copy it into an empty directory, and serve that file with the same key."
         ))?)
     }
-}
-
-/// The file appears whole and synced or not at all, and only its owner can read it.
-fn write(database: &Path, file: &Path) -> Result<()> {
-    let file = std::path::absolute(file)?;
-    let directory = file.parent().unwrap_or(&file);
-    let copy = tempfile::Builder::new().prefix(".unfinished-backup-").tempfile_in(directory)?;
-    back_up(database, copy.path())?;
-    copy.as_file().sync_all()?;
-    copy.persist_noclobber(&file)?;
-    if cfg!(unix) {
-        File::open(directory)?.sync_all()?;
-    }
-    Ok(())
 }

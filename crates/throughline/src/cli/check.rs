@@ -9,6 +9,7 @@ use throughline_check::{KEY_VARIABLE, OTHER_KEY_VARIABLE, Options};
 use throughline_engine::duration;
 use url::Url;
 
+use super::signals::ShutdownSignals;
 use super::terminal::say;
 use crate::host::web_url;
 
@@ -59,9 +60,7 @@ impl Check {
             budget: self.timeout,
             only: self.only,
         };
-        let report =
-            throughline_check::check(options, super::signals::ShutdownSignals::install()?.next())
-                .await?;
+        let report = throughline_check::check(options, ShutdownSignals::install()?.next()).await?;
         let _ = say(match self.format {
             Format::Table => report.to_table(),
             Format::Json => report.to_json(),

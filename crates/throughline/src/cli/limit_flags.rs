@@ -97,7 +97,6 @@ impl LimitFlags {
                 test_mode,
                 ..defaults.service
             },
-
             max_requests: self.max_requests.unwrap_or(defaults.max_requests),
             max_connections: self.max_connections.unwrap_or(defaults.max_connections),
             ..defaults

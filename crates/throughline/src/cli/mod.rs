@@ -3,7 +3,7 @@
 mod backup;
 mod check;
 mod client;
-mod completions;
+
 mod limit_flags;
 mod logging;
 mod migrate_db;
@@ -14,17 +14,20 @@ mod signals;
 mod terminal;
 mod validate;
 
+use std::io::Write;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use clap::{Args, Parser, Subcommand};
+use clap::{Args, CommandFactory, Parser, Subcommand};
+use clap_complete::Shell;
 use ipnet::IpNet;
+use throughline_engine::definition::editor_schema;
 use throughline_runtime::executors::script;
 
 use crate::database::Database;
 use crate::host::address_range;
 use crate::master_key::MASTER_KEY_VARIABLE;
-use terminal::{printable, say_on_stderr};
+use terminal::{printable, say, say_on_stderr};
 
 const API_KEY_VARIABLE: &str = "THROUGHLINE_API_KEY";
 const DATABASE_VARIABLE: &str = "THROUGHLINE_DB";
@@ -51,7 +54,10 @@ enum Command {
     #[command(flatten)]
     Client(Box<client::Command>),
     /// Print a shell's completions
-    Completions(completions::Completions),
+    #[command(
+        after_help = "For bash, add this to ~/.bashrc: source <(throughline completions bash)"
+    )]
+    Completions { shell: Shell },
     /// Copy a SQLite database to a file, while its host runs
     Backup(backup::Backup),
     /// Probe any OpenWOP v2 host or EEP publisher, and report each requirement
@@ -114,15 +120,21 @@ pub fn main() -> ExitCode {
 fn execute(command: Command) -> Result<ExitCode> {
     tokio::runtime::Runtime::new()?.block_on(async {
         match command {
-            Command::Serve(serve) => serve.execute().await.map(|()| ExitCode::SUCCESS),
-            Command::Run(run) => run.execute().await,
-            Command::Validate(validate) => Ok(validate.execute()),
-            Command::Check(check) => check.execute().await,
-            Command::Schema => validate::print_schema(),
-            Command::Backup(backup) => backup.execute().map(|()| ExitCode::SUCCESS),
-            Command::Client(command) => Ok(command.execute().await),
-            Command::Completions(shell) => shell.execute().map(|()| ExitCode::SUCCESS),
-            Command::MigrateDb(migrate) => migrate.execute().await.map(|()| ExitCode::SUCCESS),
+            Command::Run(run) => return run.execute().await,
+            Command::Validate(validate) => return Ok(validate.execute()),
+            Command::Check(check) => return check.execute().await,
+            Command::Client(command) => return Ok(command.execute().await),
+            Command::Serve(serve) => serve.execute().await?,
+            Command::Backup(backup) => backup.execute()?,
+            Command::MigrateDb(migrate) => migrate.execute().await?,
+            Command::Schema => say(format_args!("{:#}", editor_schema()))?,
+            Command::Completions { shell } => {
+                // Through a buffer, since the generator panics if a write fails.
+                let mut script = Vec::new();
+                clap_complete::generate(shell, &mut Cli::command(), "throughline", &mut script);
+                std::io::stdout().write_all(&script)?;
+            }
         }
+        Ok(ExitCode::SUCCESS)
     })
 }

@@ -23,7 +23,7 @@ use super::signals::{ShutdownSignals, reload_on_hangup};
 use super::terminal::say;
 use super::{API_KEY_VARIABLE, DatabaseFlag, EgressFlag, given_master_key, otel, variable};
 use crate::database::Database;
-use crate::host::{DEFAULT_TENANT, add_first_key, add_key, open_world, web_url};
+use crate::host::{DEFAULT_TENANT, add_first_key, add_key, router, system_world, web_url};
 use crate::resources::{OpenFiles, budget, memory_size};
 
 #[derive(clap::Args)]
@@ -99,15 +99,8 @@ impl Serve {
         let address = listener.local_addr()?;
         let scheme = if tls.is_some() { "https" } else { "http" };
         let public_url = self.public_url.map_or_else(|| default_url(scheme, address), Ok)?;
-        let master_key = given_master_key();
-        let world = open_world(
-            &database,
-            master_key.as_deref(),
-            self.egress.allow_egress,
-            &public_url,
-            budget,
-        )
-        .await?;
+        let opened = database.serve(given_master_key().as_deref()).await?;
+        let world = system_world(opened, self.egress.allow_egress, &public_url, budget)?;
         let world = World { telemetry, ..world };
         let new_key = ensure_admin_key(&world).await?;
 
@@ -127,7 +120,7 @@ impl Serve {
         }
         let app = App::start(world.clone(), settings);
         let _ = say(greeting);
-        let router = crate::host::router(&app);
+        let router = router(&app);
         tokio::select! {
             () = throughline_server::serve(listener, app, router, tls) => {}
             () = drain_on_signal(signals, &world.tasks, self.shutdown_timeout) => {}

@@ -59,17 +59,15 @@ pub struct Batch<'a> {
 }
 
 impl<'a> Batch<'a> {
-    /// As [`load`], with the file's bytes.
+    /// As [`load`], but it also refuses a clash with an earlier file.
     pub fn load(&mut self, path: &'a Path, flags: &ChainFlags) -> Option<(Workflow, Vec<u8>)> {
-        let (workflow, source) = load_with_source(path, flags)?;
+        let (workflow, source) = load(path, flags)?;
         let id = &workflow.plan.id;
         let (first, contents) =
             self.by_id.entry(id.clone()).or_insert_with(|| (path, source.clone()));
         if *contents != source {
-            let message = format!(
-                "{} has the id `{id}` too, so one would replace the other",
-                first.display()
-            );
+            let first = first.display();
+            let message = format!("{first} has the id `{id}` too, so one would replace the other");
             report(path, " error", &message, "give each file an `id` of its own");
             return None;
         }
@@ -77,17 +75,8 @@ impl<'a> Batch<'a> {
     }
 }
 
-pub fn print_schema() -> anyhow::Result<ExitCode> {
-    say(format_args!("{:#}", definition::editor_schema()))?;
-    Ok(ExitCode::SUCCESS)
-}
-
-/// Reports the file's problems, and gives the workflow unless one of them is an error.
-pub fn load(path: &Path, flags: &ChainFlags) -> Option<Workflow> {
-    load_with_source(path, flags).map(|(workflow, _)| workflow)
-}
-
-fn load_with_source(path: &Path, flags: &ChainFlags) -> Option<(Workflow, Vec<u8>)> {
+/// Reports the file's problems, and gives the workflow and its bytes unless one of them is an error.
+pub fn load(path: &Path, flags: &ChainFlags) -> Option<(Workflow, Vec<u8>)> {
     let name = printable(&path.to_string_lossy());
     let mut source = Vec::new();
     let read = File::open(path)

@@ -16,7 +16,7 @@ use super::follow::follow;
 use super::{
     Client, Column, Exit, Extent, Failure, Listing, Received, Request, Result, Table, cell,
 };
-use crate::cli::run::parse_input;
+use crate::cli::run::parse_inputs;
 
 #[derive(clap::Subcommand)]
 pub enum Action {
@@ -193,7 +193,7 @@ impl Action {
             Self::Start { workflow, inputs, tags, follow_flag } => {
                 let run = NewRun {
                     workflow_id: Some(workflow.clone()),
-                    inputs: Some(parse_inputs(client, &workflow, &inputs).await?),
+                    inputs: Some(typed_inputs(client, &workflow, &inputs).await?),
                     tags: Some(tags).filter(|tags| !tags.is_empty()),
                     ..NewRun::default()
                 };
@@ -241,7 +241,7 @@ impl Action {
 
 /// Gives each input the type that the workflow declares. For a key that may not read the workflow,
 /// an input is text unless it is given with `:=`.
-async fn parse_inputs(client: &Client, workflow: &str, inputs: &[String]) -> Result<Object> {
+async fn typed_inputs(client: &Client, workflow: &str, inputs: &[String]) -> Result<Object> {
     if inputs.is_empty() {
         return Ok(Object::new());
     }
@@ -253,8 +253,8 @@ async fn parse_inputs(client: &Client, workflow: &str, inputs: &[String]) -> Res
     let declared = |name: &str| {
         VariableType::parse(revision.as_ref()?.definition.variable(name)?["type"].as_str()?)
     };
-    let parsed = inputs.iter().map(|text| parse_input(declared, text)).collect::<Result<_, _>>();
-    parsed.map_err(|error| Failure::invalid(format!("{error:#}"), inputs_hint(workflow)))
+    parse_inputs(declared, inputs)
+        .map_err(|error| Failure::invalid(format!("{error:#}"), inputs_hint(workflow)))
 }
 
 fn inputs_hint(workflow: &str) -> String {

@@ -23,7 +23,7 @@ use self::prompt::{Prompt, stdin_lines};
 use super::terminal::{printable, say_json, say_on_stderr};
 use super::{EgressFlag, validate};
 use crate::database::Database;
-use crate::host::{DEFAULT_TENANT, open_world};
+use crate::host::{DEFAULT_TENANT, system_world};
 use crate::resources::{OpenFiles, budget};
 
 /// The name under which the person at the terminal acts.
@@ -47,43 +47,28 @@ pub struct Run {
 
 impl Run {
     pub async fn execute(self) -> Result<ExitCode> {
-        let Some(workflow) = validate::load(&self.file, &self.chain) else {
+        let Some((workflow, _)) = validate::load(&self.file, &self.chain) else {
             return Ok(ExitCode::FAILURE);
         };
         let declared = |name: &str| {
             let variable = workflow.plan.variables.iter().find(|variable| variable.name == name);
             variable.map(|variable| variable.kind)
         };
-        let inputs = self
-            .inputs
-            .iter()
-            .map(|text| parse_input(declared, text))
-            .collect::<Result<Object>>()?;
-        let world = open_world(
-            &Database::Memory,
-            None,
-            self.egress.allow_egress,
-            &"http://localhost".parse()?,
-            budget(None, OpenFiles::raised()),
-        )
-        .await?;
+        let inputs = parse_inputs(declared, &self.inputs)?;
+        let (opened, url) = (Database::Memory.serve(None).await?, "http://localhost".parse()?);
+        let budget = budget(None, OpenFiles::raised());
+        let world = system_world(opened, self.egress.allow_egress, &url, budget)?;
         let settings = Settings { scripts: Scripts::in_own_workers()?, ..Settings::default() };
         let service = Service::start_without_triggers(world, settings);
         let caller =
             Caller::local(service.world.store.ensure_tenant(DEFAULT_TENANT).await?, OPERATOR);
         environment::store_settings(&service, &caller, &workflow.plan).await?;
         // The file was loaded above, where its problems could be shown beside their lines.
-        service
-            .runtime
-            .workflows
-            .register(caller.tenant(), &workflow, String::new(), |_| None)
-            .await?;
+        let workflows = &service.runtime.workflows;
+        workflows.register(caller.tenant(), &workflow, String::new(), |_| None).await?;
 
-        let run = NewRun {
-            workflow_id: Some(workflow.plan.id.clone()),
-            inputs: Some(inputs),
-            ..NewRun::default()
-        };
+        let workflow_id = Some(workflow.plan.id.clone());
+        let run = NewRun { workflow_id, inputs: Some(inputs), ..NewRun::default() };
         let created =
             service.create_run(&caller, StartHeaders::default(), Input::of(&run, None)).await?;
         let session = Session { id: created.decode()?.run_id, service, caller, quiet: self.json };
@@ -105,24 +90,28 @@ pub fn run_result(id: &RunId, status: RunStatus, payload: &Value) -> RunResult {
     RunResult { run_id: id.clone(), status, outputs, error }
 }
 
-/// Parses one `--input`. `declared` gives the type that the workflow has for a name.
-pub fn parse_input(
+/// Parses each `--input`. `declared` gives the type that the workflow has for a name.
+pub fn parse_inputs(
     declared: impl Fn(&str) -> Option<VariableType>,
-    text: &str,
-) -> Result<(String, Value)> {
-    let (name, value) =
-        text.split_once('=').with_context(|| format!("--input {text} must read NAME=VALUE"))?;
-    if let Some(name) = name.strip_suffix(':') {
-        let value = throughline_json::from_str(value)
-            .with_context(|| format!("input `{name}` must be JSON, since it is given with `:=`"))?;
-        return Ok((name.to_owned(), value));
+    inputs: &[String],
+) -> Result<Object> {
+    let mut values = Object::new();
+    for text in inputs {
+        let (name, value) =
+            text.split_once('=').with_context(|| format!("--input {text} must read NAME=VALUE"))?;
+        let json = |rule| json::from_str(value).context(rule);
+        let (name, value) = match (name.strip_suffix(':'), declared(name)) {
+            (Some(name), _) => {
+                (name, json(format!("input `{name}` must be JSON, since it is given with `:=`"))?)
+            }
+            (_, None | Some(VariableType::String)) => (name, value.into()),
+            (_, Some(kind)) => {
+                (name, json(format!("input `{name}` must be of type {kind}, written as JSON"))?)
+            }
+        };
+        values.insert(name, value);
     }
-    let value = match declared(name) {
-        None | Some(VariableType::String) => value.into(),
-        Some(kind) => throughline_json::from_str(value)
-            .with_context(|| format!("input `{name}` must be of type {kind}, written as JSON"))?,
-    };
-    Ok((name.to_owned(), value))
+    Ok(values)
 }
 
 /// A run in progress, with the person at the terminal.
@@ -190,14 +179,14 @@ impl Session {
 
     /// Keeps `current` while its interrupt is open, and otherwise asks the next question, if any.
     async fn next_prompt(&self, current: Option<Prompt>) -> Result<Option<Prompt>> {
-        let next = |run: &engine::Run| {
-            let current =
-                current.filter(|prompt| run.open_interrupts().any(|(_, open)| prompt.is_for(open)));
-            let first =
-                || run.open_interrupts().next().map(|(node_id, open)| Prompt::ask(node_id, open));
-            current.or_else(first)
-        };
-        self.read(next).await
+        self.read(|run| {
+            let is_open = |prompt: &Prompt| {
+                run.open_interrupts().any(|(_, open)| open.id == prompt.interrupt_id())
+            };
+            let first = || run.open_interrupts().next().map(|(step, open)| Prompt::ask(step, open));
+            current.filter(is_open).or_else(first)
+        })
+        .await
     }
 
     async fn answer(&self, prompt: Option<Prompt>, line: Option<String>) -> Result<Option<Prompt>> {
@@ -210,13 +199,9 @@ impl Session {
             Ok(Some(answer)) => {
                 let voter = Caller::local(self.caller.tenant().clone(), &prompt.voter());
                 // The answer names its interrupt, so it cannot go to a later one of the same step.
-                let link =
-                    self.service.get_interrupt(&voter, prompt.interrupt_id()).await?.into_link();
-                let reply = self.service.resolve_interrupt_by_link(
-                    link,
-                    Some(voter),
-                    Input::of(&answer, None),
-                );
+                let interrupt = self.service.get_interrupt(&voter, prompt.interrupt_id()).await?;
+                let (link, input) = (interrupt.into_link(), Input::of(&answer, None));
+                let reply = self.service.resolve_interrupt_by_link(link, Some(voter), input);
                 refusal_of(reply.await)?.map(|refusal| prompt.reword(&refusal))
             }
             Err(invalid) => Some(invalid),

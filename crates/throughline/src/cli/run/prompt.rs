@@ -14,10 +14,8 @@ use crate::host::DEFAULT_TENANT;
 pub fn stdin_lines() -> mpsc::Receiver<String> {
     let (sender, lines) = mpsc::channel(1);
     std::thread::spawn(move || {
-        std::io::stdin()
-            .lines()
-            .map_while(Result::ok)
-            .try_for_each(|line| sender.blocking_send(line))
+        let mut typed = std::io::stdin().lines().map_while(Result::ok);
+        typed.try_for_each(|line| sender.blocking_send(line))
     });
     lines
 }
@@ -35,10 +33,6 @@ impl Prompt {
             Self { node_id: node_id.to_owned(), open: open.clone(), answers: Answers::default() };
         prompt.show();
         prompt
-    }
-
-    pub fn is_for(&self, open: &OpenInterrupt) -> bool {
-        self.open.id == open.id
     }
 
     pub fn interrupt_id(&self) -> &str {
@@ -109,33 +103,26 @@ impl Prompt {
 
     fn show(&self) {
         let (data, title) = (self.data(), self.open.title().unwrap_or_default());
-        let mut lines = Vec::new();
+        let say = |line: &str| say_on_stderr(printable(&format!("? {}: {line}", self.node_id)));
         match self.open.shown().kind {
             InterruptKind::Approval => {
-                let actions =
-                    data["actions"].as_array().into_iter().flatten().filter_map(Value::as_str);
-                lines.push(title.to_owned());
-                lines.extend(data["description"].as_str().map(str::to_owned));
-                lines.extend(data.get("artifactData").map(Value::to_string));
-                lines.push(format!(
-                    "As {}, type one of: {}",
-                    self.voter(),
-                    actions.collect::<Vec<_>>().join(", ")
-                ));
+                say(title);
+                data["description"].as_str().into_iter().for_each(say);
+                if let Some(value) = data.get("artifactData") {
+                    say(&value.to_string());
+                }
+                let actions = data["actions"].as_array().into_iter().flatten();
+                let actions = Vec::from_iter(actions.filter_map(Value::as_str)).join(", ");
+                say(&format!("As {}, type one of: {actions}", self.voter()));
             }
             InterruptKind::Clarification => {
-                lines.extend(self.question()["question"].as_str().map(str::to_owned))
+                self.question()["question"].as_str().into_iter().for_each(say)
             }
             InterruptKind::ExternalEvent => {
-                lines.push(format!(
-                    "Type the event {title} as JSON, or press Enter for {}",
-                    data["correlation"]
-                ));
+                let default = &data["correlation"];
+                say(&format!("Type the event {title} as JSON, or press Enter for {default}"));
             }
-            InterruptKind::Custom => lines.push(format!("Type the answer to {title} as JSON")),
-        }
-        for line in lines {
-            say_on_stderr(printable(&format!("? {}: {line}", self.node_id)));
+            InterruptKind::Custom => say(&format!("Type the answer to {title} as JSON")),
         }
     }
 }
