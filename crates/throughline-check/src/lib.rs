@@ -10,7 +10,6 @@ mod exchange;
 mod finding;
 mod openwop;
 mod receiver;
-mod render;
 mod report;
 mod session;
 
