@@ -1,6 +1,6 @@
 //! A request with its reply, and the assertions that probes make about them.
 
-use std::fmt::Write as _;
+use std::fmt::{Display, Write as _};
 
 use reqwest::StatusCode;
 use reqwest::header::HeaderMap;
@@ -60,23 +60,17 @@ impl Exchange {
 
     /// Fails unless the reply has this status. `what` names the request in the finding's text.
     pub fn expect_status(self, status: u16, what: &str) -> ProbeResult<Self> {
-        match self.status == status {
-            true => Ok(self),
-            false => Err(self.unexpected(what, &status.to_string())),
-        }
+        if self.status == status { Ok(self) } else { Err(self.unexpected(what, status)) }
     }
 
     pub fn expect_error(self, status: u16, code: &str, what: &str) -> ProbeResult<Self> {
-        match (self.status, self.code()) == (status, code) {
-            true => Ok(self),
-            false => Err(self.unexpected(what, &format!("{status} {code}"))),
-        }
+        let holds = self.status == status && self.code() == code;
+        if holds { Ok(self) } else { Err(self.unexpected(what, format!("{status} {code}"))) }
     }
 
-    pub fn unexpected(&self, what: &str, wanted: &str) -> Finding {
-        self.as_blocked().unwrap_or_else(|| {
-            self.fail(format!("{what} must get {wanted}, not {}", self.answer()))
-        })
+    pub fn unexpected(&self, what: &str, wanted: impl Display) -> Finding {
+        let detail = format!("{what} must get {wanted}, not {}", self.answer());
+        self.as_blocked().unwrap_or_else(|| self.fail(detail))
     }
 
     /// A `blocked` finding, if the reply refuses the key or its quota and so says nothing of the

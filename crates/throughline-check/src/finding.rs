@@ -1,7 +1,9 @@
 //! What a probe can conclude.
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, PartialEq, strum::Display, strum::EnumIter)]
+#[strum(serialize_all = "kebab-case")]
 pub enum Outcome {
+    #[strum(to_string = "executed-pass")]
     Pass,
     /// Nothing was wrong, but the case that matters never came about.
     PartialWitness,
@@ -12,28 +14,6 @@ pub enum Outcome {
     Blocked,
     /// The target does not claim the feature.
     Inapplicable,
-}
-
-impl Outcome {
-    pub const ALL: [Self; 6] = [
-        Self::Pass,
-        Self::PartialWitness,
-        Self::Fail,
-        Self::Observed,
-        Self::Blocked,
-        Self::Inapplicable,
-    ];
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Pass => "executed-pass",
-            Self::PartialWitness => "partial-witness",
-            Self::Fail => "fail",
-            Self::Observed => "observed",
-            Self::Blocked => "blocked",
-            Self::Inapplicable => "inapplicable",
-        }
-    }
 }
 
 /// A request and its reply, as text.
@@ -57,10 +37,6 @@ pub type ProbeResult<T> = Result<T, Finding>;
 pub type Verdict = ProbeResult<&'static str>;
 
 impl Finding {
-    pub fn of(verdict: Verdict) -> Self {
-        verdict.map_or_else(|finding| finding, |seen| Self::new(Outcome::Pass, seen))
-    }
-
     pub fn new(outcome: Outcome, detail: impl Into<String>) -> Self {
         Self { outcome, detail: detail.into(), evidence: Vec::new() }
     }

@@ -21,7 +21,7 @@ use futures_util::future::{LocalBoxFuture, join_all};
 use tokio::time::Instant;
 use url::Url;
 
-use finding::{Finding, ProbeResult, Verdict};
+use finding::{Finding, Outcome, ProbeResult, Verdict};
 use receiver::Receiver;
 pub use report::Report;
 use report::Row;
@@ -64,10 +64,7 @@ pub async fn check(options: Options, interruption: impl Future<Output = ()>) -> 
     let receiver = &Receiver::start(&options).await?;
     let discovery = async { tokio::join!(openwop::discover(session), eep::discover(session)) };
     let (capabilities, manifest) = interruptible(&mut interruption, discovery).await?;
-    let speaks_neither = match (&capabilities, &manifest) {
-        (Err(openwop), Err(eep)) => Some(speaks_neither(openwop, eep)),
-        _ => None,
-    };
+
     let host = openwop::Host::new(session, receiver, capabilities.as_ref().ok());
     let entity = options.entity.as_deref();
     let publisher = eep::Publisher::new(session, receiver, manifest.as_ref().ok(), entity);
@@ -79,14 +76,16 @@ pub async fn check(options: Options, interruption: impl Future<Output = ()>) -> 
     }
     let is_wanted = |id: &str| options.only.iter().any(|part| id.contains(part));
     probes.retain(|probe| options.only.is_empty() || is_wanted(probe.id));
-    if let Some(finding) = speaks_neither {
-        probes = vec![probe("discovery", async { Err(finding) })];
+    if let (Err(openwop), Err(eep)) = (&capabilities, &manifest) {
+        probes = vec![probe("discovery", async { Err(speaks_neither(openwop, eep)) })];
     }
 
     let running_probes = join_all(probes.into_iter().map(async |Probe { id, work }| {
         let start = Instant::now();
         let verdict = session.with_deadline("the probe to end", work).await.flatten();
-        (id, Finding::of(verdict), start.elapsed())
+        let finding =
+            verdict.map_or_else(|finding| finding, |seen| Finding::new(Outcome::Pass, seen));
+        (id, finding, start.elapsed())
     }));
     let findings = interruptible(interruption, running_probes).await;
     session.clean_up().await;
@@ -94,7 +93,7 @@ pub async fn check(options: Options, interruption: impl Future<Output = ()>) -> 
     let secrets = session.secrets();
     let rows =
         findings?.into_iter().map(|(id, finding, took)| Row::new(id, finding, took, &secrets));
-    Ok(Report::new(session.base(), rows.collect(), &secrets))
+    Ok(Report::new(&session.base, rows.collect(), &secrets))
 }
 
 async fn interruptible<T>(

@@ -4,6 +4,7 @@
 use std::time::Duration;
 
 use serde_json::{Map, Value, json};
+use strum::IntoEnumIterator;
 
 use crate::finding::{Evidence, Finding, Outcome};
 
@@ -33,24 +34,22 @@ impl Report {
         let width = self.rows.iter().map(|row| row.id.len()).max().unwrap_or_default();
         let mut lines = Vec::new();
         for Row { id, finding, .. } in &self.rows {
-            lines.push(format!("{:15}  {id:width$}  {}", finding.outcome.name(), finding.detail));
+            lines.push(format!("{:15}  {id:width$}  {}", finding.outcome, finding.detail));
         }
         for Row { id, finding, .. } in &self.rows {
             if finding.outcome == Outcome::Fail {
                 lines.push(format!("\n{id}: {}\n{}", finding.detail, transcript(finding)));
             }
         }
-        let counts = Outcome::ALL.into_iter().filter(|outcome| self.count(*outcome) > 0);
-        let counts = counts.map(|outcome| format!("{} {}", self.count(outcome), outcome.name()));
+        let counts = Outcome::iter().filter(|outcome| self.count(*outcome) > 0);
+        let counts = counts.map(|outcome| format!("{} {outcome}", self.count(outcome)));
         lines.push(format!("\n{}: {}", self.target, Vec::from_iter(counts).join(", ")));
         lines.join("\n")
     }
 
     pub fn to_json(&self) -> String {
-        let counts: Map<_, _> = Outcome::ALL
-            .into_iter()
-            .map(|outcome| (outcome.name().to_owned(), self.count(outcome).into()))
-            .collect();
+        let count = |outcome: Outcome| (outcome.to_string(), self.count(outcome).into());
+        let counts = Map::from_iter(Outcome::iter().map(count));
         let rows: Value = self.rows.iter().map(row_as_json).collect();
         format!("{:#}", json!({"target": self.target, "counts": counts, "rows": rows}))
     }
@@ -117,15 +116,15 @@ fn row_as_json(Row { id, finding, took }: &Row) -> Value {
     let evidence = evidence.map(|shown| json!({"request": shown.request, "reply": shown.reply}));
     json!({
         "id": id,
-        "outcome": finding.outcome.name(),
-        "detail": finding.detail,
+        "outcome": finding.outcome.to_string(),
+    "detail": finding.detail,
         "ms": took.as_millis(),
         "evidence": Value::from_iter(evidence),
     })
 }
 
 fn test_case(Row { id, finding, took }: &Row) -> String {
-    let message = xml(&format!("{}: {}", finding.outcome.name(), finding.detail));
+    let message = xml(&format!("{}: {}", finding.outcome, finding.detail));
     let content = match finding.outcome {
         Outcome::Fail => {
             format!(r#"<failure message="{message}">{}</failure>"#, xml(&transcript(finding)))

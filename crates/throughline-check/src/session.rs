@@ -109,14 +109,8 @@ impl fmt::Display for Request {
     }
 }
 
-/// A reply whose body has not been read.
-pub struct OpenResponse {
-    request: Request,
-    response: Response,
-}
-
 pub struct Session {
-    base: String,
+    pub base: String,
     http: Client,
     key: Option<String>,
     other_key: Option<String>,
@@ -151,10 +145,6 @@ impl Session {
             learned_secrets: RefCell::default(),
             cleanup_requests: RefCell::default(),
         })
-    }
-
-    pub fn base(&self) -> &str {
-        &self.base
     }
 
     /// All that a report must not show.
@@ -197,7 +187,8 @@ impl Session {
         self.read(self.open(request).await?).await
     }
 
-    pub async fn open(&self, request: Request) -> ProbeResult<OpenResponse> {
+    /// Sends a request, and gives it back with a response whose body has not been read.
+    pub async fn open(&self, request: Request) -> ProbeResult<(Request, Response)> {
         let Request { caller, method, path, headers, body } = &request;
         let mut builder = self.http.request(method.clone(), format!("{}{path}", self.base));
         if let Some(variable) = caller.variable() {
@@ -213,12 +204,15 @@ impl Session {
         }
         let sent =
             self.with_deadline(&format!("a reply to {method} {path}"), builder.send()).await?;
-        Ok(OpenResponse { response: sent.map_err(|error| request.broken(error))?, request })
+        let response = sent.map_err(|error| request.broken(error))?;
+        Ok((request, response))
     }
 
     /// Reads a reply's body. An event stream is read for [`WAIT_TIMEOUT`] at most.
-    pub async fn read(&self, opened: OpenResponse) -> ProbeResult<Exchange> {
-        let OpenResponse { request, mut response } = opened;
+    pub async fn read(
+        &self,
+        (request, mut response): (Request, Response),
+    ) -> ProbeResult<Exchange> {
         let (status, headers) = (response.status().as_u16(), response.headers().clone());
         let is_stream = headers
             .get("content-type")
@@ -241,10 +235,10 @@ impl Session {
         self.learned_secrets.borrow_mut().extend(secrets.map(str::to_owned));
         let text = String::from_utf8_lossy(&body).into_owned();
         let reply = Exchange { request, status, headers, text, json, was_left_open };
-        match body.len() > MAX_BODY_BYTES {
-            true => Err(reply.finding(Outcome::Blocked, "the reply is larger than 8 MiB")),
-            false => Ok(reply),
+        if body.len() > MAX_BODY_BYTES {
+            return Err(reply.finding(Outcome::Blocked, "the reply is larger than 8 MiB"));
         }
+        Ok(reply)
     }
 
     /// Repeats a read until its reply passes `test`, and fails if that takes over `limit`.

@@ -88,11 +88,8 @@ pub async fn order(publisher: &Publisher<'_>) -> Verdict {
     let inner = span.page(&made[1], &made[3], USUAL_LIMIT).await?;
     for (page, expected) in [(&span.whole, &made[1..]), (&inner, &made[2..4])] {
         let ours = page.ids.iter().filter(|id| made.contains(id));
-        let rule = format!(
-            "history must give the events after `since` and up to `until` in order: {}",
-            expected.join(", ")
-        );
-        page.reply.require(ours.eq(expected), &rule)?;
+        let rule = "history must give the events after `since` and up to `until` in order";
+        page.reply.require(ours.eq(expected), &format!("{rule}: {}", expected.join(", ")))?;
     }
     Ok("events are in order, `since` is exclusive and `until` inclusive")
 }
@@ -121,10 +118,8 @@ pub async fn next_cursor(publisher: &Publisher<'_>) -> Verdict {
     let (first, last) = (&span.made[0], &span.made[4]);
     let Page { reply, ids } = span.page(first, last, 1).await?;
     let names_last = ids.last().is_some_and(|id| reply.json["next_cursor"] == *id);
-    reply.require(
-        names_last,
-        "while more events remain, `next_cursor` must be the page's last id",
-    )?;
+    let rule = "while more events remain, `next_cursor` must be the page's last id";
+    reply.require(names_last, rule)?;
 
     let exactly_full = span.page(first, last, span.whole.ids.len()).await?;
     for Page { reply, .. } in [&span.whole, &exactly_full] {

@@ -31,14 +31,13 @@ pub async fn history(publisher: &Publisher<'_>) -> Verdict {
                 continue;
             }
             let other_tenant = subscribe(session, caller, &subscription.source, None).await?;
-            return Err(match other_tenant.is_success() {
-                true => {
-                    Finding::blocked("the entity is open to others; name a private one (--entity)")
-                }
-                false => reply
-                    .fail("history must show only what the caller could have subscribed to")
-                    .showing(other_tenant.evidence()),
-            });
+            if other_tenant.is_success() {
+                return Err(Finding::blocked(
+                    "the entity is open to others; name a private one (--entity)",
+                ));
+            }
+            let rule = "history must show only what the caller could have subscribed to";
+            return Err(reply.fail(rule).showing(other_tenant.evidence()));
         }
     }
     Ok("neither another tenant nor a caller with no key sees the events")

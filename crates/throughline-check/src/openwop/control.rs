@@ -18,7 +18,7 @@ pub async fn cancel(host: &Host<'_>) -> Verdict {
     let is_stopping = matches!(reply.string("status")?, "cancelling" | "cancelled");
     let rule = "a cancel must answer with the `runId`, and `cancelling` or `cancelled`";
     reply.require(is_stopping && reply.json["runId"] == run.id, rule)?;
-    run.until_status_within("cancelled", TIME_TO_CANCEL).await?;
+    run.until_status("cancelled", TIME_TO_CANCEL).await?;
     run.until_logged("run.cancelled").await?;
     require_terminal(host, "/cancel").await?;
     Ok("a live run is cancelled, and a finished one gets 409 run_terminal")
@@ -56,7 +56,7 @@ pub async fn bulk_cancel(host: &Host<'_>) -> Verdict {
         reply.require(holds, &format!("the entry for {id} must be {}", code.unwrap_or("ok")))?;
     }
     for run in [first, second] {
-        run.until_status_within("cancelled", TIME_TO_CANCEL).await?;
+        run.until_status("cancelled", TIME_TO_CANCEL).await?;
     }
     Ok("results keep their order, and a bad id fails only its entry")
 }

@@ -6,13 +6,14 @@ use super::Host;
 use super::run::{APPROVAL, Run};
 use crate::exchange::Exchange;
 use crate::finding::{ProbeResult, Verdict};
+use crate::session::WAIT_TIMEOUT;
 
 const TOO_LATE: &str = "interrupt_already_resolved";
 
 async fn waiting<'a>(host: &Host<'a>) -> ProbeResult<Run<'a>> {
     host.advertised("interrupt")?;
     let run = host.start(APPROVAL).await?;
-    run.until_status("waiting-approval").await.map(|_| run)
+    run.until_status("waiting-approval", WAIT_TIMEOUT).await.map(|_| run)
 }
 
 async fn accept(run: &Run<'_>) -> ProbeResult<Exchange> {
@@ -23,7 +24,7 @@ async fn accept(run: &Run<'_>) -> ProbeResult<Exchange> {
 pub async fn after_cancel(host: &Host<'_>) -> Verdict {
     let run = waiting(host).await?;
     run.cancel().await?;
-    run.until_status("cancelled").await?;
+    run.until_status("cancelled", WAIT_TIMEOUT).await?;
     accept(&run).await?.expect_error(409, TOO_LATE, "a resolve after a cancel")?;
     Ok("a resolve after a cancel gets 409 interrupt_already_resolved")
 }
@@ -31,7 +32,7 @@ pub async fn after_cancel(host: &Host<'_>) -> Verdict {
 pub async fn after_completion(host: &Host<'_>) -> Verdict {
     let run = waiting(host).await?;
     accept(&run).await?.expect_status(200, "the first resolve")?;
-    run.until_status("completed").await?;
+    run.until_status("completed", WAIT_TIMEOUT).await?;
     accept(&run).await?.expect_error(409, TOO_LATE, "a resolve after completion")?;
     Ok("a resolve after completion gets 409 interrupt_already_resolved")
 }

@@ -21,7 +21,7 @@ use tokio::sync::OnceCell;
 use crate::exchange::Exchange;
 use crate::finding::{Finding, ProbeResult};
 use crate::receiver::Receiver;
-use crate::session::Session;
+use crate::session::{Session, WAIT_TIMEOUT};
 use crate::{Probe, probe};
 use run::Run;
 
@@ -103,10 +103,9 @@ impl<'a> Host<'a> {
 
     /// A record of the discovery document, by a path such as `webhooks/deadLetter`.
     fn advertised(&self, path: &str) -> ProbeResult<&'a Value> {
-        let record = self.discovery()?.json.pointer(&format!("/{path}"));
-        record.ok_or_else(|| {
-            Finding::inapplicable(format!("`{}` is not advertised", path.replace('/', ".")))
-        })
+        let absent =
+            || Finding::inapplicable(format!("`{}` is not advertised", path.replace('/', ".")));
+        self.discovery()?.json.pointer(&format!("/{path}")).ok_or_else(absent)
     }
 
     fn require_replays(&self) -> ProbeResult<()> {
@@ -123,7 +122,7 @@ impl<'a> Host<'a> {
     async fn finished(&self) -> ProbeResult<&Run<'a>> {
         let make = async || {
             let run = self.start(run::NOOP).await?;
-            run.until_status("completed").await.map(|_| run)
+            run.until_status("completed", WAIT_TIMEOUT).await.map(|_| run)
         };
         self.finished.get_or_init(make).await.as_ref().map_err(Finding::clone)
     }

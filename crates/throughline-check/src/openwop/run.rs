@@ -52,7 +52,6 @@ pub fn has_ended(page: &Exchange) -> bool {
     events(page).iter().any(|event| ends.iter().any(|end| event["type"] == *end))
 }
 
-#[derive(Clone)]
 pub struct Run<'a> {
     session: &'a Session,
     pub id: String,
@@ -87,12 +86,12 @@ impl<'a> Run<'a> {
 
     /// A run of the same tenant that does not exist.
     pub fn with_unknown_id(&self) -> Self {
-        Self { session: self.session, id: format!("{}/{}", self.tenant(), unique()) }
+        self.named(&format!("{}/{}", self.tenant(), unique()))
     }
 
     /// A run of a tenant that does not exist.
     pub fn with_unknown_tenant(&self) -> Self {
-        Self { session: self.session, id: format!("check-{}/{}", unique(), unique()) }
+        self.named(&format!("check-{}/{}", unique(), unique()))
     }
 
     pub fn path(&self, rest: &str) -> String {
@@ -126,15 +125,8 @@ impl<'a> Run<'a> {
         last.ok_or_else(|| page.fail("a poll of a run with events must have its `lastSequence`"))
     }
 
-    pub async fn until_status(&self, status: &str) -> ProbeResult<Exchange> {
-        self.until_status_within(status, WAIT_TIMEOUT).await
-    }
-
-    pub async fn until_status_within(
-        &self,
-        status: &str,
-        limit: Duration,
-    ) -> ProbeResult<Exchange> {
+    /// Waits for a status that the run should reach within `limit`.
+    pub async fn until_status(&self, status: &str, limit: Duration) -> ProbeResult<Exchange> {
         let (awaited, read) = (format!("the run to be `{status}`"), Request::get(self.path("")));
         self.session.until(&awaited, limit, read, |run| run.json["status"] == status).await
     }
@@ -154,9 +146,7 @@ impl<'a> Run<'a> {
 
     /// Gives the poll that shows such an event, and the event.
     pub async fn until_logged(&self, kind: &str) -> ProbeResult<(Exchange, Value)> {
-        let find = |page: &Exchange| {
-            page.json["events"].as_array()?.iter().find(|event| event["type"] == kind).cloned()
-        };
+        let find = |page: &Exchange| events(page).iter().find(|it| it["type"] == kind).cloned();
         let page = self.until(&format!("the event `{kind}`"), |page| find(page).is_some()).await?;
         let event = find(&page).unwrap_or_default();
         Ok((page, event))

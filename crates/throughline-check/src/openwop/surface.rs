@@ -56,12 +56,8 @@ pub async fn effect_seams(host: &Host<'_>) -> Verdict {
     let seams = reply.list("seams")?;
     reply.require(!seams.is_empty(), "the manifest must list a seam")?;
     for seam in seams {
-        reply.require_closed(
-            "a seam",
-            seam,
-            "seam kind guarded guardedBy",
-            "branchReFires note",
-        )?;
+        let (required, optional) = ("seam kind guarded guardedBy", "branchReFires note");
+        reply.require_closed("a seam", seam, required, optional)?;
         reply.require(seam["guarded"] == true, "every seam must be guarded")?;
         let is_known = SEAM_KINDS.iter().any(|kind| seam["kind"] == *kind);
         reply.require(is_known, "a seam's `kind` must be a registered one")?;

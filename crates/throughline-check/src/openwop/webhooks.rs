@@ -117,17 +117,15 @@ fn require_within(bound: Duration, inbox: &Inbox, most: u32) -> ProbeResult<()> 
 
 /// No backoff shrinks, so one wait can show that the rest will not fit in the time left.
 async fn until_exhausted(host: &Host<'_>, inbox: &Inbox, most: u32) -> ProbeResult<()> {
-    let decide =
-        |attempts: &[Arc<Delivery>]| match (most.saturating_sub(attempts.len() as u32), attempts) {
-            (0, _) => Some(Ok(())),
-            (left, [.., earlier, later])
-                if (later.at - earlier.at) * left > host.session.time_left() =>
-            {
-                let detail =
-                    format!("the host's {most} attempts outlast the time left (--timeout)");
-                Some(Err(Finding::blocked(detail)))
-            }
-            _ => None,
-        };
+    let decide = |attempts: &[Arc<Delivery>]| {
+        let left = most.saturating_sub(attempts.len() as u32);
+        if left == 0 {
+            return Some(Ok(()));
+        }
+        let [.., earlier, later] = attempts else { return None };
+        let detail = format!("the host's {most} attempts outlast the time left (--timeout)");
+        ((later.at - earlier.at) * left > host.session.time_left())
+            .then(|| Err(Finding::blocked(detail)))
+    };
     inbox.until(host.session, &format!("all {most} attempts"), decide).await?
 }
