@@ -4,10 +4,10 @@ use askama::Template;
 use throughline_protocol::Scope;
 use throughline_service::events::EventSummary;
 
-use crate::format::{When, run_name};
+use crate::format;
 use crate::highlight::Code;
 use crate::layout::{Layout, Pager};
-use crate::visit::{PageResult, Visit, encoded, render};
+use crate::visit::{PageResult, Visit, render};
 
 #[derive(Template)]
 #[template(path = "events.html")]
@@ -16,7 +16,7 @@ struct ListPage {
     source: String,
     /// Shown in an example on the empty page, if the key may publish.
     publish_url: Option<String>,
-    rows: Vec<Row>,
+    events: Vec<EventSummary>,
     pager: Pager,
 }
 
@@ -24,27 +24,8 @@ struct ListPage {
 #[template(path = "event.html")]
 struct EventPage {
     layout: Layout,
-    row: Row,
-    envelope: Code,
-}
-
-struct Row {
     event: EventSummary,
-    /// The value of `?source=` that selects the event's source.
-    source_param: String,
-    run: Option<String>,
-    when: When,
-}
-
-impl Row {
-    fn new(visit: &Visit, event: EventSummary) -> Self {
-        Self {
-            source_param: encoded(&event.source_ref),
-            run: event.run.as_ref().map(run_name),
-            when: When::new(event.time, visit.now),
-            event,
-        }
-    }
+    envelope: Code,
 }
 
 pub(crate) async fn list(visit: Visit) -> PageResult {
@@ -53,18 +34,17 @@ pub(crate) async fn list(visit: Visit) -> PageResult {
         visit.service.recent_events(caller, source.as_deref(), &visit.page()).await?;
     let publish_url = format!("{}/api/events", visit.base_url());
     render(&ListPage {
-        layout: visit.layout(),
+        layout: Layout::of(&visit),
         source: source.unwrap_or_default(),
         publish_url: visit.may(Scope::EventsPublish).then_some(publish_url),
-        rows: events.into_iter().map(|event| Row::new(&visit, event)).collect(),
+        events,
         pager: Pager::new(&visit, next_cursor.as_deref()),
     })
 }
 
 pub(crate) async fn show(visit: Visit) -> PageResult {
-    let (id, source) = (visit.request.segment(2), visit.query("source"));
+    let (id, source) = (visit.id(), visit.query("source"));
     let (event, envelope) =
         visit.service.get_event(visit.caller()?, source.as_deref(), &id).await?;
-    let (row, envelope) = (Row::new(&visit, event), Code::json(&envelope));
-    render(&EventPage { layout: visit.layout(), row, envelope })
+    render(&EventPage { layout: Layout::of(&visit), event, envelope: Code::json(&envelope) })
 }

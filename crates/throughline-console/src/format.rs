@@ -1,31 +1,27 @@
-//! Formats times, numbers and states for display.
+//! Formats times, numbers and statuses for display. Templates call these functions, and pass each
+//! argument by reference.
 
+use std::fmt::Display;
 use std::time::Duration;
 
 use throughline_protocol::text::is_direction_mark;
+pub(crate) use throughline_protocol::text::shortened;
 use throughline_protocol::{RunId, Timestamp};
+use throughline_service::approvals::VoteKind;
+use throughline_service::runs::RunOverview;
 
-/// An instant, and how far it is from now.
-#[derive(Clone)]
-pub(crate) struct When {
-    pub at: Timestamp,
-    pub relative: String,
+/// How far an instant is from now.
+pub(crate) fn relative(at: &Timestamp, now: &Timestamp) -> String {
+    match (now.since(*at), at.since(*now)) {
+        (past, _) if past.as_secs() >= 5 => format!("{} ago", roughly(past)),
+        (_, ahead) if ahead.as_secs() >= 1 => format!("in {}", roughly(ahead)),
+        _ => "just now".to_owned(),
+    }
 }
 
-impl When {
-    pub fn new(at: Timestamp, now: Timestamp) -> Self {
-        let relative = match (now.since(at), at.since(now)) {
-            (past, _) if past.as_secs() >= 5 => format!("{} ago", roughly(past)),
-            (_, ahead) if ahead.as_secs() >= 1 => format!("in {}", roughly(ahead)),
-            _ => "just now".to_owned(),
-        };
-        Self { at, relative }
-    }
-
-    /// The page's script replaces this with the reader's local time.
-    pub fn in_utc(&self) -> String {
-        format!("{:.19} UTC", self.at.to_string().replace('T', " "))
-    }
+/// The page's script replaces this with the reader's local time.
+pub(crate) fn in_utc(at: &Timestamp) -> String {
+    format!("{:.19} UTC", at.to_string().replace('T', " "))
 }
 
 pub(crate) fn roughly(span: Duration) -> String {
@@ -45,6 +41,10 @@ pub(crate) fn duration(span: Duration) -> String {
         seconds @ 3600..86_400 => format!("{} h {} min", seconds / 3600, seconds / 60 % 60),
         seconds => format!("{} d {} h", seconds / 86_400, seconds / 3600 % 24),
     }
+}
+
+pub(crate) fn run_duration(run: &RunOverview, now: &Timestamp) -> String {
+    duration(run.ended_at.unwrap_or(*now).since(run.id.created_at()))
 }
 
 /// With commas between its thousands.
@@ -80,32 +80,43 @@ pub(crate) fn run_name(id: &RunId) -> String {
     local_id(&id.to_string()).to_owned()
 }
 
-/// The state of a run, a step, a subscription or a delivery. Each tone has a colour and a shape.
-#[derive(Clone)]
-pub(crate) struct State {
-    pub label: String,
-    pub tone: &'static str,
+/// Percent-encodes text for a query.
+pub(crate) fn encoded(text: &str) -> String {
+    form_urlencoded::byte_serialize(text.as_bytes()).collect()
 }
 
-impl State {
-    pub fn of(name: &str) -> Self {
-        let tone = match name {
-            "completed" | "active" | "delivered" => "good",
-            "failed" | "undeliverable" | "rejected" => "bad",
-            "running" | "retrying" | "cancelling" => "busy",
-            "suspended" | "waiting-approval" | "waiting-input" | "waiting-external" => "wait",
-            "paused" => "hold",
-            "pending" | "not run" => "idle",
-            _ => "off",
-        };
-        let label = match name {
-            "suspended" => "Waiting".to_owned(),
-            "waiting-approval" => "Needs approval".to_owned(),
-            "waiting-input" => "Needs input".to_owned(),
-            "waiting-external" => "Awaits an event".to_owned(),
-            other => capitalised(other),
-        };
-        Self { label, tone }
+/// The CSS class and the icon for the status of a run, a step, a subscription or a delivery.
+pub(crate) fn tone(status: impl Display) -> &'static str {
+    match status.to_string().as_str() {
+        "completed" | "active" | "delivered" => "good",
+        "failed" | "undeliverable" | "rejected" => "bad",
+        "running" | "retrying" | "cancelling" => "busy",
+        "suspended" | "waiting-approval" | "waiting-input" | "waiting-external" => "wait",
+        "paused" => "hold",
+        "pending" | "not run" => "idle",
+        _ => "off",
+    }
+}
+
+/// Such a status in words.
+pub(crate) fn label(status: impl Display) -> String {
+    capitalised(match status.to_string().as_str() {
+        "suspended" => "waiting",
+        "waiting-approval" => "needs approval",
+        "waiting-input" => "needs input",
+        "waiting-external" => "awaits an event",
+        other => other,
+    })
+}
+
+/// What a voter did, and its tone.
+pub(crate) fn vote(kind: &VoteKind) -> (&'static str, &'static str) {
+    match kind {
+        VoteKind::Accept => ("approved", "good"),
+        VoteKind::EditAccept => ("approved with changes", "good"),
+        VoteKind::Reject => ("rejected", "bad"),
+        VoteKind::Refine => ("asked for changes", "hold"),
+        VoteKind::Revoked => ("no longer counts, since the key is revoked", "off"),
     }
 }
 
@@ -121,8 +132,8 @@ impl Choice {
         Self { value: value.to_owned(), label: label.to_owned(), is_chosen: chosen == Some(value) }
     }
 
-    pub fn of_states(names: &[&str], chosen: Option<&str>) -> Vec<Self> {
-        names.iter().map(|name| Self::new(name, &State::of(name).label, chosen)).collect()
+    pub fn of_statuses(names: &[&str], chosen: Option<&str>) -> Vec<Self> {
+        names.iter().map(|name| Self::new(name, &label(name), chosen)).collect()
     }
 }
 

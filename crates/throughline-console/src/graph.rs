@@ -8,8 +8,6 @@ use std::fmt::Write as _;
 use throughline_engine::plan::{NodeIndex, Plan};
 use throughline_protocol::text::shortened;
 
-use crate::format::State;
-
 pub(crate) const STEP_WIDTH: i32 = 164;
 pub(crate) const STEP_HEIGHT: i32 = 54;
 const DUMMY_HEIGHT: i32 = 4;
@@ -38,7 +36,7 @@ pub(crate) struct Step {
     pub label: String,
     pub caption: String,
     /// Set only when the graph shows a run.
-    pub state: Option<State>,
+    pub status: Option<&'static str>,
     pub link: Option<String>,
     pub is_selected: bool,
 }
@@ -117,7 +115,7 @@ impl Graph {
                 id: node.id.clone(),
                 label: shortened(&node.id, 15),
                 caption: format!("{}{repeats}", shortened(node.step_type.label(), 14)),
-                state: None,
+                status: None,
                 link: None,
                 is_selected: false,
             }
@@ -181,9 +179,8 @@ mod tests {
     use super::*;
 
     fn graph(steps: &str) -> Option<Graph> {
-        Graph::of(
-            &definition::load(format!("steps: {{{steps}}}").as_bytes(), Some("w")).unwrap().plan,
-        )
+        let source = format!("steps: {{{steps}}}");
+        Graph::of(&definition::load(source.as_bytes(), Some("w")).unwrap().plan)
     }
 
     #[test]

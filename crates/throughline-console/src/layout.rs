@@ -1,17 +1,20 @@
 //! The layout that every page shares (navigation, flash message and pager), and the error page.
 
 use askama::Template;
+use axum::http::Method;
 use axum::response::{IntoResponse, Response};
 use throughline_protocol::api::subscriptions::ListSubscriptions;
-use throughline_protocol::{ApiError, ErrorCode, Scope, wire_enum};
+use throughline_protocol::{ApiError, ErrorCode, Scope, Timestamp, wire_enum};
 use throughline_service::{Caller, status_of};
 
 use crate::assets;
-use crate::visit::{Visit, encoded, render_with_error, root, see_other};
+use crate::format::encoded;
+use crate::visit::{Visit, render_with_error, root, see_other};
 
 #[derive(Default)]
 pub(crate) struct Layout {
     pub root: String,
+    pub now: Timestamp,
     pub version: &'static str,
     /// Empty without a session, as are the next three.
     pub csrf: String,
@@ -41,7 +44,7 @@ impl Layout {
             ("subscriptions", "Subscriptions", caller.is_some_and(manages)),
         ];
         let tab = |(name, title, is_open): (&'static str, _, bool)| {
-            is_open.then(|| Tab { name, title, is_current: visit.request.raw_segment(1) == name })
+            is_open.then(|| Tab { name, title, is_current: visit.section() == name })
         };
         let scope_label = caller.map(|caller| match caller.key.sources.as_slice() {
             [] => caller.tenant().name.to_string(),
@@ -50,6 +53,7 @@ impl Layout {
         let (session, flash) = (visit.session.as_ref(), visit.query(Flash::PARAMETER));
         Self {
             root: root(&visit.service),
+            now: visit.now,
             version: assets::VERSION.as_str(),
             csrf: session.map(|session| visit.service.csrf_token(session)).unwrap_or_default(),
             name: caller.map(|caller| caller.key.name.clone()).unwrap_or_default(),
@@ -57,6 +61,11 @@ impl Layout {
             tabs: sections.into_iter().filter_map(tab).collect(),
             flash: flash.as_deref().and_then(Flash::parse).map(Flash::text),
         }
+    }
+
+    /// The login page, which then leads on to `next`.
+    pub fn login_url(&self, next: &str) -> String {
+        format!("{}/login?next={}", self.root, encoded(next))
     }
 
     pub fn offers(&self, section: &str) -> bool {
@@ -118,9 +127,9 @@ impl Pager {
 
 /// What the error page needs, saved before the handler consumes the visit.
 pub(crate) struct ErrorContext {
-    pub layout: Layout,
-    pub here: String,
-    pub is_post: bool,
+    layout: Layout,
+    here: String,
+    is_post: bool,
 }
 
 #[derive(Template)]
@@ -133,10 +142,15 @@ struct ErrorPage<'a> {
 }
 
 impl ErrorContext {
+    pub fn of(visit: &Visit) -> Self {
+        let here = visit.link_with(Flash::PARAMETER, None);
+        Self { layout: Layout::of(visit), here, is_post: visit.request.method == Method::POST }
+    }
+
     pub fn render(self, error: &ApiError) -> Response {
         let Self { layout, here, is_post } = self;
         if matches!(error.code, ErrorCode::Unauthenticated | ErrorCode::CredentialRevoked) {
-            return see_other(format!("{}/login?next={}", layout.root, encoded(&here)));
+            return see_other(layout.login_url(&here));
         }
         let heading = match error.code.status() {
             500.. => "Something went wrong",

@@ -38,6 +38,7 @@ use futures_util::future::BoxFuture;
 use throughline_protocol::ApiError;
 use throughline_server::{App, meter_responses};
 
+use crate::layout::ErrorContext;
 use crate::visit::{PageResult, Visit};
 
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; \
@@ -89,7 +90,7 @@ where
     move |State(app), request| {
         Box::pin(async move {
             let (visit, admitted) = Visit::begin(app, request).await;
-            let error_context = visit.error_context();
+            let error_context = ErrorContext::of(&visit);
             let shown = match admitted {
                 Ok(()) => handle(visit).await,
                 Err(error) => Err(error),

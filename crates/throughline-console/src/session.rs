@@ -72,13 +72,17 @@ struct Login<'a> {
 pub(crate) async fn home(visit: Visit) -> PageResult {
     visit.caller()?;
     let message = "this key may not read runs, workflows, approvals, events or subscriptions";
-    let first = visit.layout().tabs.first().map(|tab| visit.redirect(&format!("/{}", tab.name)));
+    let first =
+        Layout::of(&visit).tabs.first().map(|tab| visit.redirect(&format!("/{}", tab.name)));
     first.ok_or_else(|| ApiError::new(ErrorCode::Forbidden, message))
 }
 
 pub(crate) async fn login_form(visit: Visit) -> PageResult {
-    let next = visit.query("next").unwrap_or_default();
-    render_with_error(&Login { layout: visit.layout(), next: &next, error: None }, None)
+    login_page(&visit, &visit.query("next").unwrap_or_default(), None)
+}
+
+fn login_page(visit: &Visit, next: &str, error: Option<&ApiError>) -> PageResult {
+    render_with_error(&Login { layout: Layout::of(visit), next, error }, error)
 }
 
 pub(crate) async fn log_in(visit: Visit) -> PageResult {
@@ -91,19 +95,16 @@ pub(crate) async fn log_in(visit: Visit) -> PageResult {
         ))),
         token => token,
     };
-    let token = match &token {
+    let token = match token {
         Ok(token) => token,
-        Err(error) => {
-            let page = Login { layout: visit.layout(), next, error: Some(error) };
-            return render_with_error(&page, Some(error));
-        }
+        Err(error) => return login_page(&visit, next, Some(&error)),
     };
     // The browser is about to drop the cookie that it has, and could then never log it out.
     if let Some(replaced) = &visit.session {
         visit.service.log_out(replaced).await?;
     }
     let next = next.strip_prefix(&root(&visit.service)).filter(|path| is_below_root(path));
-    Ok(with_cookie(&visit, token, SESSION_LIFETIME, visit.redirect(next.unwrap_or_default())))
+    Ok(with_cookie(&visit, &token, SESSION_LIFETIME, visit.redirect(next.unwrap_or_default())))
 }
 
 /// A browser keeps a `Secure` cookie from plain `http` only if that is on its own machine.

@@ -8,13 +8,14 @@ use axum::http::header::{LOCATION, RETRY_AFTER};
 use axum::http::{Method, StatusCode};
 use axum::response::{Html, IntoResponse, Response};
 use data_encoding::HEXLOWER;
+use percent_encoding::percent_decode_str;
 use serde::Serialize;
 use throughline_protocol::api::PageQuery;
 use throughline_protocol::{ApiError, ErrorCode, Scope, Timestamp};
 use throughline_server::{ApiRequest, App};
 use throughline_service::{Caller, Input, Service, Session, status_of};
 
-use crate::layout::{ErrorContext, Flash, Layout};
+use crate::layout::Flash;
 use crate::session;
 
 pub(crate) type PageResult = Result<Response, ApiError>;
@@ -25,17 +26,15 @@ pub(crate) struct Visit {
     pub session: Option<Session>,
     pub form: Form,
     pub now: Timestamp,
-    is_post: bool,
 }
 
 impl Visit {
     /// Resolves the session, applies the limits and reads the form. The visit is returned even if
     /// that fails, so that the error page can be rendered.
     pub async fn begin(app: Arc<App>, request: Request) -> (Self, Result<(), ApiError>) {
-        let (service, is_post) = (Arc::clone(&app.service), request.method() == Method::POST);
+        let service = Arc::clone(&app.service);
         let (request, now) = (ApiRequest::new(request, app), service.world.clock.now());
-        let mut visit =
-            Self { request, service, session: None, form: Form::default(), now, is_post };
+        let mut visit = Self { request, service, session: None, form: Form::default(), now };
         let admitted = visit.admit().await;
         (visit, admitted)
     }
@@ -50,7 +49,7 @@ impl Visit {
             counted.map_err(|_| ApiError::new(ErrorCode::RateLimited, message))?;
             self.request.count_as_load(session.caller.tenant().key)?;
         }
-        if self.is_post {
+        if self.request.method == Method::POST {
             self.form = Form::parse(self.request.body::<()>().await?.bytes());
             session::check_csrf(self)?;
         }
@@ -83,6 +82,20 @@ impl Visit {
         self.request.path().strip_prefix("/console").unwrap_or_default()
     }
 
+    /// The first segment of that path, such as `runs`.
+    pub fn section(&self) -> &str {
+        self.path().split('/').nth(1).unwrap_or_default()
+    }
+
+    /// The id or token that follows the section, as it was sent.
+    pub fn raw_id(&self) -> &str {
+        self.path().split('/').nth(2).unwrap_or_default()
+    }
+
+    pub fn id(&self) -> String {
+        percent_decode_str(self.raw_id()).decode_utf8_lossy().into_owned()
+    }
+
     /// The URL of this page, with one query parameter set or removed.
     pub fn link_with(&self, name: &str, value: Option<&str>) -> String {
         let kept = form_urlencoded::parse(self.request.raw_query().as_bytes())
@@ -91,15 +104,6 @@ impl Visit {
         let query = query.extend_pairs(kept).extend_pairs(value.map(|value| (name, value)));
         let link = format!("{}{}?{}", root(&self.service), self.path(), query.finish());
         link.trim_end_matches('?').to_owned()
-    }
-
-    pub fn layout(&self) -> Layout {
-        Layout::of(self)
-    }
-
-    pub fn error_context(&self) -> ErrorContext {
-        let here = self.link_with(Flash::PARAMETER, None);
-        ErrorContext { layout: self.layout(), here, is_post: self.is_post }
     }
 
     /// Redirects to a path below the console's root.
@@ -146,11 +150,6 @@ pub(crate) fn render_with_error(page: &impl Template, error: Option<&ApiError>) 
     };
     let retry_after = (status == StatusCode::TOO_MANY_REQUESTS).then_some([(RETRY_AFTER, "1")]);
     Ok((status, retry_after, render(page)?).into_response())
-}
-
-/// Percent-encodes text for a query.
-pub(crate) fn encoded(text: &str) -> String {
-    form_urlencoded::byte_serialize(text.as_bytes()).collect()
 }
 
 #[derive(Default)]

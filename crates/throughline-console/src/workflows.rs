@@ -8,17 +8,17 @@ use throughline_json::{Object, Value};
 use throughline_protocol::api::runs::{CreateRun, NewRun};
 use throughline_protocol::api::workflows::{RevisionQuery, Trigger};
 use throughline_protocol::pattern::Pattern;
-use throughline_protocol::text::shortened;
+
 use throughline_protocol::{ApiError, RunId};
-use throughline_service::runs::{RunOverview, StartHeaders};
+use throughline_service::runs::StartHeaders;
 use throughline_service::workflows::{WorkflowDetails, WorkflowOverview};
 
-use crate::format::{When, run_name};
+use crate::format::{self, shortened};
 use crate::graph::Graph;
 use crate::highlight::Code;
 use crate::inputs::{Input, plain};
 use crate::layout::{Layout, Pager};
-use crate::runs::Row;
+use crate::runs;
 use crate::visit::{PageResult, Visit, render, render_with_error};
 
 /// How many revisions are linked on each side of the one that is shown.
@@ -29,32 +29,18 @@ const NEARBY_REVISIONS: u32 = 4;
 struct ListPage {
     layout: Layout,
     base_url: String,
-    rows: Vec<WorkflowRow>,
+    workflows: Vec<WorkflowOverview>,
     pager: Pager,
-}
-
-struct WorkflowRow {
-    id: String,
-    revision: u32,
-    updated: When,
-    next_firing: Option<When>,
-    runs: Vec<Row>,
 }
 
 #[derive(Template)]
 #[template(path = "workflow.html")]
 struct WorkflowPage<'a> {
     layout: Layout,
-    id: &'a str,
-    description: &'a str,
-    revision: u32,
-    current: u32,
+    workflow: &'a WorkflowDetails,
     revisions: Vec<u32>,
-    updated: When,
     graph: Option<Graph>,
     source: Code,
-    triggers: Vec<TriggerRow>,
-    runs: Vec<Row>,
     /// `None` if no run can be started from this page.
     inputs: Option<Vec<Input>>,
     tags: &'a str,
@@ -62,33 +48,11 @@ struct WorkflowPage<'a> {
     error: Option<&'a ApiError>,
 }
 
-struct TriggerRow {
-    name: String,
-    kind: &'static str,
-    description: String,
-    next_firing: Option<When>,
-}
-
 pub(crate) async fn list(visit: Visit) -> PageResult {
     let service = &visit.service;
     let (workflows, next) = service.list_workflow_overviews(visit.caller()?, &visit.page()).await?;
-    let row = |WorkflowOverview { head, next_firing, latest_runs }| WorkflowRow {
-        id: head.id,
-        revision: head.revision,
-        updated: When::new(head.updated_at, visit.now),
-        next_firing: next_firing.map(|due| When::new(due, visit.now)),
-        runs: run_rows(&visit, &latest_runs),
-    };
-    render(&ListPage {
-        layout: visit.layout(),
-        base_url: visit.base_url().to_owned(),
-        rows: workflows.into_iter().map(row).collect(),
-        pager: Pager::new(&visit, next.as_deref()),
-    })
-}
-
-fn run_rows(visit: &Visit, runs: &[RunOverview]) -> Vec<Row> {
-    runs.iter().map(|run| Row::new(visit, run)).collect()
+    let (base_url, pager) = (visit.base_url().to_owned(), Pager::new(&visit, next.as_deref()));
+    render(&ListPage { layout: Layout::of(&visit), base_url, workflows, pager })
 }
 
 pub(crate) async fn show(visit: Visit) -> PageResult {
@@ -99,39 +63,27 @@ pub(crate) async fn start(visit: Visit) -> PageResult {
     visit.caller()?.authorize::<CreateRun>()?;
     let workflow = load(&visit).await?;
     match create_run(&visit, &workflow).await {
-        Ok(run) => Ok(visit.redirect(&format!("/runs/{}", run_name(&run)))),
+        Ok(run) => Ok(visit.redirect(&runs::path_of(&run))),
         Err(error) => page(&visit, &workflow, Some(&error)),
     }
 }
 
 async fn load(visit: &Visit) -> Result<WorkflowDetails, ApiError> {
-    let (id, query) =
-        (visit.request.segment(2), RevisionQuery { revision: visit.query("revision") });
-    visit.service.get_workflow_details(visit.caller()?, &id, &query).await
+    let query = RevisionQuery { revision: visit.query("revision") };
+    visit.service.get_workflow_details(visit.caller()?, &visit.id(), &query).await
 }
 
 fn page(visit: &Visit, workflow: &WorkflowDetails, error: Option<&ApiError>) -> PageResult {
     let WorkflowDetails { shown, plan, .. } = workflow;
     let oldest = shown.revision.saturating_sub(NEARBY_REVISIONS).max(1).min(shown.revision);
     let newest = workflow.highest_revision.min(shown.revision.saturating_add(NEARBY_REVISIONS));
-    let trigger_row = |trigger: &Trigger| TriggerRow {
-        name: trigger.name.clone(),
-        kind: trigger.kind,
-        description: describe(trigger, plan),
-        next_firing: trigger.next_at.flatten().map(|due| When::new(due, visit.now)),
-    };
     let page = WorkflowPage {
-        layout: visit.layout(),
-        id: &shown.id,
-        description: shown.definition.description().unwrap_or_default(),
-        revision: shown.revision,
-        current: workflow.current_revision,
+        layout: Layout::of(visit),
+        workflow,
         revisions: (oldest..=newest).rev().collect(),
-        updated: When::new(shown.updated_at, visit.now),
+
         graph: Graph::of(plan),
         source: Code::source(&shown.source),
-        triggers: workflow.triggers.iter().map(trigger_row).collect(),
-        runs: run_rows(visit, &workflow.latest_runs),
         inputs: workflow.may_start.then(|| inputs(visit, workflow)),
         tags: visit.form.filled("tags").unwrap_or_default(),
         idempotency_key: visit.new_idempotency_key(),

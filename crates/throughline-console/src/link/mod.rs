@@ -6,15 +6,14 @@ mod subject;
 
 use askama::Template;
 use throughline_protocol::api::approvals::{Answer, ResolveInterruptByToken};
-use throughline_protocol::{ApiError, ErrorCode, Timestamp};
-use throughline_service::approvals::{Answering, InterruptDetails, InterruptState};
+use throughline_protocol::{ApiError, ErrorCode, RunId, Timestamp};
+use throughline_service::approvals::{Answering, InterruptDetails, InterruptState, Waiting};
 
 use self::answer::AnswerForm;
 use self::subject::Subject;
-use super::format::{State, When, run_name};
-use super::layout::Layout;
-use super::runs::votes::VoteRow;
-use super::visit::{PageResult, Visit, encoded, render_with_error};
+use crate::format;
+use crate::layout::Layout;
+use crate::visit::{PageResult, Visit, render_with_error};
 
 #[derive(Default, Template)]
 #[template(path = "link.html")]
@@ -22,59 +21,51 @@ struct InterruptPage<'a> {
     layout: Layout,
     /// `None` once the link has expired.
     subject: Option<Subject>,
-    outcome: Option<Outcome>,
-    asked: Option<When>,
-    deadline: Option<When>,
-    /// Each question's asker and text.
-    questions: Vec<(&'a str, &'a str)>,
-    voters: &'a [String],
-    votes: Vec<VoteRow>,
+    outcome: Option<Outcome<'a>>,
+    step: &'a str,
+    waiting: Option<&'a Waiting>,
     answers: Option<AnswerForm>,
     /// Where to log in, if only another key could decide.
     login: Option<String>,
-    run: Option<String>,
+    run: Option<&'a RunId>,
     error: Option<&'a ApiError>,
 }
 
 /// The banner of an interrupt that can no longer be answered here.
-struct Outcome {
-    state: State,
-    by: String,
-    when: Option<When>,
-    remark: String,
+struct Outcome<'a> {
+    label: &'static str,
+    tone: &'static str,
+    by: &'a str,
+    at: Option<Timestamp>,
+    remark: &'a str,
 }
 
-impl Outcome {
-    /// The banner takes the colour and the icon of the status `styled_as`.
-    fn new(label: &str, styled_as: &str, remark: &str) -> Self {
-        let state = State { label: label.to_owned(), ..State::of(styled_as) };
-        Self { state, by: String::new(), when: None, remark: remark.to_owned() }
+impl<'a> Outcome<'a> {
+    fn unanswered(label: &'static str, remark: &'a str) -> Self {
+        Self { label, tone: "off", by: "", at: None, remark }
     }
 
-    fn of(state: &InterruptState, has_expired: bool, now: Timestamp) -> Option<Self> {
+    fn of(state: &'a InterruptState, has_expired: bool) -> Option<Self> {
         Some(match state {
             InterruptState::Waiting(_) => return None,
             InterruptState::LinkExpired => {
-                Self::new("This link has expired", "expired", "Ask for a new one.")
+                Self::unanswered("This link has expired", "Ask for a new one.")
             }
             InterruptState::Closed => {
                 let remark = if has_expired { "" } else { "It closed before anyone decided." };
-                Self::new("No longer needed", "cancelled", remark)
+                Self::unanswered("No longer needed", remark)
             }
             InterruptState::Resolved { at, action, by, comment, .. } => {
-                let (label, styled_as) = match action.as_deref() {
-                    Some("accept") => ("Approved", "completed"),
-                    Some("edit-accept") => ("Approved with changes", "completed"),
-                    Some("reject") => ("Rejected", "failed"),
-                    Some("refine") => ("Sent back for changes", "paused"),
-                    Some("timeout") => ("Timed out", "expired"),
-                    _ => ("Answered", "completed"),
+                let (label, tone) = match action.as_deref() {
+                    Some("accept") => ("Approved", "good"),
+                    Some("edit-accept") => ("Approved with changes", "good"),
+                    Some("reject") => ("Rejected", "bad"),
+                    Some("refine") => ("Sent back for changes", "hold"),
+                    Some("timeout") => ("Timed out", "off"),
+                    _ => ("Answered", "good"),
                 };
-                Self {
-                    by: by.clone().unwrap_or_default(),
-                    when: Some(When::new(*at, now)),
-                    ..Self::new(label, styled_as, comment.as_deref().unwrap_or_default())
-                }
+                let [by, remark] = [by, comment].map(|text| text.as_deref().unwrap_or_default());
+                Self { label, tone, by, at: Some(*at), remark }
             }
         })
     }
@@ -112,13 +103,13 @@ pub(super) async fn decide_as_session(visit: Visit) -> PageResult {
 
 async fn load_by_link(visit: &Visit) -> Result<InterruptDetails, ApiError> {
     let service = &visit.service;
-    let link = service.verify_link(visit.request.peer, &visit.request.segment(2)).await?;
+    let link = service.verify_link(visit.request.peer, &visit.id()).await?;
     service.get_interrupt_by_link(link, visit.caller().ok()).await
 }
 
 async fn load_by_id(visit: &Visit) -> Result<InterruptDetails, ApiError> {
     let caller = visit.caller()?;
-    let id = format!("{}/{}", caller.tenant().name, visit.request.raw_segment(2));
+    let id = format!("{}/{}", caller.tenant().name, visit.raw_id());
     visit.service.get_interrupt(caller, &id).await
 }
 
@@ -141,34 +132,29 @@ fn dead_link(visit: &Visit, error: ApiError) -> PageResult {
         ErrorCode::NotFound => "What it was about is no longer kept.",
         _ => "Check that all of it was copied, or ask for a new one.",
     };
-    let outcome = Some(Outcome::new("This link does not work", "expired", remark));
-    let page = InterruptPage { layout: visit.layout(), outcome, ..InterruptPage::default() };
+    let outcome = Some(Outcome::unanswered("This link does not work", remark));
+    let page = InterruptPage { layout: Layout::of(visit), outcome, ..InterruptPage::default() };
     render_with_error(&page, Some(&error))
 }
 
 fn page(visit: &Visit, interrupt: &InterruptDetails, error: Option<&ApiError>) -> PageResult {
     let InterruptDetails { node_id, request, state, .. } = interrupt;
     let mut page = InterruptPage {
-        layout: visit.layout(),
+        layout: Layout::of(visit),
         subject: request.as_ref().map(|request| Subject::of(request, state, node_id)),
-        outcome: Outcome::of(state, request.is_none(), visit.now),
-        run: interrupt.run.as_ref().map(run_name),
+        outcome: Outcome::of(state, request.is_none()),
+        step: node_id,
+        run: interrupt.run.as_ref(),
         error,
         ..InterruptPage::default()
     };
     if let (Some(request), InterruptState::Waiting(waiting)) = (request, state) {
-        page.asked = Some(When::new(waiting.requested_at, visit.now));
-        page.deadline = waiting.deadline.map(|deadline| When::new(deadline, visit.now));
-        let questions = waiting.questions.iter();
-        page.questions =
-            questions.map(|it| (it.by.as_deref().unwrap_or_default(), &*it.text)).collect();
-        page.voters = &waiting.voters;
-        page.votes = VoteRow::all(node_id, &waiting.votes, visit.now);
+        page.waiting = Some(waiting);
         match waiting.answering {
             Answering::Allowed => page.answers = Some(AnswerForm::new(request, &visit.form)),
             Answering::NeedsAnotherKey => {
                 let here = format!("{}{}", page.layout.root, visit.path());
-                page.login = Some(format!("{}/login?next={}", page.layout.root, encoded(&here)));
+                page.login = Some(page.layout.login_url(&here));
             }
             Answering::ViewOnly => {}
         }

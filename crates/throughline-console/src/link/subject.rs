@@ -43,7 +43,7 @@ impl Subject {
         value.into_iter().for_each(|value| flatten("", value, &mut facts));
         let whole = value.filter(|_| facts.len() > MAX_FACTS).map(Value::to_string);
         facts.truncate(MAX_FACTS);
-        let quorum = data["requiredApprovals"].as_u64().unwrap_or(1);
+
         let fact =
             |(label, value): &(String, String)| (in_written_order(label), in_written_order(value));
         Self {
@@ -51,7 +51,7 @@ impl Subject {
             description: in_written_order(&text(&data["description"])),
             facts: facts.iter().map(fact).collect(),
             whole: whole.as_deref().map(in_written_order),
-            quorum,
+            quorum: data["requiredApprovals"].as_u64().unwrap_or(1),
         }
     }
 }

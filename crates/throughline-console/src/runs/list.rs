@@ -5,14 +5,14 @@ use std::collections::BTreeSet;
 use askama::Template;
 use throughline_protocol::api::PageQuery;
 use throughline_protocol::api::workflows::ListWorkflows;
-use throughline_protocol::text::shortened;
-use throughline_protocol::{ApiError, RunId, RunStatus};
-use throughline_service::runs::{FoundRun, RunOverview, RunSearch};
 
-use super::run_id;
-use crate::format::{Choice, State, When, duration, run_name};
+use throughline_protocol::{ApiError, RunId, RunStatus};
+use throughline_service::runs::{FoundRun, RunSearch};
+
+use super::{path_of, run_id};
+use crate::format::{self, Choice};
 use crate::layout::{Layout, Pager};
-use crate::visit::{PageResult, Visit, encoded, render};
+use crate::visit::{PageResult, Visit, render};
 
 /// How many workflows the filter offers.
 const OFFERED_WORKFLOWS: usize = 200;
@@ -27,61 +27,28 @@ struct ListPage {
     statuses: Vec<Choice>,
     workflows: Vec<Choice>,
     is_filtered: bool,
-    rows: Vec<DetailedRow>,
+    runs: Vec<FoundRun>,
     pager: Pager,
-}
-
-pub(crate) struct Row {
-    pub id: String,
-    pub workflow: String,
-    pub state: State,
-    pub started: When,
-    pub duration: String,
-}
-
-struct DetailedRow {
-    run: Row,
-    /// Each tag as it is shown, and encoded for a query.
-    tags: Vec<(String, String)>,
-    error: Option<String>,
-}
-
-impl Row {
-    pub fn new(visit: &Visit, run: &RunOverview) -> Self {
-        let started = run.id.created_at();
-        Self {
-            id: run_name(&run.id),
-            workflow: run.workflow.clone(),
-            state: State::of(run.status.as_str()),
-            started: When::new(started, visit.now),
-            duration: duration(run.ended_at.unwrap_or(visit.now).since(started)),
-        }
-    }
 }
 
 pub(crate) async fn list(visit: Visit) -> PageResult {
     let caller = visit.caller()?;
     let [search, status, workflow] = ["q", "status", "workflow"].map(|name| visit.query(name));
     if let Some(id) = run_with_id(&visit, search.as_deref().unwrap_or_default()).await? {
-        return Ok(visit.redirect(&format!("/runs/{}", run_name(&id))));
+        return Ok(visit.redirect(&path_of(&id)));
     }
     let unknown = || ApiError::invalid_field("status", "no run can have that status");
     let parsed = status.as_deref().map(|name| RunStatus::parse(name).ok_or_else(unknown));
     let (tag, parsed) = (search.as_deref(), parsed.transpose()?);
     let wanted = RunSearch { tag, workflow: workflow.as_deref(), status: parsed };
-    let (found, next) = visit.service.search_runs(caller, wanted, &visit.page()).await?;
-    let row = |FoundRun { overview, tags, error }| DetailedRow {
-        run: Row::new(&visit, &overview),
-        tags: tags.iter().take(SHOWN_TAGS).map(|tag| (shortened(tag, 32), encoded(tag))).collect(),
-        error: error.map(|error| shortened(&error.message, 160)),
-    };
+    let (runs, next) = visit.service.search_runs(caller, wanted, &visit.page()).await?;
     render(&ListPage {
-        layout: visit.layout(),
+        layout: Layout::of(&visit),
         is_filtered: search.is_some() || status.is_some() || workflow.is_some(),
         search: search.unwrap_or_default(),
-        statuses: Choice::of_states(RunStatus::NAMES, status.as_deref()),
+        statuses: Choice::of_statuses(RunStatus::NAMES, status.as_deref()),
         workflows: workflow_choices(&visit, workflow.as_deref()).await?,
-        rows: found.into_iter().map(row).collect(),
+        runs,
         pager: Pager::new(&visit, next.as_deref()),
     })
 }

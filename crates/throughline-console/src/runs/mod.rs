@@ -4,20 +4,19 @@ mod list;
 mod page;
 mod step;
 mod timeline;
-pub(super) mod votes;
 
 use throughline_protocol::api::Nothing;
 use throughline_protocol::api::forks::{ForkMode, ForkRequest};
 use throughline_protocol::api::runs::{CancelRequest, PauseRequest, ResumeRequest};
-use throughline_protocol::{ApiError, BoundId};
+use throughline_protocol::{ApiError, BoundId, RunId};
 use throughline_service::no_such_run;
 use throughline_service::params::whole_number;
 
-pub(super) use self::list::{Row, list};
+pub(super) use self::list::list;
 pub(super) use self::page::show;
-use super::format::run_name;
-use super::layout::Flash;
-use super::visit::{Form, PageResult, Visit};
+use crate::format::run_name;
+use crate::layout::Flash;
+use crate::visit::{Form, PageResult, Visit};
 
 /// The console's paths leave out a run's tenant. This gives the id in the form that the service takes.
 fn run_id(visit: &Visit, local: &str) -> Result<String, ApiError> {
@@ -25,9 +24,14 @@ fn run_id(visit: &Visit, local: &str) -> Result<String, ApiError> {
     Ok(id.to_run_id().ok_or_else(no_such_run)?.url_form())
 }
 
+/// The path of a run's page, below the console's root.
+pub(super) fn path_of(id: &RunId) -> String {
+    format!("/runs/{}", run_name(id))
+}
+
 pub(super) async fn act(visit: Visit) -> PageResult {
     let (service, caller) = (&visit.service, visit.caller()?);
-    let run = &run_id(&visit, visit.request.raw_segment(2))?;
+    let run = &run_id(&visit, visit.raw_id())?;
     let (id, flash) = match visit.form.action() {
         "pause" => {
             let input = visit.input(&PauseRequest::default());
@@ -56,5 +60,5 @@ pub(super) async fn act(visit: Visit) -> PageResult {
             (reply.decode()?.run_id, Flash::Forked)
         }
     };
-    Ok(visit.redirect(&flash.on(&format!("/runs/{}", run_name(&id)))))
+    Ok(visit.redirect(&flash.on(&path_of(&id))))
 }

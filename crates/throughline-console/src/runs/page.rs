@@ -3,20 +3,20 @@
 use askama::Template;
 use throughline_engine::plan::NodeIndex;
 use throughline_engine::run::Run;
-use throughline_protocol::RunStatus;
 use throughline_protocol::api::runs::RunEnding;
 use throughline_protocol::api::workflows::GetWorkflowRevision;
-use throughline_protocol::text::shortened;
+use throughline_protocol::{RunId, RunStatus, Timestamp};
+
 use throughline_service::runs::{LoggedEvent, RunActions};
 
 use super::run_id;
-use super::step::{ErrorView, StepPanel, step_status};
+use super::step::{StepPanel, step_status};
 use super::timeline::{self, Bar};
-use crate::format::{State, When, duration, in_written_order, local_id, run_name};
+use crate::format::{self, duration, shortened};
 use crate::graph::Graph;
 use crate::highlight::Code;
 use crate::layout::Layout;
-use crate::visit::{PageResult, Visit, encoded, render};
+use crate::visit::{PageResult, Visit, render};
 
 const SHOWN_EVENTS: usize = 200;
 const SHOWN_INTERRUPTS: usize = 10;
@@ -25,59 +25,47 @@ const SHOWN_INTERRUPTS: usize = 10;
 #[template(path = "run.html")]
 struct RunPage<'a> {
     layout: Layout,
-    id: String,
-    workflow: &'a str,
+    run: &'a Run,
     revision: u32,
     may_read_workflow: bool,
-    state: State,
-    is_live: bool,
-    started: When,
+    started_at: Timestamp,
     duration: String,
     owner: &'a str,
-    /// Each tag as it is shown, and encoded for a query.
-    tags: Vec<(&'a str, String)>,
-    /// The run's parent, source and retry: a label and an id for each.
-    related_runs: Vec<(&'static str, String)>,
+    /// The run's parent, source and retry, each with its label.
+    related_runs: [(&'static str, Option<&'a RunId>); 3],
     actions: RunActions,
     idempotency_key: String,
-    error: Option<ErrorView>,
-    failed_step: String,
-    interrupts: Vec<InterruptRow<'a>>,
+    ending: RunEnding,
     graph: Option<Graph>,
     timeline: Vec<TimelineRow<'a>>,
-    panel: Option<StepPanel>,
+    panel: Option<StepPanel<'a>>,
     inputs: Code,
-    outputs: Option<Code>,
-    event_count: usize,
-    events: Vec<EventRow<'a>>,
+    events: &'a [LoggedEvent<'a>],
+    /// The time of the first event.
+    start: Timestamp,
 }
 
-struct InterruptRow<'a> {
-    title: String,
-    step: &'a str,
-    since: When,
-    id: &'a str,
+impl RunPage<'_> {
+    fn latest_events(&self) -> &[LoggedEvent<'_>] {
+        &self.events[self.events.len().saturating_sub(SHOWN_EVENTS)..]
+    }
+
+    fn time_until(&self, event: &LoggedEvent) -> String {
+        duration(event.time.since(self.start))
+    }
 }
 
 struct TimelineRow<'a> {
     id: &'a str,
     link: String,
-    state: State,
+    status: &'static str,
     duration: String,
     bars: Vec<Bar>,
     is_selected: bool,
 }
 
-struct EventRow<'a> {
-    sequence: u32,
-    offset: String,
-    kind: &'a str,
-    step: &'a str,
-    payload: String,
-}
-
 pub(crate) async fn show(visit: Visit) -> PageResult {
-    let (caller, id) = (visit.caller()?, run_id(&visit, visit.request.raw_segment(2))?);
+    let (caller, id) = (visit.caller()?, run_id(&visit, visit.raw_id())?);
     let details = visit.service.get_run_details(caller, &id).await?;
     let (run, events) = (details.run(), Vec::from_iter(details.events()));
     let (plan, snapshot) = (run.plan(), run.snapshot());
@@ -90,7 +78,7 @@ pub(crate) async fn show(visit: Visit) -> PageResult {
     let listed = plan.order.iter().copied().chain((0..plan.nodes.len()).filter(is_started_inline));
     let listed = Vec::from_iter(listed);
     let selected = selected_step(&visit, run, &listed);
-    let state = |index| State::of(step_status(run, index));
+
     let link = |index: NodeIndex| visit.link_with("step", Some(&plan.nodes[index].id));
     let duration_or_status = |index: NodeIndex| {
         histories[index].duration(end).map_or_else(|| step_status(run, index).to_owned(), duration)
@@ -98,7 +86,7 @@ pub(crate) async fn show(visit: Visit) -> PageResult {
     let timeline_row = |&index: &NodeIndex| TimelineRow {
         id: &plan.nodes[index].id,
         link: link(index),
-        state: state(index),
+        status: step_status(run, index),
         duration: duration_or_status(index),
         bars: histories[index].bars(start, end),
         is_selected: selected == Some(index),
@@ -108,55 +96,37 @@ pub(crate) async fn show(visit: Visit) -> PageResult {
     for step in graph.iter_mut().flat_map(|graph| &mut graph.steps) {
         step.caption =
             shortened(&format!("{} · {}", step.caption, duration_or_status(step.index)), 21);
-        (step.state, step.link) = (Some(state(step.index)), Some(link(step.index)));
+        (step.status, step.link) = (Some(step_status(run, step.index)), Some(link(step.index)));
         step.is_selected = selected == Some(step.index);
     }
     for edge in graph.iter_mut().flat_map(|graph| &mut graph.edges) {
         edge.is_taken = edge.ends.iter().all(|node| !histories[*node].attempts.is_empty());
     }
 
-    let ending = events.last().and_then(ending_of).unwrap_or_default();
-    let event_rows =
-        events[events.len().saturating_sub(SHOWN_EVENTS)..].iter().map(|event| EventRow {
-            sequence: event.sequence,
-            offset: duration(event.time.since(start)),
-            kind: event.kind,
-            step: event.node_id,
-            payload: shortened(event.payload, 400),
-        });
-    let related_runs = [
-        ("Parent", run.parent()),
-        ("Forked from", snapshot.parent_run_id.as_ref()),
-        ("Retried as", run.retried_as()),
-    ];
-    let named = |(label, id): (_, Option<_>)| Some((label, run_name(id?)));
     // The API takes a second cancellation, but it changes nothing.
     let cancel = details.actions.cancel && run.status() != RunStatus::Cancelling;
     render(&RunPage {
-        layout: visit.layout(),
-        id: run_name(run.id()),
-        workflow: &plan.id,
+        layout: Layout::of(&visit),
+        run,
         revision: details.revision(),
         may_read_workflow: caller.authorize::<GetWorkflowRevision>().is_ok(),
-        state: State::of(run.status().as_str()),
-        is_live: !run.status().is_terminal(),
-        started: When::new(snapshot.started_at, visit.now),
+        started_at: snapshot.started_at,
         duration: duration(end.since(snapshot.started_at)),
         owner: snapshot.owner.as_ref().map_or("", |owner| &owner.subject.subject_id),
-        tags: run.tags().iter().map(|tag| (tag.as_str(), encoded(tag))).collect(),
-        related_runs: related_runs.into_iter().filter_map(named).collect(),
+        related_runs: [
+            ("Parent", run.parent()),
+            ("Forked from", snapshot.parent_run_id.as_ref()),
+            ("Retried as", run.retried_as()),
+        ],
         actions: RunActions { cancel, ..details.actions },
         idempotency_key: visit.new_idempotency_key(),
-        error: ending.error.as_ref().map(ErrorView::of),
-        failed_step: ending.failed_node_id.unwrap_or_default(),
-        interrupts: interrupt_rows(&visit, run),
+        ending: events.last().and_then(ending_of).unwrap_or_default(),
         graph,
         timeline: listed.iter().map(timeline_row).collect(),
-        panel: selected.map(|node| StepPanel::new(&details, node, &histories[node], visit.now)),
+        panel: selected.map(|node| StepPanel::new(&details, node, &histories[node], end)),
         inputs: Code::json(&snapshot.variables),
-        outputs: ending.outputs.as_ref().map(Code::json),
-        event_count: events.len(),
-        events: event_rows.collect(),
+        events: &events,
+        start,
     })
 }
 
@@ -172,14 +142,4 @@ fn selected_step(visit: &Visit, run: &Run, listed: &[NodeIndex]) -> Option<NodeI
     let urgency =
         |node: &NodeIndex| BY_URGENCY.iter().position(|name| *name == step_status(run, *node));
     named.or_else(|| listed.iter().copied().max_by_key(urgency))
-}
-
-fn interrupt_rows<'a>(visit: &Visit, run: &'a Run) -> Vec<InterruptRow<'a>> {
-    let rows = run.open_interrupts().take(SHOWN_INTERRUPTS).map(|(step, open)| InterruptRow {
-        title: in_written_order(&shortened(open.title().unwrap_or(step), 200)),
-        step,
-        since: When::new(open.requested_at, visit.now),
-        id: local_id(&open.id),
-    });
-    rows.collect()
 }

@@ -6,48 +6,42 @@ use throughline_engine::run::{
     NodeCancelled, NodeCompleted, NodeDispatched, NodeFailed, NodeRetried, NodeSkipped, Run,
 };
 use throughline_protocol::api::runs::NodeStatus;
-use throughline_protocol::text::shortened;
-use throughline_protocol::{EventType, Failure, Timestamp};
+
+use throughline_protocol::{EventType, Failure, RunId, Timestamp};
 use throughline_service::approvals::Vote;
 use throughline_service::runs::{LoggedEvent, RunDetails, StepInputs};
 
 use super::timeline::{Attempt, StepHistory};
-use super::votes::VoteRow;
-use crate::format::{State, When, capitalised, duration, run_name};
+
+use crate::format::{capitalised, duration, shortened};
 use crate::highlight::Code;
 
 /// The panel lists at most this many of the latest attempts, failed passes and child runs.
 const MAX_ROWS: usize = 20;
 
-pub(super) struct StepPanel {
-    pub id: String,
-    pub kind: String,
-    pub state: State,
+pub(super) struct StepPanel<'a> {
+    pub id: &'a str,
+    pub kind: &'static str,
+    pub status: &'static str,
     /// One-line notes, such as why the step was skipped.
     pub remarks: Vec<String>,
-    pub error: Option<ErrorView>,
+    pub error: Option<Failure>,
     /// The inputs, or the reason that they are not shown.
     pub inputs: Result<Code, &'static str>,
     pub outputs: Option<Code>,
     pub attempts: Vec<AttemptRow>,
-    pub votes: Vec<VoteRow>,
+    pub votes: Vec<Vote>,
     /// Each failed pass's id and message.
-    pub failed_passes: Vec<(String, String)>,
-    pub children: Vec<String>,
+    pub failed_passes: Vec<(&'a str, String)>,
+    pub children: Vec<RunId>,
     /// The event from which a branch would do this step again, if such a branch is allowed.
     pub branch_point: Option<u32>,
 }
 
-pub(super) struct ErrorView {
-    pub code: &'static str,
-    pub message: String,
-    pub details: Option<Code>,
-}
-
 pub(super) struct AttemptRow {
     pub number: usize,
-    pub state: State,
-    pub started: When,
+    pub status: &'static str,
+    pub started_at: Timestamp,
     pub duration: String,
     pub error: String,
 }
@@ -60,19 +54,13 @@ pub(super) fn step_status(run: &Run, index: NodeIndex) -> &'static str {
     }
 }
 
-impl ErrorView {
-    pub fn of(error: &Failure) -> Self {
-        let details = error.details.as_ref().map(Code::json);
-        Self { code: error.code.as_str(), message: capitalised(&error.message), details }
-    }
-}
-
-impl StepPanel {
+impl<'a> StepPanel<'a> {
+    /// `end` is when the run ended, or else now.
     pub fn new(
-        details: &RunDetails,
+        details: &'a RunDetails,
         index: NodeIndex,
-        history: &StepHistory,
-        now: Timestamp,
+        history: &StepHistory<'a>,
+        end: Timestamp,
     ) -> Self {
         let run = details.run();
         let (node, status) = (&run.plan().nodes[index], step_status(run, index));
@@ -85,7 +73,7 @@ impl StepPanel {
             }
             Some(NodeStatus::Failed) => {
                 let failed = latest::<NodeFailed>(history, &node.id, EventType::NodeFailed);
-                error = failed.map(|failed| ErrorView::of(&failed.error));
+                error = failed.map(|failed| failed.error);
             }
             Some(NodeStatus::Skipped) => {
                 let skipped = latest::<NodeSkipped>(history, &node.id, EventType::NodeSkipped);
@@ -104,31 +92,29 @@ impl StepPanel {
             remarks.extend(summary.round.map(|round| format!("Times sent back: {round}")));
         }
 
-        let attempt_row = |(index, attempt): (usize, &Attempt)| {
-            let end = attempt.ended.map(|event| event.time).or(details.ended_at()).unwrap_or(now);
-            AttemptRow {
+        let attempt_row =
+            |(index, Attempt { started, ended, state }): (usize, &Attempt)| AttemptRow {
                 number: index + 1,
-                state: State::of(attempt.state),
-                started: When::new(attempt.started.time, now),
-                duration: duration(end.since(attempt.started.time)),
-                error: attempt.ended.as_ref().map(error_message).unwrap_or_default(),
-            }
-        };
+                status: state,
+                started_at: started.time,
+                duration: duration(ended.map_or(end, |event| event.time).since(started.time)),
+                error: ended.as_ref().map(error_message).unwrap_or_default(),
+            };
         let attempts = history.attempts.iter().enumerate().rev().map(attempt_row);
         let newest_first = || history.events.iter().rev();
         let failed_passes = newest_first()
             .filter(|event| {
                 event.event_type() == Some(EventType::NodeFailed) && event.node_id != node.id
             })
-            .map(|event| (event.node_id.to_owned(), error_message(event)));
+            .map(|event| (event.node_id, error_message(event)));
         let children = newest_first()
             .filter_map(|event| event.payload_if::<NodeDispatched>(EventType::NodeDispatched))
-            .map(|dispatched| run_name(&dispatched.child_run_id));
+            .map(|dispatched| dispatched.child_run_id);
         let first_start = history.attempts.first().map(|first| first.started.sequence);
         Self {
-            id: node.id.clone(),
-            kind: node.step_type.label().to_owned(),
-            state: State::of(status),
+            id: &node.id,
+            kind: node.step_type.label(),
+            status,
             remarks,
             error,
             inputs: match details.step_inputs(index) {
@@ -139,7 +125,7 @@ impl StepPanel {
             },
             outputs,
             attempts: attempts.take(MAX_ROWS).collect(),
-            votes: VoteRow::all(&node.id, &Vote::latest(&history.events), now),
+            votes: Vote::latest(&history.events),
             failed_passes: failed_passes.take(MAX_ROWS).collect(),
             children: children.take(MAX_ROWS).collect(),
             branch_point: first_start

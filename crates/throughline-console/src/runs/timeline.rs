@@ -10,12 +10,11 @@ use throughline_service::runs::LoggedEvent;
 const MAX_BARS: usize = 24;
 
 /// A period in which an attempt was either running or suspended.
-#[derive(Clone, Copy)]
-pub(super) struct Segment {
-    pub from: Timestamp,
-    pub to: Option<Timestamp>,
+struct Segment {
+    from: Timestamp,
+    to: Option<Timestamp>,
     /// The step's status while the segment is open, and afterwards the way that it ended.
-    pub state: &'static str,
+    state: &'static str,
 }
 
 pub(super) struct Attempt<'a> {
@@ -92,7 +91,7 @@ impl<'a> StepHistory<'a> {
         });
         let bar = |segment: &Segment| {
             let (left, right) = (share(segment.from), share(segment.to.unwrap_or(end)));
-            let tone = crate::format::State::of(segment.state).tone;
+            let tone = crate::format::tone(segment.state);
             Bar { left, width: (right - left).max(Bar::THINNEST), tone }
         };
         shown.rev().take(MAX_BARS).map(bar).collect()

@@ -1,16 +1,13 @@
-//! A subscription's delivery log, and a chart of its latest attempts.
+//! A subscription's attempts and gaps in words, and a chart of its latest attempts.
 
-use std::collections::BTreeSet;
 use std::time::Duration;
 
 use axum::http::StatusCode;
 use throughline_protocol::api::subscriptions::{DeliveryAttempt, Gap};
-use throughline_protocol::{AttemptOutcome, ErrorClass, GapReason};
-use throughline_service::subscriptions::{LogEntry, SubscriptionDetails};
+use throughline_protocol::{AttemptOutcome, ErrorClass, GapReason, Timestamp};
+use throughline_service::subscriptions::SubscriptionDetails;
 
-use crate::format::{Choice, State, When, count, duration};
-use crate::layout::Pager;
-use crate::visit::Visit;
+use crate::format::{count, duration, tone};
 
 /// In percent of the chart's height. It keeps the fastest attempt visible.
 const MIN_BAR_HEIGHT: f64 = 6.0;
@@ -21,7 +18,7 @@ pub(super) struct Chart {
     pub delivered: usize,
     pub median: String,
     pub slowest: String,
-    pub since: Option<When>,
+    pub since: Option<Timestamp>,
 }
 
 /// Its position and size are in percent of the chart's.
@@ -35,7 +32,7 @@ pub(super) struct Bar {
 
 impl Chart {
     /// `attempts` are newest first.
-    pub fn new(visit: &Visit, attempts: &[DeliveryAttempt]) -> Self {
+    pub fn new(attempts: &[DeliveryAttempt]) -> Self {
         let mut millis: Vec<_> = attempts.iter().map(|attempt| attempt.response_time_ms).collect();
         millis.sort_unstable();
         let slowest = millis.last().copied().unwrap_or(0);
@@ -46,27 +43,27 @@ impl Chart {
             left: spacing * index as f64,
             width: spacing * 0.7,
             height: height(attempt.response_time_ms),
-            tone: State::of(attempt.final_status.as_str()).tone,
-            title: format!("{} after {}", response(attempt), took(attempt.response_time_ms)),
+            tone: tone(attempt.final_status),
+            title: format!("{} after {}", response(attempt), took(&attempt.response_time_ms)),
         };
         let delivered =
             attempts.iter().filter(|attempt| attempt.final_status == AttemptOutcome::Delivered);
         Self {
             bars: attempts.iter().rev().enumerate().map(bar).collect(),
             delivered: delivered.count(),
-            median: took(millis.get(millis.len() / 2).copied().unwrap_or(0)),
-            slowest: took(slowest),
-            since: attempts.last().map(|oldest| When::new(oldest.timestamp, visit.now)),
+            median: took(millis.get(millis.len() / 2).unwrap_or(&0)),
+            slowest: took(&slowest),
+            since: attempts.last().map(|oldest| oldest.timestamp),
         }
     }
 }
 
-fn took(millis: u32) -> String {
-    duration(Duration::from_millis(millis.into()))
+pub(super) fn took(millis: &u32) -> String {
+    duration(Duration::from_millis(u64::from(*millis)))
 }
 
 /// The endpoint's status, or why there was none.
-fn response(attempt: &DeliveryAttempt) -> String {
+pub(super) fn response(attempt: &DeliveryAttempt) -> String {
     let error = match attempt.error_class {
         None => {
             let status = attempt.status_code.unwrap_or_default();
@@ -82,56 +79,7 @@ fn response(attempt: &DeliveryAttempt) -> String {
     error.to_owned()
 }
 
-pub(super) struct Log {
-    pub outcomes: Vec<Choice>,
-    pub rows: Vec<Row>,
-    /// The events on this page that used up their attempts and can be redelivered.
-    pub undeliverable: BTreeSet<String>,
-    pub gaps: Vec<String>,
-    pub pager: Pager,
-}
-
-pub(super) struct Row {
-    pub key: i64,
-    pub event: String,
-    pub state: State,
-    pub attempt: String,
-    pub response: String,
-    pub took: String,
-    pub when: When,
-    pub can_redeliver: bool,
-}
-
-impl Log {
-    pub fn new(
-        visit: &Visit,
-        details: &SubscriptionDetails,
-        outcome: Option<AttemptOutcome>,
-    ) -> Self {
-        let row = |LogEntry { key, attempt, can_redeliver }: &LogEntry| Row {
-            key: *key,
-            event: attempt.event_id.clone(),
-            state: State::of(attempt.final_status.as_str()),
-            attempt: attempt.attempt.to_string() + if attempt.redelivery { ", resent" } else { "" },
-            response: response(attempt),
-            took: took(attempt.response_time_ms),
-            when: When::new(attempt.timestamp, visit.now),
-            can_redeliver: *can_redeliver,
-        };
-        let undeliverable = details.log.iter().filter(|entry| {
-            entry.can_redeliver && entry.attempt.final_status == AttemptOutcome::Undeliverable
-        });
-        Self {
-            outcomes: Choice::of_states(AttemptOutcome::NAMES, outcome.map(AttemptOutcome::as_str)),
-            rows: details.log.iter().map(row).collect(),
-            undeliverable: undeliverable.map(|entry| entry.attempt.event_id.clone()).collect(),
-            gaps: details.latest_gaps.iter().map(describe_gap).collect(),
-            pager: Pager::new(visit, details.next_cursor.as_deref()),
-        }
-    }
-}
-
-fn describe_gap(gap: &Gap) -> String {
+pub(super) fn describe_gap(gap: &Gap) -> String {
     let Gap { reason, count: events, first_event_id: first, last_event_id: last } = gap;
     let cause = match reason {
         GapReason::Skipped => "skipped at a resume",

@@ -2,6 +2,8 @@
 
 mod deliveries;
 
+use std::collections::BTreeSet;
+
 use askama::Template;
 use throughline_protocol::api::Nothing;
 use throughline_protocol::api::subscriptions::{
@@ -9,68 +11,60 @@ use throughline_protocol::api::subscriptions::{
 };
 use throughline_protocol::{AttemptOutcome, Scope, StatusReason};
 use throughline_service::subscriptions::ApiSurface::{Api, Eep};
-use throughline_service::subscriptions::{Action, SubscriptionSummary};
+use throughline_service::subscriptions::{Action, SubscriptionDetails, SubscriptionSummary};
 
-use self::deliveries::{Chart, Log};
-use super::format::{State, When, count, roughly, sentence};
-use super::layout::{Flash, Layout, Pager};
-use super::visit::{Form, PageResult, Visit, encoded, render};
+use self::deliveries::Chart;
+use crate::format::{self, Choice, count, roughly, sentence};
+use crate::layout::{Flash, Layout, Pager};
+use crate::visit::{Form, PageResult, Visit, render};
 
 #[derive(Template)]
 #[template(path = "subscriptions.html")]
-struct ListPage {
+struct ListPage<'a> {
     layout: Layout,
     /// Shown in an example on the empty page, if the key may create a subscription.
     create_url: Option<String>,
-    rows: Vec<Summary>,
+    rows: Vec<Summary<'a>>,
     pager: Pager,
 }
 
 #[derive(Template)]
 #[template(path = "subscription.html")]
-struct SubscriptionPage {
+struct SubscriptionPage<'a> {
     layout: Layout,
-    summary: Summary,
+    summary: Summary<'a>,
+    details: &'a SubscriptionDetails,
     /// Why the subscription is stopped, and what to do about it.
     advice: Option<String>,
-    created: When,
-    expires: Option<When>,
-    /// The value of `?source=` that selects the subscription's source.
-    source_param: String,
-    actions: Vec<Action>,
     chart: Chart,
-    log: Log,
+    outcomes: Vec<Choice>,
+    /// The events on this page that used up their attempts and can be redelivered.
+    undeliverable: BTreeSet<&'a str>,
+    pager: Pager,
 }
 
-struct Summary {
-    id: String,
-    state: State,
-    endpoint: String,
-    source: String,
-    owner: String,
-    types: Vec<String>,
-    backlog: String,
-    age: Option<String>,
-}
-
-impl SubscriptionPage {
+impl SubscriptionPage<'_> {
     fn offers(&self, action: Action) -> bool {
-        self.actions.contains(&action)
+        self.details.actions.contains(&action)
     }
 }
 
-impl Summary {
-    fn new(
-        visit: &Visit,
-        SubscriptionSummary { subscription, backlog }: SubscriptionSummary,
-    ) -> Self {
+struct Summary<'a> {
+    subscription: &'a Subscription,
+    endpoint: &'a str,
+    source: &'a str,
+    backlog: String,
+    /// Of the oldest event in the backlog.
+    age: Option<String>,
+}
+
+impl<'a> Summary<'a> {
+    fn new(visit: &Visit, summary: &'a SubscriptionSummary) -> Self {
+        let SubscriptionSummary { subscription, backlog } = summary;
         Self {
-            id: subscription.id,
-            state: State::of(subscription.state.status.as_str()),
-            endpoint: subscription.url.unwrap_or_else(|| "Read as a stream".to_owned()),
-            source: subscription.source.unwrap_or_else(|| "every run".to_owned()),
-            owner: subscription.owner,
-            types: subscription.types,
+            subscription,
+            endpoint: subscription.url.as_deref().unwrap_or("Read as a stream"),
+            source: subscription.source.as_deref().unwrap_or("every run"),
             backlog: count(backlog.events) + if backlog.is_partial { "+" } else { "" },
             age: backlog.since.map(|since| roughly(visit.now.since(since))),
         }
@@ -84,29 +78,31 @@ pub(super) async fn list(visit: Visit) -> PageResult {
         visit.service.subscription_summaries(visit.caller()?, filters, &visit.page()).await?;
     let create_url = format!("{}/api/subscriptions", visit.base_url());
     render(&ListPage {
-        layout: visit.layout(),
+        layout: Layout::of(&visit),
         create_url: visit.may(Scope::Admin).then_some(create_url),
-        rows: summaries.into_iter().map(|summary| Summary::new(&visit, summary)).collect(),
+        rows: summaries.iter().map(|summary| Summary::new(&visit, summary)).collect(),
         pager: Pager::new(&visit, next_cursor.as_deref()),
     })
 }
 
 pub(super) async fn show(visit: Visit) -> PageResult {
-    let (caller, id) = (visit.caller()?, visit.request.segment(2));
+    let (caller, id) = (visit.caller()?, visit.id());
     let outcome = visit.query("result").as_deref().and_then(AttemptOutcome::parse);
     let details = visit.service.subscription_details(caller, &id, outcome, &visit.page()).await?;
-    let state = &details.summary.subscription.state;
+    let reason = details.summary.subscription.state.reason;
     let resume_refusal = details.resume_refusal.as_ref().map(|error| sentence(&error.message));
+    let undeliverable = details.log.iter().filter(|entry| {
+        entry.can_redeliver && entry.attempt.final_status == AttemptOutcome::Undeliverable
+    });
     render(&SubscriptionPage {
-        layout: visit.layout(),
-        advice: state.reason.map(|reason| advice(reason).to_owned()).or(resume_refusal),
-        created: When::new(state.created_at, visit.now),
-        expires: state.expires_at.map(|time| When::new(time, visit.now)),
-        source_param: details.source_ref.as_deref().map(encoded).unwrap_or_default(),
-        chart: Chart::new(&visit, &details.latest_attempts),
-        log: Log::new(&visit, &details, outcome),
-        actions: details.actions,
-        summary: Summary::new(&visit, details.summary),
+        layout: Layout::of(&visit),
+        summary: Summary::new(&visit, &details.summary),
+        details: &details,
+        advice: reason.map(|reason| advice(reason).to_owned()).or(resume_refusal),
+        chart: Chart::new(&details.latest_attempts),
+        outcomes: Choice::of_statuses(AttemptOutcome::NAMES, outcome.map(AttemptOutcome::as_str)),
+        undeliverable: undeliverable.map(|entry| entry.attempt.event_id.as_str()).collect(),
+        pager: Pager::new(&visit, details.next_cursor.as_deref()),
     })
 }
 
@@ -126,7 +122,7 @@ fn advice(reason: StatusReason) -> &'static str {
 }
 
 pub(super) async fn act(visit: Visit) -> PageResult {
-    let (service, caller, id) = (&visit.service, visit.caller()?, &visit.request.segment(2));
+    let (service, caller, id) = (&visit.service, visit.caller()?, &visit.id());
     let flash = match visit.form.action() {
         "pause" => {
             let input = visit.input(&Nothing {});

@@ -14,7 +14,6 @@ use axum::http::header::{AsHeaderName, IF_NONE_MATCH};
 use axum::http::{HeaderMap, Method, Uri};
 use hyper::upgrade::OnUpgrade;
 use parking_lot::Mutex;
-use percent_encoding::percent_decode_str;
 use throughline_protocol::TraceContext;
 use throughline_service::Input;
 use throughline_service::throttle::Peer;
@@ -75,15 +74,6 @@ impl ApiRequest {
 
     pub fn path(&self) -> &str {
         self.uri.path()
-    }
-
-    /// A segment of the path as it was sent, counted from 0.
-    pub fn raw_segment(&self, index: usize) -> &str {
-        self.path().split('/').nth(index + 1).unwrap_or_default()
-    }
-
-    pub fn segment(&self, index: usize) -> String {
-        percent_decode_str(self.raw_segment(index)).decode_utf8_lossy().into_owned()
     }
 
     pub fn header(&self, name: impl AsHeaderName) -> Option<Cow<'_, str>> {
