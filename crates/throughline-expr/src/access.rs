@@ -3,11 +3,10 @@
 use std::borrow::Cow;
 
 use throughline_json::{Object, Value, excerpt, kind};
-use throughline_protocol::suggest::did_you_mean;
 
 use super::ast::{Node, STEPS};
 use super::value::{self, expected, integer};
-use super::{Budget, ExprError, ExprErrorKind, Result, StepView};
+use super::{Budget, ExprError, ExprErrorKind, Result, StepView, suggestion};
 
 const OUTCOME: &str = "outcome";
 const ERROR: &str = "error";
@@ -46,28 +45,29 @@ impl Undefined<'_> {
 
     pub fn into_error(self, path: &Node) -> ExprError {
         const OFFER: &str = "give it a value with `| default(…)`";
-        let kind = self.kind(path);
-        let reason = match self {
-            Self::Name("previous") => format!(": the first pass has none; {OFFER}"),
-            Self::Name(name) => did_you_mean(name, ["inputs", STEPS, "run"]),
-            Self::Step => ": there is no such step".to_owned(),
-            Self::Unsettled => format!(": the step has not finished; {OFFER}"),
+        let (kind, offer) = (self.kind(path), Some(OFFER.to_owned()));
+        let (reason, advice) = match self {
+            Self::Name("previous") => (": the first pass has none".to_owned(), offer),
+            Self::Name(name) => (String::new(), suggestion(name, ["inputs", STEPS, "run"])),
+            Self::Step => (": there is no such step".to_owned(), None),
+            Self::Unsettled => (": the step has not finished".to_owned(), offer),
             Self::Output { step: StepView::Completed(outputs), key } => {
-                format!(": the step has no such output{}", hint(&key, outputs, Some(OUTCOME)))
+                (": the step has no such output".to_owned(), hint(&key, outputs, Some(OUTCOME)))
             }
             Self::Output { step: StepView::Failed(_), .. } => {
-                format!(": the step failed, so it has only `{OUTCOME}` and `{ERROR}`; {OFFER}")
+                (format!(": the step failed, so it has only `{OUTCOME}` and `{ERROR}`"), offer)
             }
-            Self::Output { .. } => format!(": the step was skipped; {OFFER}"),
+            Self::Output { .. } => (": the step was skipped".to_owned(), offer),
             Self::Member { of, container, key } => {
-                format!(": `{}` {}", excerpt(&of.to_string()), describe_missing(&container, &key))
+                let (fault, advice) = describe_missing(&container, &key);
+                (format!(": `{}` {fault}", excerpt(&of.to_string())), advice)
             }
-            Self::Empty { filter } => format!(": `{filter}` was given nothing to pick from"),
+            Self::Empty { filter } => {
+                (format!(": `{filter}` was given nothing to pick from"), None)
+            }
         };
-        ExprError {
-            kind,
-            ..ExprError::new(format!("`{}` is undefined{reason}", excerpt(&path.to_string())))
-        }
+        let message = format!("`{}` is undefined{reason}", excerpt(&path.to_string()));
+        ExprError { kind, ..ExprError::new(message) }.advise(advice)
     }
 
     /// A computed key is left out, since it is a value and could be a secret.
@@ -84,22 +84,24 @@ impl Undefined<'_> {
     }
 }
 
-/// Completes a sentence about a container that has nothing at `key`.
-fn describe_missing(container: &Value, key: &Value) -> String {
+/// Completes a sentence about a container that has nothing at `key`, and gives any advice.
+fn describe_missing(container: &Value, key: &Value) -> (String, Option<String>) {
     match container {
-        Value::Object(members) => format!("has no such member{}", hint(key, members, None)),
-        Value::Array(items) if key.is_number() => format!("has a length of {}", items.len()),
-        Value::String(_) if key.is_number() => "is shorter than that".to_owned(),
-        Value::Array(_) | Value::String(_) if key == "length" => {
-            format!("is {}; did you mean `| length`?", kind(container))
+        Value::Object(members) => ("has no such member".to_owned(), hint(key, members, None)),
+        Value::Array(items) if key.is_number() => {
+            (format!("has a length of {}", items.len()), None)
         }
-        other => format!("is {}", kind(other)),
+        Value::String(_) if key.is_number() => ("is shorter than that".to_owned(), None),
+        Value::Array(_) | Value::String(_) if key == "length" => {
+            (format!("is {}", kind(container)), Some("did you mean `| length`?".to_owned()))
+        }
+        other => (format!("is {}", kind(other)), None),
     }
 }
 
-fn hint(key: &Value, members: &Object, also: Option<&str>) -> String {
+fn hint(key: &Value, members: &Object, also: Option<&str>) -> Option<String> {
     let candidates = members.keys().take(MAX_HINT_CANDIDATES).map(|key| key.as_str()).chain(also);
-    key.as_str().map(|key| did_you_mean(key, candidates)).unwrap_or_default()
+    suggestion(key.as_str()?, candidates)
 }
 
 /// `container[key]`, where `of` is the node that gave the container.

@@ -106,10 +106,11 @@ pub(super) fn mixes_string_and_number(left: &Value, right: &Value) -> bool {
 }
 
 pub(super) fn incomparable(left: &Value, right: &Value) -> ExprError {
-    let hint = if mixes_string_and_number(left, right) {
-        "; convert one with `| int`, `| float` or `| string`"
+    let advice = if mixes_string_and_number(left, right) {
+        "convert one with `| int`, `| float` or `| string`"
     } else {
-        "; only numbers and strings have an order"
+        "only numbers and strings have an order"
     };
-    ExprError::new(format!("cannot compare {} with {}{hint}", kind(left), kind(right)))
+    ExprError::new(format!("cannot compare {} with {}", kind(left), kind(right)))
+        .advise(Some(advice))
 }

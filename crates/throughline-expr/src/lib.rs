@@ -109,7 +109,7 @@ impl ExprError {
 
     /// Advises the candidate that `word` most nearly spells, if any is near.
     pub fn suggest<'a>(self, word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Self {
-        self.advise(nearest(word, candidates).map(|meant| format!("did you mean `{meant}`?")))
+        self.advise(suggestion(word, candidates))
     }
 
     /// What is wrong and what to do about it, for a report that shows them apart.
@@ -125,6 +125,10 @@ impl ExprError {
     fn within(self, source: &str) -> Self {
         Self { message: format!("in `{}`: {self}", excerpt(source)), ..self }
     }
+}
+
+fn suggestion<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<String> {
+    nearest(word, candidates).map(|meant| format!("did you mean `{meant}`?"))
 }
 
 /// A name that an expression reads, as far as its text shows: `steps.order.body` reads the root

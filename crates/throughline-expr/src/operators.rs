@@ -77,12 +77,9 @@ impl Operator {
             Self::Power => "**",
             Self::Concatenate => "~",
         };
-        let hint = if mixes_string_and_number(left, right) {
-            "; convert the string with `| int` or `| float`, or join text with `~`"
-        } else {
-            ""
-        };
-        ExprError::new(format!("`{symbol}` cannot take {} and {}{hint}", kind(left), kind(right)))
+        let advice = "convert the string with `| int` or `| float`, or join text with `~`";
+        ExprError::new(format!("`{symbol}` cannot take {} and {}", kind(left), kind(right)))
+            .advise(mixes_string_and_number(left, right).then_some(advice))
     }
 }
 

@@ -142,14 +142,24 @@ pub struct Failure {
     /// Whether another attempt could succeed. A snapshot leaves it out.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub retryable: Option<bool>,
+    /// How many bytes at the end of `message` are advice. It is not stored, and so is 0 once the
+    /// failure is in a log.
+    #[serde(skip)]
+    pub advice_bytes: u32,
 }
 
 impl Failure {
     /// A failure that no further attempt can fix. `reason` is the finer cause, in lower kebab
     /// case, since the registry has few codes for what goes wrong inside a step.
     pub fn permanent(code: ErrorCode, reason: &str, message: impl Into<String>) -> Self {
-        Self { code, message: message.into(), details: None, retryable: Some(false) }
-            .with("reason", reason)
+        Self {
+            code,
+            message: message.into(),
+            details: None,
+            retryable: Some(false),
+            advice_bytes: 0,
+        }
+        .with("reason", reason)
     }
 
     /// A failure that another attempt may fix.
@@ -161,6 +171,12 @@ impl Failure {
     pub fn with(mut self, key: &str, value: impl Into<Value>) -> Self {
         self.details.get_or_insert_default().insert(key.to_owned(), value.into());
         self
+    }
+
+    /// The message without its advice.
+    pub fn problem(&self) -> &str {
+        let length = self.message.len().saturating_sub(self.advice_bytes as usize);
+        self.message.get(..length).unwrap_or(&self.message)
     }
 
     /// The form that a snapshot shows.

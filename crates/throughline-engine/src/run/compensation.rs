@@ -161,9 +161,9 @@ impl Run {
                 let message = format!(
                     "`{}` may have had its effect, and gave no outputs to undo it with: {}",
                     self.plan.id_of(owner),
-                    // Drops the hint to use `default`: a made-up id would undo nothing, and report
+                    // Drops the advice to use `default`: a made-up id would undo nothing, and report
                     // success.
-                    error.message.split("; ").next().unwrap_or_default()
+                    error.problem()
                 );
                 Failure::permanent(error.code, OUTPUTS_MISSING, message)
             }

@@ -247,6 +247,7 @@ fn a_compensation_that_needs_outputs_which_never_came_leaves_the_status_partial(
         assert_eq!([&view["status"], &view["attempts"][0]["nodeId"]], ["partial", "pay"]);
         let reason = view["attempts"][0]["reason"].as_str().unwrap();
         assert!(reason.starts_with("`pay` may have had its effect"), "{reason}");
+        assert!(reason.ends_with("it has only `outcome` and `error`"), "{reason}");
         assert!(host.retry().is_err());
     }
 }

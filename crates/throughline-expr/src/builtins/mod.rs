@@ -121,7 +121,7 @@ impl Builtin {
                 .map(|holds| Some(holds.into())),
             _ => Err(ExprError::new("cannot be used here")),
         };
-        result.map_err(|error| ExprError::new(format!("`{}`: {error}", self.name)))
+        result.map_err(|error| ExprError { message: format!("`{}`: {error}", self.name), ..error })
     }
 
     /// Puts each argument in its parameter's slot.

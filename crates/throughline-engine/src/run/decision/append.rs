@@ -55,7 +55,11 @@ impl DecisionBuilder<'_> {
         }
     }
 
-    pub(crate) fn append(&mut self, task: Option<TaskId>, payload: Payload) {
+    pub(crate) fn append(&mut self, task: Option<TaskId>, mut payload: Payload) {
+        if let Some(failure) = payload.failure_mut() {
+            // The state must hold only what a fold would read back.
+            failure.advice_bytes = 0;
+        }
         let json = payload.to_json();
         self.hide_fetched(credentials::oauth_tokens(json.as_bytes()));
         values::mask_from_record(self.run, task, &payload);

@@ -94,6 +94,19 @@ record_kinds! {
         Deferred = "deferred", Dispatched = "dispatched", EventPublished = "published";
 }
 
+impl Payload {
+    /// The failure that the record tells of: an attempt's, a task's or the run's.
+    pub fn failure_mut(&mut self) -> Option<&mut Failure> {
+        match self {
+            Self::NodeRetried(retried) => Some(&mut retried.last_error),
+            Self::NodeFailed(failed) => Some(&mut failed.error),
+            Self::RunFailed(failed) => Some(&mut failed.error),
+            Self::Ending(ending) => Some(&mut ending.failed.as_mut()?.error),
+            _ => None,
+        }
+    }
+}
+
 /// Declares payloads with camel-case keys. A field marked `?` is left out when it is absent, as the
 /// protocol asks; one that is present and null stays so.
 macro_rules! payloads {

@@ -237,6 +237,10 @@ fn mask_request(view: View, data: &mut Value) -> bool {
 
 /// Redacts what a failure quotes, and returns that. By convention a message gives what a script, a
 /// person, a model or a child run said after its first colon.
+///
+/// The quote cannot be a field of its own. A fold must find the same quotes again, in logs of every
+/// release, and a stored failure has only its message. It also errs towards hiding: a new kind of
+/// failure is redacted until its reason is listed here.
 pub(crate) fn redact_quotes(error: &mut Failure) -> Vec<Value> {
     /// The reasons whose messages are all in the host's or the workflow's own words.
     const UNQUOTING: [&str; 10] = [

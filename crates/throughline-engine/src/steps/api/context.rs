@@ -83,11 +83,14 @@ pub fn expression_failure(key: &str) -> impl FnOnce(ExprError) -> Failure {
         ExprErrorKind::UndefinedMember { root, member } if root == SECRETS => {
             missing_secret(member)
         }
-        _ => Failure::permanent(
-            ErrorCode::NodeConfigInvalid,
-            "expression",
-            format!("`{key}`: {error}"),
-        ),
+        _ => {
+            let message = format!("`{key}`: {error}");
+            let failure = Failure::permanent(ErrorCode::NodeConfigInvalid, "expression", message);
+            Failure {
+                advice_bytes: (error.message.len() - error.parts().0.len()) as u32,
+                ..failure
+            }
+        }
     }
 }
 

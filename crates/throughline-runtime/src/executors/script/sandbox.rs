@@ -222,7 +222,9 @@ fn evaluate<'js>(ctx: &Ctx<'js>, source: String) -> rquickjs::Result<Function<'j
 }
 
 fn failure(thrown: Value, code: &str) -> Failure {
-    // With no memory left for an error, QuickJS throws null.
+    // With no memory left for an error, QuickJS throws null. Otherwise only the text tells: the class
+    // `InternalError` also serves for a string that is too long, and an allocator that noted its
+    // refusals would need `unsafe`. The tests of `script-memory` fail if an upgrade rewords it.
     let was_null = thrown.is_null();
     let Thrown { line, text } = Thrown::read(thrown, code);
     let (reason, text) = if was_null || text.contains("InternalError: out of memory") {

@@ -66,6 +66,7 @@ fn each_fault_fails_the_step_once_and_says_what_it_is() {
         ("total = 1", "script-error", "total is not defined"),
         ("const f = () => f() + 1; f()", "script-error", "stack"),
         ("const all = []; for (;;) all.push(new ArrayBuffer(1e7))", "script-memory", "128 MiB"),
+        ("for (let s = 'x';;) s += s", "script-error", "InternalError: string too long"),
         ("const total = 1", "script-output", "returned nothing"),
         ("return [1]", "script-output", "returned an array"),
         ("return {mean: 0 / 0}", "script-output", "`mean` in the script's result is NaN"),
