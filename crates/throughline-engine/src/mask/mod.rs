@@ -59,7 +59,7 @@ impl Mask {
 
     /// About how much memory it takes.
     pub fn bytes(&self) -> usize {
-        self.0.bytes()
+        self.0.bytes
     }
 
     /// Returns whether the value is new.
@@ -129,14 +129,13 @@ impl Mask {
             }
         }
         found.sort_by_key(|range| range.start);
-        found.into_iter().fold(Vec::new(), |mut merged, range| {
-            push_merged(&mut merged, range);
-            merged
-        })
+        let mut merged = Vec::new();
+        found.into_iter().for_each(|range| push_merged(&mut merged, range));
+        merged
     }
 
     fn search(&self, unescaped: &Unescaped, found: &mut impl FnMut(Range<usize>, &[u8], Origin)) {
-        for starts in unescaped.changed(self.0.longest() + LONG_BYTES) {
+        for starts in unescaped.changed(self.0.longest + LONG_BYTES) {
             self.0.search(&unescaped.text, starts, found);
         }
         for end in memmem::find_iter(&unescaped.text, "…") {

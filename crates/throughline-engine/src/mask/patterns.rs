@@ -24,9 +24,9 @@ pub(super) struct PatternSet {
     /// One bit is set for the first bytes of each pattern. The length is a power of two, and at
     /// least the number of patterns.
     filter: Vec<u64>,
-    longest: usize,
-    has_short: bool,
-    bytes: usize,
+    pub longest: usize,
+    pub has_short: bool,
+    pub bytes: usize,
 }
 
 impl PartialEq for PatternSet {
@@ -38,18 +38,6 @@ impl PartialEq for PatternSet {
 impl PatternSet {
     pub fn is_empty(&self) -> bool {
         self.patterns.is_empty()
-    }
-
-    pub fn bytes(&self) -> usize {
-        self.bytes
-    }
-
-    pub fn longest(&self) -> usize {
-        self.longest
-    }
-
-    pub fn has_short(&self) -> bool {
-        self.has_short
     }
 
     /// Returns whether anything changed.

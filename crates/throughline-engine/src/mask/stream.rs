@@ -44,11 +44,8 @@ impl MaskedStream<'_> {
     fn undecided_from(&self, text: &[u8]) -> usize {
         let patterns = &self.mask.0;
         let partial_match = patterns.partial_match(text, 1).map_or(text.len(), |(start, ..)| start);
-        let before = text[..partial_match].iter().rev().take(if patterns.has_short() {
-            2 * LONG_BYTES
-        } else {
-            0
-        });
+        let reach = if patterns.has_short { 2 * LONG_BYTES } else { 0 };
+        let before = text[..partial_match].iter().rev().take(reach);
         partial_match - before.take_while(|byte| may_continue_word(**byte)).count()
     }
 
@@ -65,8 +62,6 @@ impl MaskedStream<'_> {
 /// The earliest offset in the source that `undecided` gives for any of the variants. It never lies
 /// inside an escape, since half an escape would be read differently later.
 fn safe_boundary(variants: &[Unescaped], undecided: impl Fn(&Unescaped) -> usize) -> usize {
-    let ranges = variants.iter().map(|unescaped| unescaped.source(undecided(unescaped)));
-    variants
-        .iter()
-        .fold(ranges.min().unwrap_or_default(), |at, unescaped| unescaped.start_of_escape(at))
+    let earliest = variants.iter().map(|variant| variant.source(undecided(variant))).min();
+    variants.iter().fold(earliest.unwrap_or_default(), |at, variant| variant.start_of_escape(at))
 }

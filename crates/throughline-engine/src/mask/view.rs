@@ -121,7 +121,12 @@ impl Maskable for Value {
             Self::Number(number) => view.text(number.as_str()).map(|_| REDACTED.into()),
             Self::String(text) => view.text(text).map(Self::from),
             _ if !view.mask.may_be_in_json(&self.to_shared_text()) => None,
-            Self::Array(items) => Vec::masked(items, view).map(|items| Self::Array(items.into())),
+            Self::Array(items) => {
+                let mut shown = Vec::clone(items);
+                let has_changed =
+                    shown.iter_mut().fold(false, |changed, item| view.hide(item) | changed);
+                has_changed.then(|| Self::Array(shown.into()))
+            }
             Self::Object(members) => members.masked(view).map(Self::Object),
         }
     }
@@ -166,12 +171,5 @@ impl Maskable for Failure {
 impl<T: Maskable> Maskable for Option<T> {
     fn masked(&self, view: View) -> Option<Self> {
         self.as_ref()?.masked(view).map(Some)
-    }
-}
-
-impl<T: Maskable + Clone> Maskable for Vec<T> {
-    fn masked(&self, view: View) -> Option<Self> {
-        let mut shown = self.clone();
-        shown.iter_mut().fold(false, |changed, item| view.hide(item) | changed).then_some(shown)
     }
 }

@@ -115,9 +115,7 @@ impl Channel {
                     *held = sum;
                 }
             }
-            (_, Value::Array(entries), value) => {
-                self.add_entry(entries, value, ttl.or(self.ttl), at);
-            }
+            (_, Value::Array(list), value) => self.add_entry(list, value, ttl.or(self.ttl), at),
             _ => {}
         }
     }

@@ -67,16 +67,6 @@ pub struct Plan {
 }
 
 impl Plan {
-    pub fn with_links(mut self, links: Arc<dyn Links>) -> Self {
-        self.links = Some(links);
-        self
-    }
-
-    pub fn with_cipher(mut self, cipher: Arc<dyn Cipher>) -> Self {
-        self.cipher = Some(cipher);
-        self
-    }
-
     pub fn is_inline(&self, node: NodeIndex) -> bool {
         self.nodes[node].role != Role::Step
     }

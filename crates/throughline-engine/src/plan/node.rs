@@ -59,6 +59,10 @@ impl Node {
             && self.step.computation::<Fail>().is_none()
     }
 
+    pub fn is_sensitive(&self) -> bool {
+        self.sensitive != Sensitivity::None
+    }
+
     /// Whether it can change another system, so that an attempt's outcome can be unknown.
     pub fn is_command(&self) -> bool {
         matches!(self.step_type.effect, EffectClass::Command(_))

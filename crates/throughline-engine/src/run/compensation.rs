@@ -37,18 +37,12 @@ pub(crate) struct Compensation {
 impl Run {
     pub fn compensation_status(&self) -> CompensationStatus {
         let Some(compensation) = &self.state.compensation else { return CompensationStatus::None };
-        let phases = || {
-            let inverses = inverses(self, compensation);
-            inverses.map(|(_, inverse)| &self.state.nodes[inverse].task.phase)
-        };
-        let has_undone_a_child = inverses(self, compensation).any(|(_, inverse)| {
-            self.state.nodes[inverse]
-                .children
-                .as_ref()
-                .is_some_and(|children| children.completed > 0)
-        });
+        let undoing =
+            || inverses(self, compensation).map(|(_, inverse)| &self.state.nodes[inverse]);
+        let has_undone_a_child =
+            undoing().flat_map(|inverse| &inverse.children).any(|children| children.completed > 0);
         match compensation.plan.iter().filter(|node| self.is_undone(**node)).count() {
-            _ if self.state.end.is_none() && !phases().all(Phase::is_settled) => {
+            _ if self.state.end.is_none() && !undoing().all(|it| it.task.phase.is_settled()) => {
                 CompensationStatus::Running
             }
             undone if undone == compensation.plan.len() => CompensationStatus::Completed,
@@ -63,22 +57,16 @@ impl Run {
         let Compensation { plan, attempts, .. } = self.state.compensation.as_ref().unwrap_or(&none);
         let plan = plan.iter().enumerate().map(|(order, node)| {
             let node = &self.plan.nodes[*node];
-            PlannedUndo {
-                node_id: node.id.clone(),
-                order,
-                irreversible_effect: node.is_irreversible.then_some(true),
-            }
+            let irreversible_effect = node.is_irreversible.then_some(true);
+            PlannedUndo { node_id: node.id.clone(), order, irreversible_effect }
         });
-        let view = self.state.mask.view().of_errors();
-        let shown = |attempt: &UndoAttempt| UndoAttempt {
-            reason: view.of(&attempt.reason),
-            ..attempt.clone()
-        };
+        let (view, mut attempts) = (self.state.mask.view().of_errors(), attempts.clone());
+        attempts.iter_mut().for_each(|attempt| _ = view.hide(&mut attempt.reason));
         CompensationReport {
             run_id: self.id.clone(),
             status: self.compensation_status(),
             plan: plan.collect(),
-            attempts: attempts.iter().map(shown).collect(),
+            attempts,
         }
     }
 
@@ -88,7 +76,7 @@ impl Run {
 
     pub(crate) fn is_undone(&self, node: NodeIndex) -> bool {
         self.plan.nodes[node].compensation.is_some_and(|inverse| {
-            matches!(self.state.nodes[inverse].task.phase, Phase::Completed(_) | Phase::Skipped)
+            matches!(self.phase(inverse), Phase::Completed(_) | Phase::Skipped)
         })
     }
 
@@ -103,11 +91,7 @@ impl Run {
         let state = &self.state.nodes[node];
         match &state.children {
             Some(children) if self.plan.nodes[node].compensation.is_none() => {
-                children.completed > 0
-                    || state
-                        .side_effects
-                        .values()
-                        .any(|side_effect| *side_effect != SideEffect::Nothing)
+                children.completed > 0 || state.has_side_effect(|it| it != SideEffect::Nothing)
             }
             _ => self.own_effects(node).next().is_some(),
         }
@@ -134,9 +118,7 @@ impl Run {
 
     /// The task that this one undoes, if it is a `compensate` or a child of one.
     pub(crate) fn undone_by(&self, task: TaskId) -> Option<TaskId> {
-        let Role::Compensation { owner } = self.plan.nodes[task.node].role else {
-            return None;
-        };
+        let Role::Compensation { owner } = self.plan.nodes[task.node].role else { return None };
         if !self.plan.nodes[owner].has_children() {
             return Some(TaskId::step(owner));
         }

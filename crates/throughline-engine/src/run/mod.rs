@@ -73,14 +73,12 @@ pub use self::interrupts::votes::Voter;
 pub use self::lifecycle::create::RunOptions;
 use self::lifecycle::{control, queue};
 pub use self::log::{
-    Attempt, ChildIndex, Deferred, ForkMode, InterruptRequest, InterruptRequested,
-    InterruptResolved, LogAppended, LogRecord, NewRecord, NodeCancelled, NodeCompleted,
-    NodeDispatched, NodeFailed, NodeRetried, NodeSkipped, RunCancelled, RunCompleted, RunFailed,
-    Scoped, TaskId, UnreadableRecord,
+    Attempt, ChildIndex, Deferred, ForkMode, InterruptRequested, InterruptResolved, LogAppended,
+    LogRecord, NewRecord, NodeCancelled, NodeCompleted, NodeDispatched, NodeFailed, NodeRetried,
+    NodeSkipped, RunCancelled, RunCompleted, RunFailed, Scoped, TaskId, UnreadableRecord,
 };
 pub use self::loops::results::ResultsPage;
 pub use self::masking::values::MaskedValues;
-pub use self::related::budget::InheritedLimits;
 pub use self::related::child::{ChildRunReport, ChildRunRequest, ChildRunStart};
 use self::related::{cancellation, outbox, parent};
 use self::schedule::timers;
@@ -118,11 +116,11 @@ fn handle(builder: &mut DecisionBuilder, input: &Input) -> Result<(), ApiError> 
         Input::Callback { node_id, payload } => {
             callbacks::handle_callback(builder, node_id, payload)?
         }
-        Input::Cancel { reason, by } => control::cancel(builder, reason, by)?,
+        Input::Cancel { reason, by } => control::cancel(builder, reason.as_deref(), by)?,
         Input::AncestorEnded => control::cancel_for_parent(builder)?,
         Input::CancelAndReport => cancellation::cancel_and_report(builder),
-        Input::Pause { reason, policy } => control::pause(builder, reason, *policy)?,
-        Input::Resume { reason } => control::resume(builder, reason)?,
+        Input::Pause { reason, policy } => control::pause(builder, reason.clone(), *policy)?,
+        Input::Resume { reason } => control::resume(builder, reason.as_deref())?,
     }
     Ok(())
 }

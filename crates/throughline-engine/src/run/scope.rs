@@ -22,7 +22,7 @@ pub(crate) struct RunScope<'a> {
     about_run: OnceCell<Value>,
     index: OnceCell<Value>,
     earlier_variables: OnceCell<Option<Value>>,
-    link: OnceCell<Value>,
+    link: OnceCell<Option<Value>>,
     callback_urls: OnceCell<Value>,
     secrets: Option<&'a Value>,
     /// The outputs of a pass that is being collected.
@@ -75,10 +75,7 @@ impl<'a> RunScope<'a> {
     }
 
     pub fn outputs(&self, node: NodeIndex) -> Option<&'a Object> {
-        match self.view(node) {
-            StepView::Completed(outputs) => Some(outputs),
-            _ => None,
-        }
+        if let StepView::Completed(outputs) = self.view(node) { Some(outputs) } else { None }
     }
 
     fn incoming(&self) -> &'a [Edge] {
@@ -87,15 +84,10 @@ impl<'a> RunScope<'a> {
 
     /// In a `notify` step, the link at which its owner's interrupt can be answered.
     fn link(&self) -> Option<&Value> {
-        let Run { id, plan, state, .. } = self.run;
-        let Role::Notification { owner } = plan.nodes[self.task?.node].role else {
+        let Role::Notification { owner } = self.run.plan.nodes[self.task?.node].role else {
             return None;
         };
-        let Phase::Suspended(open) = &state.nodes[owner].task.phase else { return None };
-        let links = plan.links.as_ref()?;
-        Some(self.link.get_or_init(|| {
-            links.to_interrupt(id, &open.node_id, &open.id, open.deadline()).into()
-        }))
+        self.link.get_or_init(|| self.run.link_to(TaskId::step(owner)).map(Value::from)).as_ref()
     }
 
     /// The names that a pass adds. A compensation reads those of the pass that it undoes.
@@ -122,9 +114,8 @@ impl<'a> RunScope<'a> {
             }
         };
         if found.is_none() && !optional {
-            return Err(ExprError::new(format!(
-                "`{wanted}` has no value, and the port is not optional"
-            )));
+            let message = format!("`{wanted}` has no value, and the port is not optional");
+            return Err(ExprError::new(message));
         }
         found.map(|value| budget.copy(value)).transpose()
     }
@@ -147,10 +138,8 @@ impl RunView for RunScope<'_> {
             }
         }
         for (name, port) in &node.ports {
-            let value = self
-                .read(port, budget)
-                .map_err(|error| expression_failure(&format!("inputs.{name}"))(error))?;
-            if let Some(value) = value {
+            let failure = |error| expression_failure(&format!("inputs.{name}"))(error);
+            if let Some(value) = self.read(port, budget).map_err(failure)? {
                 ports.put(name, value)?;
             }
         }
@@ -230,7 +219,6 @@ impl Scope for RunScope<'_> {
             SECRETS => self.secrets,
             VARS => state.vars.as_ref(),
             "run" => Some(self.about_run.get_or_init(|| {
-                let tags = state.started.as_ref().and_then(|started| started.tags.as_deref());
                 let Identity { run: id, started_at } = self.run.identity_of(self.task);
                 let mut about = json!({
                     "id": id,
@@ -238,7 +226,7 @@ impl Scope for RunScope<'_> {
                     "tenant": id.tenant,
                     "started_at": started_at,
                     "started_by": self.run.started_by(),
-                    "tags": tags.unwrap_or_default(),
+                    "tags": self.run.tags(),
                 });
                 if state.ending.is_some() {
                     let failure = self.run.failure();

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use throughline_engine::definition::{self, Workflow};
-use throughline_engine::plan::{Cipher, Links};
+use throughline_engine::plan::{Cipher, Links, Plan};
 use throughline_engine::run::{
     Attempt, Call, CallResult, Decision, Deferred, DrainPolicy, Effect, Fork, Input, Resolution,
     Run, RunOptions,
@@ -129,7 +129,11 @@ impl Harness {
         let owner = Subject::api_key("acme", "ann").into();
         let (run, decision) = Run::start(
             id,
-            Arc::new(workflow.plan.with_links(Arc::new(PlainLinks)).with_cipher(Arc::new(Hex))),
+            Arc::new(Plan {
+                links: Some(Arc::new(PlainLinks)),
+                cipher: Some(Arc::new(Hex)),
+                ..workflow.plan
+            }),
             owner,
             options,
             now,

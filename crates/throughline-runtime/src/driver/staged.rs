@@ -129,7 +129,7 @@ impl Driver {
     /// bound to reach it. That travels down one generation at a time, and would never catch up with
     /// a tree that grows as fast.
     async fn cancel_if_ancestor_ended(&self, request: &ChildRunRequest) -> Result<(), ApiError> {
-        let Some(ancestor) = request.follows.as_ref().filter(|ancestor| **ancestor != self.id)
+        let Some(ancestor) = request.link.follows.as_ref().filter(|ancestor| **ancestor != self.id)
         else {
             return Ok(());
         };

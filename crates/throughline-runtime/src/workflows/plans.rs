@@ -71,12 +71,13 @@ impl PlanCache {
             return Ok(plan);
         }
         let (loaded, _guard) = run_blocking(move || (weighed_plan(&stored), guard)).await?;
-        let (plan, bytes) = loaded.map_err(|problems| {
+        let (mut plan, bytes) = loaded.map_err(|problems| {
             let (number, cause) = (id.number, problems.first().map_or("", |first| &first.message));
             StoreError::Damaged(format!("revision {number} of a workflow no longer loads: {cause}"))
         })?;
-        let plan = plan.with_links(Arc::new(SignedLinks::new(world)));
-        let plan = Arc::new(plan.with_cipher(Arc::new(MasterKey(world.vault.clone()))));
+        plan.links = Some(Arc::new(SignedLinks::new(world)));
+        plan.cipher = Some(Arc::new(MasterKey(world.vault.clone())));
+        let plan = Arc::new(plan);
         self.plans.insert((tenant, id), (Arc::clone(&plan), bytes));
         Ok(plan)
     }

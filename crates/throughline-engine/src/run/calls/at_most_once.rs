@@ -1,5 +1,7 @@
 //! `at_most_once`: a call that may have had its effect is sent again only if a person says so.
 
+use std::time::Duration;
+
 use throughline_json::{Value, json};
 use throughline_protocol::{ApiError, ErrorCode, Failure, InterruptKind};
 
@@ -7,7 +9,7 @@ use crate::run::calls::side_effects::{had_no_effect, status_of};
 use crate::run::decision::DecisionBuilder;
 use crate::run::input::Resolution;
 use crate::run::interrupts;
-use crate::run::log::{NodeRetried, TaskId};
+use crate::run::log::TaskId;
 use crate::run::state::OpenInterrupt;
 use crate::steps::api::invalid_answer;
 use crate::steps::http;
@@ -29,11 +31,8 @@ pub(crate) fn suspend_in_doubt(builder: &mut DecisionBuilder, task: TaskId, caus
         {"id": "outcome", "question": question, "schema": {"type": "string", "enum": OUTCOMES}},
         {"id": "body", "question": "If it succeeded, what is the body that later steps should read?"},
     ]});
-    if let Err(failure) =
-        interrupts::suspend(builder, task, InterruptKind::Clarification, data, None)
-    {
-        builder.fail_task(task, failure);
-    }
+    let asked = interrupts::suspend(builder, task, InterruptKind::Clarification, data, None);
+    asked.unwrap_or_else(|failure| builder.fail_task(task, failure));
 }
 
 pub(crate) fn settle_doubt(
@@ -60,8 +59,7 @@ pub(crate) fn settle_doubt(
     if outcome == "failed" {
         builder.fail_task(task, error);
     } else {
-        let (node_id, attempt) = (builder.node_id(task), builder.task(task).starts);
-        builder.log_at(task, NodeRetried { node_id, attempt, delay_ms: 0, last_error: error });
+        super::retry::log_retry(builder, task, error, Duration::ZERO, None);
     }
     Ok(())
 }

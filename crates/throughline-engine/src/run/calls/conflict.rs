@@ -5,8 +5,9 @@ use std::time::Duration;
 
 use throughline_protocol::Failure;
 
-use crate::limits::{CONFLICT_PATIENCE, MAX_RETRY_AFTER, UNDO_PATIENCE};
+use crate::limits::{CONFLICT_PATIENCE, UNDO_PATIENCE};
 use crate::run::calls::at_most_once;
+use crate::run::calls::retry::log_retry;
 use crate::run::calls::side_effects::reason_of;
 use crate::run::decision::DecisionBuilder;
 use crate::run::log::{NodeRetried, TaskId};
@@ -35,19 +36,16 @@ pub(crate) fn wait_out_conflict(
     if builder.plan.is_at_most_once(task.node) {
         return at_most_once::suspend_in_doubt(builder, task, &cause);
     }
-    let task_state = builder.task(task);
-    let waited = task_state.conflict_since.map_or(Duration::ZERO, |since| builder.now.since(since));
+    let waited = builder.now.since(builder.task(task).conflict_since.unwrap_or(builder.now));
     if waited >= CONFLICT_PATIENCE {
-        let patience = humantime::format_duration(CONFLICT_PATIENCE);
-        let message = format!(
-            "{} for {patience}, so the outcome of an earlier attempt is unknown",
-            refusal.message
-        );
+        let (said, patience) = (&refusal.message, humantime::format_duration(CONFLICT_PATIENCE));
+        let message =
+            format!("{said} for {patience}, so the outcome of an earlier attempt is unknown");
         let failure = Failure { message, ..refusal }.with("reason", "outcome-unknown");
         return builder.fail_task(task, failure);
     }
-    let error = Failure { message: cause, ..refusal }.with("reason", KEY_IN_USE);
-    poll_again(builder, task, error, waited, retry_after);
+    let error = Failure { message: cause, retryable: Some(true), ..refusal };
+    log_retry(builder, task, error.with("reason", KEY_IN_USE), poll_delay(waited), retry_after);
 }
 
 /// Whether the task compensates a request that may still be running, and has time left to wait for
@@ -63,8 +61,8 @@ pub(super) fn undoes_pending_request(builder: &DecisionBuilder, task: TaskId) ->
 pub(crate) fn wait_for_effect(builder: &mut DecisionBuilder, task: TaskId, refusal: Failure) {
     let message =
         format!("{}, and the request that this undoes may still be under way", refusal.message);
-    let error = Failure { message, ..refusal }.with("reason", NOT_THERE_YET);
-    poll_again(builder, task, error, time_spent_on(builder, task), None);
+    let error = Failure { message, retryable: Some(true), ..refusal }.with("reason", NOT_THERE_YET);
+    log_retry(builder, task, error, poll_delay(time_spent_on(builder, task)), None);
 }
 
 /// How long the step has run. Its children share this one allowance.
@@ -72,21 +70,6 @@ fn time_spent_on(builder: &DecisionBuilder, task: TaskId) -> Duration {
     builder.now.since(builder.task(TaskId::step(task.node)).first_started_at)
 }
 
-fn poll_again(
-    builder: &mut DecisionBuilder,
-    task: TaskId,
-    error: Failure,
-    waited: Duration,
-    retry_after: Option<Duration>,
-) {
-    let delay = (waited / 2)
-        .clamp(SHORTEST_WAIT, LONGEST_WAIT)
-        .max(retry_after.unwrap_or_default().min(MAX_RETRY_AFTER));
-    let retried = NodeRetried {
-        node_id: builder.node_id(task),
-        attempt: builder.task(task).starts,
-        delay_ms: u64::try_from(delay.as_millis()).unwrap_or(u64::MAX),
-        last_error: Failure { retryable: Some(true), ..error },
-    };
-    builder.log_at(task, retried);
+fn poll_delay(waited: Duration) -> Duration {
+    (waited / 2).clamp(SHORTEST_WAIT, LONGEST_WAIT)
 }

@@ -26,7 +26,7 @@ pub enum Effect {
     Publish(Box<Publication>),
     Child(Box<ChildRunRequest>),
     /// A call that needs these secrets before it can be rendered, by
-    /// [`Run::render_with_secrets`](crate::run::Run::unseal).
+    /// [`Run::render_with_secrets`](crate::run::Run::render_with_secrets).
     NeedsSecrets(Vec<String>),
 }
 

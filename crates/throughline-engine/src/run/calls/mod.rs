@@ -56,7 +56,7 @@ impl Run {
 pub(crate) fn begin_call(builder: &mut DecisionBuilder, task: TaskId) -> Result<(), Failure> {
     let (attempt, plan) = (builder.run.latest_attempt(task), builder.plan.clone());
     let node = &plan.nodes[task.node];
-    streaming::abandon_stream(builder, task);
+    streaming::end_stream(builder, task, None);
     if node.step.has_policy(|policy| policy.uses_model) {
         builder.run.check_tokens_left()?;
     }
@@ -64,7 +64,7 @@ pub(crate) fn begin_call(builder: &mut DecisionBuilder, task: TaskId) -> Result<
         [] => builder.evaluate(|run, budget| {
             let scope = RunScope::of_task(run, task);
             let effect = run.effect(task, &mut StepContext { run: &scope, budget })?;
-            run.check_plain_call(&node.step, &effect, &scope).map(|()| effect)
+            secrets::check_plain_call(&node.step, &effect, &scope).map(|()| effect)
         })?,
         names => Effect::NeedsSecrets(names.to_vec()),
     };
@@ -102,10 +102,8 @@ fn handle_reply(builder: &mut DecisionBuilder, task: TaskId, reply: &Reply) {
         undoes_pending_request: conflict::undoes_pending_request(builder, task),
         is_collected: node.collect.is_some(),
     };
-    let outcome = match &node.step {
-        Step::Call(step) => step.outcome(reply, &context),
-        _ => None,
-    };
+    let outcome =
+        if let Step::Call(step) = &node.step { step.outcome(reply, &context) } else { None };
     let Some(outcome) = outcome else {
         return builder.fail_task(task, internal_error("the reply is not to this step's request"));
     };
@@ -114,10 +112,9 @@ fn handle_reply(builder: &mut DecisionBuilder, task: TaskId, reply: &Reply) {
     if let Some(ModelUsage { provider, model, input_tokens, output_tokens }) = outcome.usage {
         let (node_id, provider) = (builder.node_id(task), provider.to_owned());
         let total_tokens = input_tokens.saturating_add(output_tokens);
-        builder.log_at(
-            task,
-            ProviderUsage { node_id, provider, model, input_tokens, output_tokens, total_tokens },
-        );
+        let usage =
+            ProviderUsage { node_id, provider, model, input_tokens, output_tokens, total_tokens };
+        builder.log_at(task, usage);
     }
     match outcome.disposition {
         Disposition::Completed(outputs) => builder.complete_task(task, outputs),

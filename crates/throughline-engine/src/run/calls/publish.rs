@@ -33,14 +33,8 @@ impl Run {
             let patch = patch(&json!({"subject": subject, "data": data}), &whole)?;
             self.plan.seal(self.hidden_in(view, [&whole]), Some(patch))
         });
-        Ok(Publication {
-            source,
-            kind,
-            subject,
-            data,
-            sealed: sealed.flatten(),
-            chain: self.chain(),
-        })
+        let (sealed, chain) = (sealed.flatten(), self.chain());
+        Ok(Publication { source, kind, subject, data, sealed, chain })
     }
 
     /// Accepts the events that the host has prepared for these calls, each given by its salt. Those
@@ -89,7 +83,7 @@ impl Run {
 
 fn published_salts(run: &Run) -> BTreeMap<TaskId, i64> {
     let salts = run.tasks().filter_map(|(task, state)| match state.phase {
-        Phase::Published { salt } => Some((task, salt)),
+        Phase::Published(salt) => Some((task, salt)),
         _ => None,
     });
     salts.collect()

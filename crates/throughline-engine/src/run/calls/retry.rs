@@ -9,7 +9,7 @@ use crate::limits::MAX_RETRY_AFTER;
 use crate::plan::Retry;
 use crate::run::calls::at_most_once::{self, leaves_doubt};
 use crate::run::decision::DecisionBuilder;
-use crate::run::log::{NodeRetried, TaskId};
+use crate::run::log::{NodeRetried, TaskId, millis};
 
 /// Schedules another attempt if the failure, the step's policy and the run's budget allow one,
 /// and fails the step if not.
@@ -29,18 +29,24 @@ pub(crate) fn retry_or_fail(
     if !may_retry {
         return builder.fail_task(task, error);
     }
-    let node_id = builder.node_id(task);
+    let node_id = builder.plan.id_of(task);
     // The run's id is random, so its hash serves as jitter without the engine drawing any.
     let jitter = Sha256::digest(format!("{} {node_id} {}", builder.run.id, state.failures))[0];
-    let delay = backoff(policy, state.failures, f64::from(jitter) / 256.0)
-        .max(retry_after.unwrap_or_default().min(MAX_RETRY_AFTER));
-    let retried = NodeRetried {
-        node_id,
-        attempt: state.starts,
-        delay_ms: u64::try_from(delay.as_millis()).unwrap_or(u64::MAX),
-        last_error: error,
-    };
-    builder.log_at(task, retried);
+    let delay = backoff(policy, state.failures, f64::from(jitter) / 256.0);
+    log_retry(builder, task, error, delay, retry_after);
+}
+
+/// Schedules the next attempt after `delay`, or later if the server has asked for that.
+pub(super) fn log_retry(
+    builder: &mut DecisionBuilder,
+    task: TaskId,
+    last_error: Failure,
+    delay: Duration,
+    retry_after: Option<Duration>,
+) {
+    let delay_ms = millis(delay.max(retry_after.unwrap_or_default().min(MAX_RETRY_AFTER)));
+    let (node_id, attempt) = (builder.node_id(task), builder.task(task).starts);
+    builder.log_at(task, NodeRetried { node_id, attempt, delay_ms, last_error });
 }
 
 /// The wait after `earlier_failures` + 1 failures. Jitter, from 0 to 1, adds up to a quarter, so a

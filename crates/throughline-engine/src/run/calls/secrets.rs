@@ -3,7 +3,7 @@
 
 use serde::{Deserialize, Serialize};
 use throughline_expr::Budget;
-use throughline_json::{Object, Value};
+use throughline_json::Value;
 use throughline_protocol::{ErrorCode, Failure};
 use url::Url;
 
@@ -56,18 +56,16 @@ impl Secret {
     }
 
     fn refusal(&self, to: &Destination, how: &str) -> Failure {
-        let (name, host) = (&self.name, to.url.host_str().unwrap_or_default());
+        let (name, scheme, host) =
+            (&self.name, to.url.scheme(), to.url.host_str().unwrap_or_default());
+        let port = to.url.port().map(|port| format!(":{port}")).unwrap_or_default();
         let why = match self.hosts.as_slice() {
             [] => {
                 "which the run's data chose; take the address from a var, or give the secret `hosts`"
             }
             _ => "which is not among the secret's `hosts`",
         };
-        let message = format!(
-            "{how} the secret `{name}` to {}://{host}{}, {why}",
-            to.url.scheme(),
-            to.url.port().map(|port| format!(":{port}")).unwrap_or_default()
-        );
+        let message = format!("{how} the secret `{name}` to {scheme}://{host}{port}, {why}");
         Failure::permanent(ErrorCode::EgressDenied, "secret-host", message)
     }
 }
@@ -82,15 +80,11 @@ impl Run {
     ) -> Result<Effect, Failure> {
         let Node { step, secrets: names, .. } = &self.plan.nodes[attempt.task.node];
         let render = |secrets: &[&Secret]| {
-            let values = secrets
-                .iter()
-                .map(|secret| (secret.name.as_str(), Value::from(secret.value.as_str())));
-            let values = Value::Object(Object::from_iter(values));
+            let values = secrets.iter().map(|secret| (secret.name.as_str(), secret.value.as_str()));
+            let values = Value::from_iter(values);
             let scope = RunScope::of_task(self, attempt.task).with_secrets(&values);
-            let effect = self.effect(
-                attempt.task,
-                &mut StepContext { run: &scope, budget: &mut Budget::for_step() },
-            )?;
+            let mut context = StepContext { run: &scope, budget: &mut Budget::for_step() };
+            let effect = self.effect(attempt.task, &mut context)?;
             let to = destination(step, &effect, &scope);
             Ok::<_, Failure>((effect, to))
         };
@@ -107,18 +101,17 @@ impl Run {
             _ => check_echoes(self, &effect, &to, &allowed).map(|()| effect),
         }
     }
+}
 
-    /// Checks that a call which names no secret does not pass one on from a reply.
-    pub(crate) fn check_plain_call(
-        &self,
-        step: &Step,
-        effect: &Effect,
-        scope: &RunScope,
-    ) -> Result<(), Failure> {
-        let to =
-            if self.state.secrets.is_empty() { None } else { destination(step, effect, scope) };
-        to.map_or(Ok(()), |to| check_echoes(self, effect, &to, &[]))
-    }
+/// Checks that a call which names no secret does not pass one on from a reply.
+pub(super) fn check_plain_call(
+    step: &Step,
+    effect: &Effect,
+    scope: &RunScope,
+) -> Result<(), Failure> {
+    let to =
+        if scope.run.state.secrets.is_empty() { None } else { destination(step, effect, scope) };
+    to.map_or(Ok(()), |to| check_echoes(scope.run, effect, &to, &[]))
 }
 
 /// Refuses a request that holds a secret which may not go to its host. Steps read true values, so a
@@ -138,9 +131,8 @@ fn check_echoes(
         let mut mask = Mask::default();
         mask.add_whole(&secret.value, Origin::Secret);
         if request.texts().into_iter().any(|text| mask.is_in(text)) {
-            return Err(
-                secret.refusal(to, "a reply has repeated a secret, and the call would pass on")
-            );
+            let how = "a reply has repeated a secret, and the call would pass on";
+            return Err(secret.refusal(to, how));
         }
     }
     Ok(())
@@ -154,11 +146,8 @@ impl Effect {
         let basic = credentials::basic(request.headers()?)?;
         let short = from.iter().find(|secret| secret.value.trim().len() < LONG_BYTES)?;
         // Any host is allowed, since the secrets that it was built from decide where it may go.
-        Some(Secret {
-            name: short.name.clone(),
-            value: basic.to_owned(),
-            hosts: vec!["*".parse().ok()?],
-        })
+        let hosts = vec!["*".parse().ok()?];
+        Some(Secret { name: short.name.clone(), value: basic.to_owned(), hosts })
     }
 }
 

@@ -82,10 +82,7 @@ impl Run {
             }
             _ => sends_requests(self, task) && ends_in_doubt(self, task, &error),
         };
-        match is_in_doubt {
-            true => error.with("mayHaveHadEffect", true),
-            false => error,
-        }
+        if is_in_doubt { error.with("mayHaveHadEffect", true) } else { error }
     }
 
     /// Whether a step that failed in doubt must be compensated although it has handlers. That is so
@@ -96,21 +93,16 @@ impl Run {
             let reads = handler.when.iter().flat_map(Expr::reads);
             let mut own =
                 reads.filter(|read| read.root == "steps" && read.member.as_ref() == Some(&node.id));
+            let mut edges = handler.incoming.iter().filter(|edge| edge.source == failed);
             own.any(|read| read.output.is_none_or(|output| output == "error"))
-                || handler
-                    .incoming
-                    .iter()
-                    .any(|edge| edge.source == failed && edge.condition.is_some())
+                || edges.any(|edge| edge.condition.is_some())
         };
         let targets = node.targets.iter().map(|target| &self.plan.nodes[*target]);
         let mut handlers = targets.filter(|target| target.handles_failures());
         node.compensation.is_some()
             && self.plan.unwinds_on.contains(&UnwindTrigger::NodeFailure)
             && node.is_command()
-            && self.state.nodes[failed]
-                .side_effects
-                .values()
-                .any(|side_effect| *side_effect == SideEffect::Possible)
+            && self.state.nodes[failed].has_side_effect(|it| it == SideEffect::Possible)
             && !handlers.all(asks)
     }
 }
@@ -118,8 +110,7 @@ impl Run {
 /// Whether the task itself sends requests that can change another system. A step with children
 /// leaves that to them.
 fn sends_requests(run: &Run, task: TaskId) -> bool {
-    let node = &run.plan.nodes[task.node];
-    node.is_command() && run.plan.is_leaf(task)
+    run.plan.nodes[task.node].is_command() && run.plan.is_leaf(task)
 }
 
 /// Whether the task is in doubt after this error. Most refusals say nothing of earlier

@@ -2,7 +2,6 @@
 
 use throughline_json::Value;
 
-use crate::plan::Sensitivity;
 use crate::run::decision::DecisionBuilder;
 use crate::run::log::{Attempt, OutputChunk, TaskId};
 
@@ -14,31 +13,21 @@ pub(crate) fn handle_chunk(
     offset: usize,
     text: &str,
 ) {
-    let is_shown = builder.plan.nodes[attempt.task.node].sensitive == Sensitivity::None;
+    let is_shown = !builder.plan.nodes[attempt.task.node].is_sensitive();
     if is_shown && builder.run.awaits(attempt) && builder.task(attempt.task).streamed == offset {
-        log_chunk(builder, attempt.task, text, false, None);
+        builder.log_at(attempt.task, chunk_of(builder, attempt.task, text));
     }
 }
 
-/// Logs the last chunk, if the task has streamed any.
+/// Logs the last chunk, if the task has streamed any. One without `meta` tells a reader to drop what
+/// it has of this step's text.
 pub(super) fn end_stream(builder: &mut DecisionBuilder, task: TaskId, meta: Option<Value>) {
     if builder.task(task).streamed > 0 {
-        log_chunk(builder, task, "", true, meta);
+        builder.log_at(task, OutputChunk { is_last: true, meta, ..chunk_of(builder, task, "") });
     }
 }
 
-/// A last chunk without `meta` tells a reader to drop what it has of this step's text.
-pub(super) fn abandon_stream(builder: &mut DecisionBuilder, task: TaskId) {
-    end_stream(builder, task, None);
-}
-
-fn log_chunk(
-    builder: &mut DecisionBuilder,
-    task: TaskId,
-    text: &str,
-    is_last: bool,
-    meta: Option<Value>,
-) {
+fn chunk_of(builder: &DecisionBuilder, task: TaskId, text: &str) -> OutputChunk {
     let (node_id, run_id) = (builder.node_id(task), builder.run.id.to_string());
-    builder.log_at(task, OutputChunk { node_id, run_id, chunk: text.to_owned(), is_last, meta });
+    OutputChunk { node_id, run_id, chunk: text.to_owned(), is_last: false, meta: None }
 }

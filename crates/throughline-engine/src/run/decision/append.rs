@@ -10,7 +10,7 @@ use crate::run::masking::values::{self, MaskedValues};
 
 /// What a decision knows about masking that is not yet in the log.
 #[derive(Default)]
-pub(crate) struct Unlogged {
+pub(super) struct Unlogged {
     /// New values to mask, which are sealed with the next record.
     hidden: MaskedValues,
     /// The values that the latest expressions passed through `reveal`.
@@ -88,8 +88,8 @@ impl DecisionBuilder<'_> {
         let shown = shown.filter(|_| patch.is_some());
         let json = shown.as_ref().map_or(json, Payload::to_json);
         let sealed = self.plan.seal(std::mem::take(&mut self.unlogged.hidden), patch);
-        let ((kind, private), size) =
-            (payload.kind(), json.len() + sealed.as_ref().map_or(0, String::len));
+        let (kind, private) = payload.kind();
+        let size = json.len() + sealed.as_ref().map_or(0, String::len);
         self.run.apply(task, payload, size, self.now);
         shown.into_iter().for_each(|shown| redact::apply_shown(self.run, task, shown));
         self.records.push(NewRecord { kind, private, task, payload: json, sealed });

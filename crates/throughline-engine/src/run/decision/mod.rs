@@ -49,8 +49,8 @@ pub(crate) struct DecisionBuilder<'a> {
     pub atomic_calls: Vec<Attempt>,
     /// Whether work was left for the next decision because this one is large enough.
     pub has_yielded: bool,
-    pub(crate) records: Vec<NewRecord>,
-    pub(crate) unlogged: Unlogged,
+    records: Vec<NewRecord>,
+    unlogged: Unlogged,
     log_bytes_before: usize,
     spent_permille: u32,
 }
@@ -94,13 +94,8 @@ impl<'a> DecisionBuilder<'a> {
         let wake_at = if can_go_on { Some(self.now) } else { self.run.next_deadline() };
         // A step that started in this decision may also have been cancelled in it.
         self.calls.retain(|call| self.run.awaits(call.attempt));
-        Decision {
-            records: self.records,
-            calls: self.calls,
-            atomic_calls: self.atomic_calls,
-            wake_at,
-            refusal: None,
-        }
+        let Self { records, calls, atomic_calls, .. } = self;
+        Decision { records, calls, atomic_calls, wake_at, refusal: None }
     }
 
     /// Logs a record of the run as a whole.
@@ -189,25 +184,15 @@ impl<'a> DecisionBuilder<'a> {
 
     /// Completes a task, or fails it if its outputs cannot be stored.
     pub fn complete_task(&mut self, task: TaskId, outputs: Object) {
-        self.complete_with_loopback(task, outputs, None);
-    }
-
-    pub(crate) fn complete_with_loopback(
-        &mut self,
-        task: TaskId,
-        outputs: Object,
-        loopback: Option<Rearmed>,
-    ) {
         let logged = match task.child {
             Some(_) => results::complete_pass(self, task, outputs),
-            None => self.complete_node(task, outputs, loopback),
+            None => self.complete_node(task, outputs, None),
         };
-        if let Err(failure) = logged {
-            self.fail_task(task, failure);
-        }
+        logged.unwrap_or_else(|failure| self.fail_task(task, failure));
     }
 
-    fn complete_node(
+    /// Completes a step. `loopback` marks a gate that sends the work back.
+    pub fn complete_node(
         &mut self,
         task: TaskId,
         outputs: Object,

@@ -8,7 +8,7 @@ use crate::run::fork::{Fork, History};
 use crate::run::interrupts::starters;
 use crate::run::lifecycle::create::RunOptions;
 use crate::run::log::{ForkMode, KeysShared, LogRecord, Reopened, RunStarted, TaskId};
-use crate::run::state::{Phase, Run};
+use crate::run::state::Run;
 
 impl<'a> History<'a> {
     /// Gives the error with which [`History::branch`] would refuse this point in the log.
@@ -18,10 +18,8 @@ impl<'a> History<'a> {
         if barred_decisions(self.run, inherited).next().is_none() {
             return Ok(());
         }
-        check_spends_no_approval(
-            &Run::of_log(self.run.id.clone(), &self.run.plan, inherited)?,
-            inherited,
-        )
+        let run = Run::of_log(self.run.id.clone(), &self.run.plan, inherited)?;
+        check_spends_no_approval(&run, inherited)
     }
 
     /// The records that a branch from this event inherits.
@@ -74,9 +72,8 @@ impl<'a> History<'a> {
 /// Refuses a branch that inherits a decision under `self_approval: false`. Whoever branches could
 /// otherwise repeat alone what they were barred from approving.
 fn check_spends_no_approval(run: &Run, inherited: &[LogRecord]) -> Result<(), ApiError> {
-    let is_passed = |gate: &TaskId| {
-        gate.child.is_some() || matches!(run.task(*gate).phase, Phase::Completed(_))
-    };
+    let is_passed =
+        |gate: &TaskId| gate.child.is_some() || run.phase(gate.node).outputs().is_some();
     let Some(gate) = barred_decisions(run, inherited).find(is_passed) else { return Ok(()) };
     let message = format!(
         "`{}` has `self_approval: false`, so its decision holds for one run; branch from its start, or retry the run",

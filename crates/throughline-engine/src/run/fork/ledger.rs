@@ -6,7 +6,7 @@ use throughline_protocol::{Failure, RunId, Timestamp, wire_enum};
 
 use crate::run::calls::side_effects::{had_no_effect, status_of};
 use crate::run::fork::History;
-use crate::run::log::{Attempt, NodeFailed, NodeRetried, Payload, UnreadableRecord};
+use crate::run::log::{Attempt, Payload, UnreadableRecord};
 use crate::run::state::Run;
 
 wire_enum! {
@@ -43,33 +43,16 @@ impl History<'_> {
         for record in own {
             let payload = record.parse(&self.run.plan)?;
             let is_start = matches!(payload, Payload::NodeStarted(_) | Payload::ChildStarted(_));
-            let state = match &payload {
-                Payload::NodeCompleted(_)
-                | Payload::ChildCompleted(_)
-                | Payload::NodeDispatched(_) => Some(EffectState::Completed),
-                Payload::NodeFailed(NodeFailed { error, .. })
-                | Payload::NodeRetried(NodeRetried { last_error: error, .. }) => {
-                    Some(if frees_its_key(error) {
-                        EffectState::Released
-                    } else {
-                        EffectState::Claimed
-                    })
-                }
-                _ => None,
-            };
-            let is_made = matches!(payload, Payload::Dispatched(_));
-            if (is_made || matches!(payload, Payload::Deferred(_)))
-                && let Some(effect) = record.task.and_then(|task| ledger.get_mut(*open.get(&task)?))
-            {
-                effect.state = if is_made { EffectState::Claimed } else { EffectState::Released };
-            }
-            if let (Some(state), Some(task)) = (state, record.task)
-                && let Some(effect) =
-                    open.remove(&task).and_then(|position| ledger.get_mut(position))
+            if let Some(task) = record.task
+                && let Some(state) = state_after(&payload)
+                && let Some(effect) = open.get(&task).and_then(|position| ledger.get_mut(*position))
             {
                 effect.state = state;
                 if let Payload::NodeDispatched(dispatched) = &payload {
                     effect.child = Some(dispatched.child_run_id.clone());
+                }
+                if !matches!(payload, Payload::Deferred(_) | Payload::Dispatched(_)) {
+                    open.remove(&task);
                 }
             }
             run.apply(record.task, payload, record.payload.len(), record.time);
@@ -89,6 +72,24 @@ impl Run {
     fn has_effect(&self, attempt: Attempt) -> bool {
         self.awaits(attempt) && self.plan.nodes[attempt.task.node].step_type.effect.seam().is_some()
     }
+}
+
+/// What a record says of the attempt that its task is making.
+fn state_after(payload: &Payload) -> Option<EffectState> {
+    Some(match payload {
+        Payload::NodeCompleted(_) | Payload::ChildCompleted(_) | Payload::NodeDispatched(_) => {
+            EffectState::Completed
+        }
+        Payload::NodeFailed(failed) if frees_its_key(&failed.error) => EffectState::Released,
+        Payload::NodeRetried(retried) if frees_its_key(&retried.last_error) => {
+            EffectState::Released
+        }
+        Payload::Deferred(_) => EffectState::Released,
+        Payload::NodeFailed(_) | Payload::NodeRetried(_) | Payload::Dispatched(_) => {
+            EffectState::Claimed
+        }
+        _ => return None,
+    })
 }
 
 /// Whether the failure shows that the idempotency key is unused. A 409 does not, even on a first

@@ -171,17 +171,10 @@ pub(crate) fn reopen(run: &mut Run, task: TaskId, earlier: Reopened, time: Times
     node.private_outputs = None;
     if let Some(task_state) = node.find_mut(task.child) {
         let (starts, earlier) = (task_state.starts, Some(earlier.into()));
-        *task_state = TaskState {
-            phase: if task_state.has_failed_condition {
-                Phase::Pending
-            } else {
-                Phase::Interrupted
-            },
-            starts,
-            first_started_at: time,
-            earlier,
-            ..TaskState::default()
-        };
+        let phase =
+            if task_state.has_failed_condition { Phase::Pending } else { Phase::Interrupted };
+        *task_state =
+            TaskState { phase, starts, first_started_at: time, earlier, ..TaskState::default() };
     }
     if let Some(notification) = run.plan.nodes[task.node].notification {
         run.state.nodes[notification] = NodeState { round: node.round, ..NodeState::default() };
@@ -201,19 +194,15 @@ fn continue_fork(
     // Reopening a step resets its notification, which comes later in the list and is then
     // skipped.
     for (task, reopened) in active_tasks {
-        let is_in_doubt = reopened.identity.is_some();
-        if builder.task(TaskId::step(task.node)).phase != Phase::Pending {
+        let must_ask = reopened.identity.is_some()
+            && builder.plan.is_at_most_once(task.node)
+            && !builder.plan.is_inline(task.node);
+        if *builder.run.phase(task.node) != Phase::Pending {
             builder.log_at(task, reopened);
         }
-        if is_in_doubt
-            && builder.plan.is_at_most_once(task.node)
-            && !builder.plan.is_inline(task.node)
-        {
-            at_most_once::suspend_in_doubt(
-                builder,
-                task,
-                "the run that made it failed without learning of it",
-            );
+        if must_ask {
+            let cause = "the run that made it failed without learning of it";
+            at_most_once::suspend_in_doubt(builder, task, cause);
         }
     }
     queue::queue_again(builder);

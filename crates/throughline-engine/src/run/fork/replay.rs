@@ -21,7 +21,7 @@ use crate::run::log::{
     Restarted, RunFailed, TaskId, UnreadableRecord,
 };
 use crate::run::schedule::timers;
-use crate::run::state::{Phase, Run, TaskState};
+use crate::run::state::{Phase, Run};
 
 /// One difference tends to cause many, so only the first ones are logged.
 const MAX_DIVERGENCES: usize = 100;
@@ -79,13 +79,12 @@ impl<'a> History<'a> {
         };
         replay.expect(self, decided);
         let time = replay.log.last().map_or(now, |record| record.time);
-        replay
-            .log_marker(Forked { original: Some(original), ..self.forked(ForkMode::Replay) }, time);
+        let fork = Forked { original: Some(original), ..self.forked(ForkMode::Replay) };
+        replay.log_marker(fork, time);
         if let Some(start) = start {
             replay.log_marker(Restarted {}, time);
-            replay
-                .log
-                .extend(redone.is_none().then(|| LogRecord { time, ..self.log[start].clone() }));
+            let again = redone.is_none().then(|| LogRecord { time, ..self.log[start].clone() });
+            replay.log.extend(again);
         }
         replay.follow()?;
         replay.finish_unrecorded(now);
@@ -187,12 +186,8 @@ impl<'a, 'h> Replay<'a, 'h> {
             .take_expected(own.task)
             .and_then(|met| if is_extra(met.1) { self.take_expected(own.task) } else { Some(met) });
         let difference = match theirs {
-            Some((sequence, theirs)) if theirs.kind != own.kind => {
-                Some((sequence, "type-mismatch"))
-            }
-            Some((sequence, theirs)) => {
-                (!self.is_equivalent(theirs, &own)).then_some((sequence, "output"))
-            }
+            Some((at, theirs)) if theirs.kind != own.kind => Some((at, "type-mismatch")),
+            Some((at, theirs)) => (!self.is_equivalent(theirs, &own)).then_some((at, "output")),
             None => {
                 let next = self.expected.first_key_value().map(|(_, (sequence, _))| *sequence);
                 next.or(self.length).map(|sequence| (sequence, "extra"))
@@ -239,15 +234,8 @@ impl<'a, 'h> Replay<'a, 'h> {
     /// numbering its interrupts as the source did.
     fn log_marker(&mut self, payload: impl Into<Payload>, time: Timestamp) {
         let payload = payload.into();
-        let (kind, private) = payload.kind();
-        self.log.push(LogRecord {
-            kind,
-            private,
-            task: None,
-            payload: payload.to_json().into(),
-            sealed: None,
-            time,
-        });
+        let ((kind, private), payload) = (payload.kind(), payload.to_json().into());
+        self.log.push(LogRecord { kind, private, task: None, payload, sealed: None, time });
     }
 
     /// Ends a replay that has reached the end of its source's log. Waiting tasks fail, and sleeps
@@ -257,9 +245,8 @@ impl<'a, 'h> Replay<'a, 'h> {
         let missing =
             |message| Failure::permanent(ErrorCode::ReplaySourceMissing, "not-recorded", message);
         while self.run.state.end.is_none() {
-            let is_sleep = |task_state: &TaskState| task_state.sleep_until.is_some();
-            let waiting = self.run.active_tasks().filter(|(_, task_state)| !is_sleep(task_state));
-            let waiting: Vec<_> = waiting.map(|(task, _)| task).collect();
+            let waiting = self.run.active_tasks().filter(|(_, state)| state.sleep_until.is_none());
+            let waiting = Vec::from_iter(waiting.map(|(task, _)| task));
             let mut decision = if self.run.state.pause.is_some() {
                 self.run.decide(&Input::Resume { reason: None }, clock)
             } else {

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use throughline_expr::Budget;
-use throughline_protocol::{ApiError, ErrorCode, EventType, RunId, RunStatus, Timestamp};
+use throughline_protocol::{ApiError, EventType, RunId, RunStatus, Timestamp};
 
 use crate::plan::{NodeIndex, Role};
 use crate::run::decision::{Decision, DecisionBuilder};
@@ -42,7 +42,7 @@ impl<'a> History<'a> {
         let active_tasks = self.reopened_tasks(&run)?;
         let mut fork = self.forked(ForkMode::Retry);
         if let Some(request) = parent {
-            fork.configurable.clone_from(&request.limits.configurable);
+            fork.configurable.clone_from(&request.configurable);
         }
         let mut builder = DecisionBuilder::new(&mut run, now);
         super::continue_fork(&mut builder, fork, active_tasks);
@@ -51,7 +51,7 @@ impl<'a> History<'a> {
         callbacks::inherit_callbacks(&mut builder, self.run);
         starters::add_starters(&mut builder, self.starters());
         if let Some(request) = parent {
-            builder.log(request.link());
+            builder.log(request.link.clone());
             starters::add_starters(&mut builder, request.co_starters.clone());
         }
         let decision = builder.yield_to_tick();
@@ -61,12 +61,10 @@ impl<'a> History<'a> {
     /// The log as if no step had been cancelled, and none had failed the run or reported that.
     fn without_ending(&self) -> Vec<LogRecord<'a>> {
         let (source, plan) = (self.run, &self.run.plan);
-        let unfinished = BTreeSet::from_iter(
-            plan.order.iter().copied().filter(|node| source.was_aborted(*node)),
-        );
+        let unfinished = plan.order.iter().copied().filter(|node| source.was_aborted(*node));
         // The log is read backwards, so a step's first attempt marks where its latest round began.
         // Earlier rounds are kept whole.
-        let (mut last_round, mut kept) = (unfinished, Vec::new());
+        let (mut last_round, mut kept) = (BTreeSet::from_iter(unfinished), Vec::new());
         for record in self.log.iter().rev() {
             let is_ending = match (record.task, record.event()) {
                 (None, Some(event)) => {
@@ -152,32 +150,23 @@ impl Run {
 
     fn check_retriable(&self, by_parent: bool) -> Result<(), ApiError> {
         let status = self.status();
-        let conflict = |reason: &str, message: String| {
-            let error = ApiError::new(ErrorCode::RunStateConflict, message);
-            error.with("runStatus", status.as_str()).with("reason", reason)
-        };
+        let refusal = |reason: &str, message: &str| self.conflict(message).with("reason", reason);
         if status != RunStatus::Failed && !(by_parent && status == RunStatus::Cancelled) {
-            return Err(conflict(
+            return Err(refusal(
                 "not-failed",
-                format!("a run that is {status} cannot be retried"),
+                &format!("a run that is {status} cannot be retried"),
             ));
         }
         if self.state.lineage.is_replay() {
-            return Err(conflict(
-                "replay",
-                "a replay cannot be retried; retry its source".to_owned(),
-            ));
+            return Err(refusal("replay", "a replay cannot be retried; retry its source"));
         }
-        if let Some(successor) = self.retried_as() {
-            let message =
-                format!("the run has been retried as {successor}; if that failed, retry it");
-            return Err(
-                conflict("superseded", message).with("successorRunId", successor.to_string())
-            );
+        if let Some(id) = self.retried_as() {
+            let message = format!("the run has been retried as {id}; if that failed, retry it");
+            return Err(refusal("superseded", &message).with("successorRunId", id.to_string()));
         }
         if self.has_tried_undoing() {
             let message = "the run has undone its steps, so only a new run can do them again";
-            return Err(conflict("compensated", message.to_owned()));
+            return Err(refusal("compensated", message));
         }
         Ok(())
     }
@@ -185,7 +174,7 @@ impl Run {
     /// Whether the step was cancelled or failed the run. A failure that an edge routes is a result
     /// like any other.
     pub(crate) fn was_aborted(&self, node: NodeIndex) -> bool {
-        match self.state.nodes[node].task.phase {
+        match self.phase(node) {
             Phase::Cancelled => true,
             Phase::Failed(_) => !is_routed(self, node, &mut Budget::for_step()),
             _ => false,

@@ -3,7 +3,7 @@
 use throughline_json::{Value, excerpt, json};
 use throughline_protocol::{ApiError, ErrorCode, Failure, InterruptKind, Subject};
 
-use crate::plan::Sensitivity;
+use crate::plan::Node;
 use crate::run::decision::DecisionBuilder;
 use crate::run::input::Resolution;
 use crate::run::interrupts::refine;
@@ -69,13 +69,8 @@ pub(crate) fn begin_approval(
         Start::Ask { mut data } => {
             super::ask_in_dialect(builder, task, &mut data)?;
             builder.run.show_rounds(task.node, &mut data);
-            super::suspend(
-                builder,
-                task,
-                InterruptKind::Approval,
-                data,
-                step.resume_schema.as_ref(),
-            )
+            let schema = step.resume_schema.as_ref();
+            super::suspend(builder, task, InterruptKind::Approval, data, schema)
         }
     }
 }
@@ -148,7 +143,7 @@ fn decide_approval(
     };
     if fails {
         builder.log_at(task, resolved);
-        return builder.fail_task(task, with_votes(builder, task, rejection(vote), votes));
+        return builder.fail_task(task, with_votes(&plan.nodes[task.node], rejection(vote), votes));
     }
     let feedback = match is_refine {
         true => votes.combined_feedback(vote),
@@ -166,7 +161,7 @@ fn decide_approval(
 /// Logs a vote that does not decide. The protocol has no event of its own for that.
 fn log_vote(builder: &mut DecisionBuilder, task: TaskId, vote: Vote) {
     let mut fields = json!({"action": vote.action, "votedBy": vote.by});
-    if !is_sensitive(builder, task) {
+    if !builder.plan.nodes[task.node].is_sensitive() {
         (fields["feedback"], fields["edit"]) = (json!(vote.feedback), json!(vote.edited));
     }
     log_info(builder, task, format!("`{}` voted {}", vote.by, vote.action), fields);
@@ -179,19 +174,10 @@ fn log_info(builder: &mut DecisionBuilder, task: TaskId, message: String, fields
     builder.log_at(task, LogAppended { level, message, node_id, fields });
 }
 
-fn is_sensitive(builder: &DecisionBuilder, task: TaskId) -> bool {
-    builder.plan.nodes[task.node].sensitive != Sensitivity::None
-}
-
 /// A gate that fails has no outputs, so its error lists the votes. Every snapshot copies an
 /// error, so their edits are left to the log.
-pub(crate) fn with_votes(
-    builder: &DecisionBuilder,
-    task: TaskId,
-    failure: Failure,
-    votes: &Votes,
-) -> Failure {
-    let omitted: &[_] = if is_sensitive(builder, task) { &["edit", "feedback"] } else { &["edit"] };
+pub(crate) fn with_votes(gate: &Node, failure: Failure, votes: &Votes) -> Failure {
+    let omitted: &[_] = if gate.is_sensitive() { &["edit", "feedback"] } else { &["edit"] };
     if votes.is_empty() { failure } else { failure.with("votes", votes.listed(omitted)) }
 }
 

@@ -64,8 +64,7 @@ fn callback_target(run: &Run, name: &str) -> Result<NodeIndex, ApiError> {
 
 /// Whether the wait has yet to begin, here or in a retry.
 fn will_wait(run: &Run, node: NodeIndex) -> bool {
-    let has_yet_to_begin =
-        matches!(run.state.nodes[node].task.phase, Phase::Pending | Phase::Interrupted);
+    let has_yet_to_begin = matches!(run.phase(node), Phase::Pending | Phase::Interrupted);
     (has_yet_to_begin || run.was_aborted(node)) && run.can_continue()
 }
 
@@ -87,16 +86,13 @@ pub(crate) fn handle_callback(
 ) -> Result<(), ApiError> {
     let node = callback_target(builder.run, name)?;
     let is_repeat = |earlier: &Value| values_equal(earlier, payload);
-    match &builder.run.state.nodes[node].task.phase {
+    match builder.run.phase(node) {
         Phase::Completed(outputs) if outputs.get("payload").is_some_and(is_repeat) => Ok(()),
         _ if will_wait(builder.run, node) => keep_callback(builder, node, payload, None),
         Phase::Pending => {
             Err(ApiError::new(ErrorCode::InterruptAlreadyResolved, "the run waits no longer"))
         }
-        _ => super::resolve(
-            builder,
-            &resolution(&builder.node_id(TaskId::step(node)), payload, None),
-        ),
+        _ => super::resolve(builder, &resolution(&builder.plan.nodes[node].id, payload, None)),
     }
 }
 
@@ -107,7 +103,7 @@ pub(crate) fn handle_resolution(
     answer: &Resolution,
 ) -> Result<(), ApiError> {
     let has_failed = builder.run.status() == RunStatus::Failed || builder.run.failure().is_some();
-    let is_overtaken = |node: &NodeIndex| match builder.run.state.nodes[*node].task.phase {
+    let is_overtaken = |node: &NodeIndex| match builder.run.phase(*node) {
         Phase::Pending | Phase::Cancelled => has_failed,
         Phase::Interrupted => true,
         _ => false,
@@ -148,8 +144,7 @@ fn keep_callback(
     let bytes = size + kept.iter().map(|early| early.payload.size()).sum::<usize>();
     if kept.len() >= MAX_EARLY_CALLBACKS || bytes > MAX_OUTPUT_BYTES {
         let message = "no more callbacks can be kept until the wait begins; send it again later";
-        let conflict = ApiError::new(ErrorCode::RunStateConflict, message);
-        return Err(conflict.with("runStatus", builder.run.status().as_str()));
+        return Err(builder.run.conflict(message));
     }
     builder.log_at(TaskId::step(node), EarlyCallback { payload: payload.clone(), by });
     Ok(())

@@ -16,7 +16,9 @@ use crate::plan::Schema;
 use crate::run::calls::at_most_once;
 use crate::run::decision::DecisionBuilder;
 use crate::run::input::Resolution;
-use crate::run::log::{InterruptRequest, InterruptResolved, NodeResumed, NodeSuspended, TaskId};
+use crate::run::log::{
+    InterruptRequested, InterruptResolved, NodeResumed, NodeSuspended, TaskId, millis,
+};
 use crate::run::schedule::start;
 use crate::run::state::{OpenInterrupt, Phase, Run};
 use crate::steps::api::{Interrupt, invalid_answer};
@@ -26,6 +28,13 @@ use crate::steps::{self, Step};
 const TIMEOUT: &str = "timeout";
 
 impl Run {
+    /// The link at which the task's open interrupt can be answered, if its step has a `notify`.
+    pub(crate) fn link_to(&self, task: TaskId) -> Option<String> {
+        let links = self.plan.nodes[task.node].notification.and(self.plan.links.as_ref())?;
+        let open = self.task(task).phase.interrupt()?;
+        Some(links.to_interrupt(&self.id, &open.node_id, &open.id, open.deadline()))
+    }
+
     /// The interrupt that a resolve or an inspection is aimed at. Once it is over, for whatever
     /// reason, the answer is always `interrupt_already_resolved`. It is over from its deadline or
     /// the run's, even if that timer has yet to fire.
@@ -37,10 +46,8 @@ impl Run {
     ) -> Result<(TaskId, &OpenInterrupt), ApiError> {
         let Some(task) = self.plan.task_named(node_id) else {
             let hint = did_you_mean(node_id, self.plan.index_by_id.keys().map(String::as_str));
-            return Err(ApiError::not_found(format!(
-                "the run has no step `{}`{hint}",
-                excerpt(node_id)
-            )));
+            let message = format!("the run has no step `{}`{hint}", excerpt(node_id));
+            return Err(ApiError::not_found(message));
         };
         let over = |message: String| ApiError::new(ErrorCode::InterruptAlreadyResolved, message);
         let asks = self.plan.is_at_most_once(task.node)
@@ -55,17 +62,13 @@ impl Run {
                     false => Ok((task, open)),
                 }
             }
-            (None, _) if asks && self.is_active_parent(task) => {
-                let message =
-                    format!("step `{node_id}` is a loop; name a pass, as in `{node_id}:0`");
-                Err(ApiError::not_found(message))
-            }
-            (None, _) if asks && self.has_started(task) => {
+            _ if asks && self.is_active_parent(task) => Err(ApiError::not_found(format!(
+                "step `{node_id}` is a loop; name a pass, as in `{node_id}:0`"
+            ))),
+            _ if asks && self.has_started(task) => {
                 Err(over(format!("step `{node_id}` is no longer waiting")))
             }
-            (None, _) => {
-                Err(ApiError::not_found(format!("step `{node_id}` has no open interrupt")))
-            }
+            _ => Err(ApiError::not_found(format!("step `{node_id}` has no open interrupt"))),
         }
     }
 }
@@ -116,13 +119,12 @@ pub(crate) fn suspend(
     // The timeout of a call limits its attempts, and not a question about one.
     let node = &builder.plan.nodes[task.node];
     let timeout = node.timeout.filter(|_| !node.step.makes_a_call());
-    let request = InterruptRequest {
+    let request = InterruptRequested {
         kind,
         key: key.clone(),
         data,
         resume_schema: schema.map(|schema| schema.source.clone()),
-        timeout_ms: timeout
-            .map(|limit| u64::try_from(limit.as_millis()).unwrap_or(u64::MAX).max(1)),
+        timeout_ms: timeout.map(|limit| millis(limit).max(1)),
     };
     builder.log_at(task, request);
     builder.log_at(task, NodeSuspended { node_id: builder.node_id(task), interrupt_id, kind, key });
@@ -152,7 +154,7 @@ pub(crate) fn resolve(
         _ => return Err(ApiError::not_found("the step has no open interrupt")),
     };
     let mut outputs = (step.read_answer)(step, &open.request.data, value)?;
-    outputs.insert("resolved_by".to_owned(), by.as_ref().map(|by| &*by.subject_id).into());
+    outputs.insert("resolved_by", by.as_ref().map(|by| &*by.subject_id).into());
     let resolved = resolved_by(builder, task, &open, resolution);
     resume_task(builder, task, resolved, start::in_dialect(builder, task, outputs));
     Ok(())
@@ -179,12 +181,8 @@ pub(crate) fn expire_interrupt(builder: &mut DecisionBuilder, task: TaskId) {
             steps::approval::outputs(TIMEOUT, None, Value::Null, value, open.votes.listed(&[]));
         return resume_task(builder, task, resolved, start::in_dialect(builder, task, outputs));
     }
-    let failure = approval::with_votes(
-        builder,
-        task,
-        Failure::permanent(code, "timeout", message),
-        &open.votes,
-    );
+    let failure = Failure::permanent(code, "timeout", message);
+    let failure = approval::with_votes(&builder.plan.nodes[task.node], failure, &open.votes);
     builder.log_at(task, resolved);
     builder.fail_task(task, failure);
 }

@@ -101,11 +101,11 @@ pub(crate) fn send_back(
         round,
         rearmed: refinement.region.iter().map(id).collect(),
     };
-    builder.complete_with_loopback(gate, outputs, Some(marker));
-    if builder.run.state.nodes[gate.node].round == round {
-        for &wait in &refinement.renewed_callbacks {
-            builder.log_at(TaskId::step(wait), CallbackRenewed { round });
-        }
+    if let Err(failure) = builder.complete_node(gate, outputs, Some(marker)) {
+        return builder.fail_task(gate, failure);
+    }
+    for &wait in &refinement.renewed_callbacks {
+        builder.log_at(TaskId::step(wait), CallbackRenewed { round });
     }
 }
 

@@ -1,4 +1,4 @@
-//! Who started a run.
+//! Who started a run, and so may not decide its approvals under `self_approval: false`.
 
 use throughline_protocol::Subject;
 
@@ -9,9 +9,11 @@ use crate::run::state::Run;
 use crate::steps::Step;
 
 impl Run {
-    /// What expressions see as `run.started_by`. No key's name has a slash.
+    /// What expressions see as `run.started_by`. No key's name has a slash. A child, a retry and a
+    /// branch all have the owner of the run that they come from.
     pub(crate) fn started_by(&self) -> Option<String> {
-        owner(self).map(|owner| match owner.issuer == Subject::TRIGGER_ISSUER {
+        let owner = &self.state.started.as_ref()?.owner.subject;
+        Some(match owner.issuer == Subject::TRIGGER_ISSUER {
             true => format!("trigger/{}", owner.subject_id),
             false => owner.subject_id.clone(),
         })
@@ -23,11 +25,6 @@ impl Run {
         let starters = || self.started_by().into_iter().chain(self.state.co_starters.clone());
         (!gate.allows_self_approval).then(|| starters().collect())
     }
-}
-
-/// A child, a retry and a branch all have the owner of the run that they come from.
-fn owner(run: &Run) -> Option<&Subject> {
-    Some(&run.state.started.as_ref()?.owner.subject)
 }
 
 /// Records who, beside the owner, made a retry or a branch that this run comes from.

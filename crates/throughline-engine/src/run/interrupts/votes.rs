@@ -26,10 +26,6 @@ struct Entry {
 }
 
 impl Vote {
-    pub(crate) fn voter(&self) -> Voter {
-        Voter { name: self.by.clone(), key: self.key.clone() }
-    }
-
     /// `None` for a voter who held only a token.
     pub(crate) fn name(&self) -> Option<&str> {
         Some(self.by.as_str()).filter(|name| !name.is_empty())

@@ -16,9 +16,9 @@ pub(crate) const PARENT_CANCELLED: &str = "parent-cancelled";
 /// Each check gives the error with which the run would refuse that request now.
 impl Run {
     pub fn check_cancel(&self) -> Result<(), ApiError> {
-        let status = live_status(self)?;
+        live_status(self)?;
         if self.failure().is_some() {
-            return Err(conflict(status, "the run has failed, and is winding down".to_owned()));
+            return Err(self.conflict("the run has failed, and is winding down"));
         }
         Ok(())
     }
@@ -26,8 +26,7 @@ impl Run {
     pub fn check_pause(&self) -> Result<(), ApiError> {
         require_status(self, RunStatus::Running, "paused")?;
         if self.is_winding_down() {
-            let message = "a run that is winding down cannot be paused".to_owned();
-            return Err(conflict(self.status(), message));
+            return Err(self.conflict("a run that is winding down cannot be paused"));
         }
         Ok(())
     }
@@ -50,40 +49,36 @@ fn live_status(run: &Run) -> Result<RunStatus, ApiError> {
 fn require_status(run: &Run, needed: RunStatus, verb: &str) -> Result<(), ApiError> {
     match live_status(run)? {
         status if status == needed => Ok(()),
-        status => Err(conflict(status, format!("a run that is {status} cannot be {verb}"))),
+        status => Err(run.conflict(format!("a run that is {status} cannot be {verb}"))),
     }
 }
 
 pub(crate) fn cancel(
     builder: &mut DecisionBuilder,
-    reason: &Option<String>,
+    reason: Option<&str>,
     by: &str,
 ) -> Result<(), ApiError> {
     builder.run.check_cancel()?;
+    let parent_run_id = builder.run.parent().filter(|parent| parent.to_string() == by).cloned();
+    let (cancelled_by, reason) = (by.to_owned(), reason.map(str::to_owned));
     ending::cancel_run(
         builder,
-        RunCancelled {
-            cancelled_by: by.to_owned(),
-            duration_ms: 0,
-            reason: reason.clone(),
-            parent_run_id: builder.run.parent().filter(|parent| parent.to_string() == by).cloned(),
-        },
+        RunCancelled { cancelled_by, duration_ms: 0, reason, parent_run_id },
     );
     Ok(())
 }
 
 pub(crate) fn cancel_for_parent(builder: &mut DecisionBuilder) -> Result<(), ApiError> {
     let parent = builder.run.parent().map(RunId::to_string).unwrap_or_default();
-    cancel(builder, &Some(PARENT_CANCELLED.to_owned()), &parent)
+    cancel(builder, Some(PARENT_CANCELLED), &parent)
 }
 
 pub(crate) fn pause(
     builder: &mut DecisionBuilder,
-    reason: &Option<String>,
+    reason: Option<String>,
     policy: DrainPolicy,
 ) -> Result<(), ApiError> {
     builder.run.check_pause()?;
-    let reason = reason.clone();
     if policy == DrainPolicy::DrainCurrentNode {
         builder.log(Draining { reason });
         return Ok(());
@@ -100,20 +95,15 @@ pub(crate) fn pause(
     Ok(())
 }
 
-pub(crate) fn resume(
-    builder: &mut DecisionBuilder,
-    reason: &Option<String>,
-) -> Result<(), ApiError> {
-    builder.run.check_resume()?;
-    log_drained_pause(builder);
-    builder.log(RunResumed { reason: reason.clone() });
-    Ok(())
+pub(crate) fn resume(builder: &mut DecisionBuilder, reason: Option<&str>) -> Result<(), ApiError> {
+    builder.run.check_resume().map(|()| lift_pause(builder, reason))
 }
 
-pub(crate) fn lift_pause(builder: &mut DecisionBuilder) {
+/// Does nothing unless the run is paused.
+pub(crate) fn lift_pause(builder: &mut DecisionBuilder, reason: Option<&str>) {
     if builder.run.state.pause.is_some() {
         log_drained_pause(builder);
-        builder.log(RunResumed { reason: Some("to wind down".to_owned()) });
+        builder.log(RunResumed { reason: reason.map(str::to_owned) });
     }
 }
 
@@ -139,8 +129,8 @@ pub(crate) fn recover(builder: &mut DecisionBuilder, alive: &[Attempt]) {
     if builder.has_ended() {
         return;
     }
-    builder
-        .log(WorkflowRestored { from_snapshot_seq: builder.run.next_sequence().saturating_sub(1) });
+    let from_snapshot_seq = builder.run.next_sequence().saturating_sub(1);
+    builder.log(WorkflowRestored { from_snapshot_seq });
     let lost: Vec<_> = builder.run.calls_in_flight().filter(|call| !alive.contains(call)).collect();
     for Attempt { task, .. } in lost {
         if builder.plan.is_at_most_once(task.node) {
@@ -149,14 +139,8 @@ pub(crate) fn recover(builder: &mut DecisionBuilder, alive: &[Attempt]) {
             builder.log_at(task, CallLost {});
         } else {
             let message = format!("the host stopped during this call {MAX_LOST_CALLS} times");
-            builder.fail_task(
-                task,
-                Failure::permanent(ErrorCode::InternalError, "call-lost", message),
-            );
+            let failure = Failure::permanent(ErrorCode::InternalError, "call-lost", message);
+            builder.fail_task(task, failure);
         }
     }
-}
-
-fn conflict(status: RunStatus, message: String) -> ApiError {
-    ApiError::new(ErrorCode::RunStateConflict, message).with("runStatus", status.as_str())
 }

@@ -8,7 +8,7 @@ use throughline_protocol::suggest::nearest;
 use throughline_protocol::{ApiError, ErrorCode, Failure, Owner, RunId, Timestamp};
 
 use crate::limits::{MAX_REQUEST_BYTES, MAX_TAG_CHARS, MAX_TAGS};
-use crate::plan::Plan;
+use crate::plan::{Plan, Variable};
 use crate::run::decision::{Decision, DecisionBuilder};
 use crate::run::lifecycle::configurable::checked_configurable;
 use crate::run::lifecycle::queue;
@@ -59,8 +59,8 @@ pub(crate) fn log_opening(
     if options.failure.is_none() {
         check_inputs(&builder.plan, &options.inputs)?;
     }
-    let (workflow_id, RunOptions { inputs, tags, metadata, vars, hidden, scope, failure, .. }) =
-        (builder.plan.id.clone(), options);
+    let RunOptions { inputs, tags, metadata, vars, hidden, scope, failure, .. } = options;
+    let workflow_id = builder.plan.id.clone();
     builder.hide(hidden);
     builder.log(RunStarted { workflow_id, owner, inputs: inputs.into(), tags, metadata });
     if let Some(configurable) = configurable {
@@ -94,15 +94,13 @@ impl Run {
 
 /// The inputs with the workflow's defaults filled in, or nothing if none applies.
 pub(crate) fn with_defaults(plan: &Plan, inputs: &Value) -> Option<Value> {
-    let mut filled: Option<Object> = None;
-    for variable in plan.variables.iter().filter(|variable| inputs[&variable.name].is_null()) {
-        if let Some(default) = &variable.default {
-            filled
-                .get_or_insert_with(|| inputs.as_object().cloned().unwrap_or_default())
-                .insert(variable.name.clone(), default.clone());
-        }
-    }
-    filled.map(Value::Object)
+    let missing = plan.variables.iter().filter(|variable| inputs[&variable.name].is_null());
+    let mut defaults =
+        missing.filter_map(|it| Some((it.name.clone(), it.default.clone()?))).peekable();
+    defaults.peek()?;
+    let mut filled = inputs.as_object().cloned().unwrap_or_default();
+    filled.extend(defaults);
+    Some(filled.into())
 }
 
 fn check_storable(field: &str, object: Option<&Object>) -> Result<(), ApiError> {
@@ -147,14 +145,13 @@ fn check_inputs(plan: &Plan, inputs: &Object) -> Result<(), ApiError> {
         nearest(name, undeclared.iter().copied())
     };
     let mut faults = plan.variables.iter().filter_map(|variable| {
-        let (name, needed) = (&variable.name, variable.required && variable.default.is_none());
+        let Variable { name, kind, required, default } = variable;
+        let needed = *required && default.is_none();
         let fault = match inputs.get(name).filter(|value| !value.is_null()) {
-            Some(value) if variable.kind.admits(value) => return None,
-            Some(value) => format!(
-                "input `{name}` must be of type {}, not {}",
-                variable.kind,
-                json::kind(value)
-            ),
+            Some(value) if kind.admits(value) => return None,
+            Some(value) => {
+                format!("input `{name}` must be of type {kind}, not {}", json::kind(value))
+            }
             None => match typo_for(name).filter(|_| needed || name.len() >= SHORTEST_TYPO) {
                 Some(given) => format!("there is no input `{given}`; did you mean `{name}`?"),
                 None if needed => format!("input `{name}` is required"),

@@ -93,7 +93,7 @@ fn end_run(
         ending.unwinds |= is_awaited || (may_unwind && builder.run.can_undo(node));
     }
     if ending.unwinds || (ending.failed.is_some() && builder.plan.on_failure.is_some()) {
-        control::lift_pause(builder);
+        control::lift_pause(builder, Some("to wind down"));
         builder.log(ending);
     } else {
         log_end(builder, ending);
@@ -111,7 +111,7 @@ pub(crate) fn wind_down(builder: &mut DecisionBuilder, ending: Ending) -> bool {
         return builder.has_yielded;
     } else if let Some(node) = builder.plan.on_failure.filter(|_| ending.failed.is_some()) {
         schedule::advance_step(builder, node);
-        if !builder.task(TaskId::step(node)).phase.is_settled() {
+        if !builder.run.phase(node).is_settled() {
             return builder.has_yielded;
         }
     }
@@ -149,8 +149,7 @@ fn log_end(builder: &mut DecisionBuilder, Ending { failed, cancelled, .. }: Endi
 }
 
 pub(crate) fn cancel_if_started(builder: &mut DecisionBuilder, node: NodeIndex, reason: &str) {
-    let task = TaskId::step(node);
-    let phase = &builder.task(task).phase;
+    let (task, phase) = (TaskId::step(node), builder.run.phase(node));
     if !phase.is_settled() && !matches!(phase, Phase::Pending) {
         let node_id = builder.node_id(task);
         builder.log_at(task, NodeCancelled { node_id, reason: reason.to_owned() });

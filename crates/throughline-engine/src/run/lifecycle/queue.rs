@@ -2,7 +2,7 @@
 //! runs, so the store decides that, and the run is told with
 //! [`Input::Admit`](crate::run::Input::Admit).
 
-use throughline_protocol::{ApiError, ErrorCode, Failure, RunId, Timestamp};
+use throughline_protocol::{ApiError, ErrorCode, Failure, Timestamp};
 
 use crate::param::Text;
 use crate::run::decision::DecisionBuilder;
@@ -22,19 +22,12 @@ pub(crate) struct QueueEntry {
 impl Run {
     /// The key under which the run waits, for as long as it does.
     pub fn queued_under(&self) -> Option<&str> {
-        let state = &self.state;
-        let entry =
-            state.queue_entry.as_ref().filter(|_| state.ending.is_none() && state.end.is_none())?;
-        entry.admitted_at.is_none().then_some(&entry.key)
+        let entry = self.state.queue_entry.as_ref().filter(|entry| entry.admitted_at.is_none())?;
+        (self.state.ending.is_none() && self.state.end.is_none()).then_some(&entry.key)
     }
 
     pub fn is_queued(&self) -> bool {
         self.queued_under().is_some()
-    }
-
-    /// The run's ancestors that hold a slot of their own, furthest first.
-    pub fn slot_holding_ancestors(&self) -> &[RunId] {
-        self.state.lineage.holders()
     }
 
     /// When the run's time limit began to count.
@@ -86,11 +79,8 @@ pub(crate) fn fail_deadlocked(builder: &mut DecisionBuilder) {
     if builder.run.is_queued() {
         let message = "it can never get a place under its `concurrency`, since the runs that \
             hold them wait for it through their children; call these workflows in one order";
-        ending::fail_run(
-            builder,
-            Failure::permanent(ErrorCode::RunStateConflict, "deadlock", message),
-            None,
-        );
+        let failure = Failure::permanent(ErrorCode::RunStateConflict, "deadlock", message);
+        ending::fail_run(builder, failure, None);
     }
 }
 

@@ -4,11 +4,18 @@
 mod payloads;
 mod task;
 
+use std::time::Duration;
+
 use throughline_json::Str;
 use throughline_protocol::Timestamp;
 
 pub use self::payloads::*;
 pub use self::task::{Attempt, ChildIndex, TaskId};
+
+/// A duration as payloads give it.
+pub(crate) fn millis(duration: Duration) -> u64 {
+    u64::try_from(duration.as_millis()).unwrap_or(u64::MAX)
+}
 
 /// A record that a decision adds to a run's log.
 #[derive(Clone, Debug, PartialEq)]

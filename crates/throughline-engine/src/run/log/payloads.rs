@@ -55,17 +55,16 @@ macro_rules! record_kinds {
             }
         }
 
-        $(impl From<$event> for Payload {
-            fn from(payload: $event) -> Self {
-                Self::$event(payload)
-            }
-        })+
         $(impl $private {
             pub const KIND: &str = $name;
         })+
-        $(impl From<$private> for Payload {
-            fn from(payload: $private) -> Self {
-                Self::$private(payload)
+
+        record_kinds!(into_payload: $($event),+, $($private),+);
+    };
+    (into_payload: $($kind:ident),+) => {
+        $(impl From<$kind> for Payload {
+            fn from(payload: $kind) -> Self {
+                Self::$kind(payload)
             }
         })+
     };
@@ -134,8 +133,6 @@ where
 {
     T::deserialize(deserializer).map(Some)
 }
-
-pub type InterruptRequest = InterruptRequested;
 
 payloads! {
     RunStarted { workflow_id: String, owner: Owner, inputs: Value,; ?tags: Vec<String>, ?metadata: Object, }

@@ -16,7 +16,7 @@ use crate::run::children::{self, Children};
 use crate::run::decision::{DecisionBuilder, check_size};
 use crate::run::log::{ChildIndex, LoopBegan, TaskId};
 use crate::run::scope::RunScope;
-use crate::run::state::{NodeState, Phase, Run};
+use crate::run::state::{NodeState, Run};
 use crate::steps::api::expression_failure;
 
 /// Items up to this size are logged whole. Larger ones are logged as a reference to where the log
@@ -95,10 +95,9 @@ impl Run {
 
 /// The values that the log already holds, which a loop's items can refer to.
 fn logged_values(run: &Run) -> Value {
-    let steps = run.plan.nodes.iter().zip(&run.state.nodes).filter_map(|(node, state)| {
-        let Phase::Completed(outputs) = &state.task.phase else { return None };
-        Some((node.id.as_str(), outputs.clone()))
-    });
+    let steps = run.plan.nodes.iter().enumerate();
+    let steps = steps
+        .filter_map(|(index, node)| Some((node.id.as_str(), run.phase(index).outputs()?.clone())));
     json!({"inputs": run.variables(), "steps": Value::from_iter(steps)})
 }
 
@@ -191,18 +190,18 @@ fn evaluate_bounds(
     scope: &RunScope,
     budget: &mut Budget,
 ) -> Result<LoopBegan, Failure> {
+    let over = |items: Array, concurrency| LoopBegan {
+        limit: items.len() as u32,
+        concurrency,
+        items: Some(items),
+        items_at: None,
+    };
     match looping {
         Loop::ForEach { items, concurrency, .. } => {
             let items = items.render_shared(scope, budget).and_then(list_of_items);
             let items = items.map_err(expression_failure("for_each"))?;
             let concurrency = concurrency.resolve(scope, budget);
-            let concurrency = concurrency.map_err(expression_failure("concurrency"))?.0;
-            Ok(LoopBegan {
-                limit: items.len() as u32,
-                concurrency,
-                items: Some(items),
-                items_at: None,
-            })
+            Ok(over(items, concurrency.map_err(expression_failure("concurrency"))?.0))
         }
         Loop::Repeat { max, .. } => {
             let limit = max.resolve(scope, budget).map_err(expression_failure("repeat.max"))?.0;
@@ -210,13 +209,7 @@ fn evaluate_bounds(
         }
         Loop::Undo { owner } => {
             let passes = scope.run.own_effects(*owner).rev().filter_map(|task| task.child);
-            let items = Array::from_iter(passes);
-            Ok(LoopBegan {
-                limit: items.len() as u32,
-                concurrency: 1,
-                items: Some(items),
-                items_at: None,
-            })
+            Ok(over(passes.collect(), 1))
         }
     }
 }

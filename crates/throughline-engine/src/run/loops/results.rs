@@ -91,10 +91,8 @@ fn only(members: &Object, paths: &[&[String]]) -> Object {
     let kept = members.iter().filter_map(|(name, member)| {
         let within = paths.iter().filter(|path| path[0] == **name).map(|path| &path[1..]);
         let within = Some(Vec::from_iter(within)).filter(|within| !within.is_empty())?;
-        Some((
-            name.clone(),
-            member.as_object().map_or_else(|| member.clone(), |inner| only(inner, &within).into()),
-        ))
+        let inner = member.as_object().map(|inner| only(inner, &within).into());
+        Some((name.clone(), inner.unwrap_or_else(|| member.clone())))
     });
     kept.collect()
 }
@@ -115,12 +113,8 @@ impl Run {
         let Some(node) = node.filter(|node| self.plan.nodes[*node].looping.is_some()) else {
             return Err(ApiError::not_found(format!("the run has no loop `{}`", excerpt(step))));
         };
-        let Phase::Completed(outputs) = &self.state.nodes[node].task.phase else {
-            let conflict = ApiError::new(
-                ErrorCode::RunStateConflict,
-                format!("the loop `{step}` has not completed"),
-            );
-            return Err(conflict.with("runStatus", self.status().as_str()));
+        let Phase::Completed(outputs) = self.phase(node) else {
+            return Err(self.conflict(format!("the loop `{step}` has not completed")));
         };
         let list =
             |name| outputs.get(name).and_then(Value::as_array).map_or(&[][..], Vec::as_slice);

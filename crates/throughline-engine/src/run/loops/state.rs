@@ -64,7 +64,7 @@ impl LoopState {
             let errors = passes.errors.iter().map(|(index, error)| {
                 json!({"index": index, "item": self.items.get(*index as usize), "error": error})
             });
-            outputs.insert("errors".to_owned(), errors.collect());
+            outputs.insert("errors", errors.collect());
         }
         outputs
     }

@@ -6,8 +6,7 @@ use throughline_protocol::Failure;
 use throughline_protocol::text::REDACTED;
 
 use crate::mask::{Revealed, View};
-use crate::plan::Sensitivity;
-use crate::run::log::{NodeFailed, NodeRetried, Payload, RunFailed, TaskId};
+use crate::run::log::{Payload, TaskId};
 use crate::run::state::{Phase, Run};
 use crate::steps::Step;
 
@@ -34,8 +33,7 @@ impl Run {
         revealed: &Revealed,
     ) -> Option<Payload> {
         let step = task.or_else(|| failed_step(self, payload));
-        let sensitive =
-            step.filter(|task| self.plan.nodes[task.node].sensitive != Sensitivity::None);
+        let sensitive = step.filter(|task| self.plan.nodes[task.node].is_sensitive());
         if sensitive.is_none() && self.state.mask.is_empty() {
             return None;
         }
@@ -99,13 +97,6 @@ fn redact_sensitive(run: &Run, task: TaskId, payload: &mut Payload) -> bool {
                 child.collected.as_mut().filter(|_| run.is_sensitive_output(task, "results"));
             collected.map(redact).is_some() | redact_outputs(run, task, &mut child.outputs)
         }
-        Payload::NodeFailed(NodeFailed { error, .. })
-        | Payload::NodeRetried(NodeRetried { last_error: error, .. })
-        | Payload::RunFailed(RunFailed { error, .. }) => !redact_quotes(error).is_empty(),
-        Payload::Ending(ending) => ending
-            .failed
-            .as_mut()
-            .is_some_and(|failed| !redact_quotes(&mut failed.error).is_empty()),
         Payload::InterruptResolved(resolved) => {
             let answers = [
                 &mut resolved.resume_value,
@@ -121,7 +112,7 @@ fn redact_sensitive(run: &Run, task: TaskId, payload: &mut Payload) -> bool {
             redact(&mut early.payload);
             true
         }
-        _ => false,
+        other => other.failure_mut().is_some_and(|error| !redact_quotes(error).is_empty()),
     }
 }
 
@@ -137,13 +128,11 @@ fn mask(view: View, payload: &mut Payload) -> bool {
             view.hide(&mut started.inputs) | view.hide(&mut started.metadata)
         }
         Payload::RunCompleted(completed) => view.hide(&mut completed.outputs),
-        Payload::RunFailed(failed) => view.hide(&mut failed.error),
-        Payload::Ending(ending) => {
-            ending.failed.as_mut().is_some_and(|failed| view.hide(&mut failed.error))
-        }
         Payload::NodeCompleted(completed) => view.hide(&mut completed.outputs),
-        Payload::NodeFailed(failed) => view.hide(&mut failed.error),
-        Payload::NodeRetried(retried) => view.hide(&mut retried.last_error),
+        Payload::RunFailed(_)
+        | Payload::Ending(_)
+        | Payload::NodeFailed(_)
+        | Payload::NodeRetried(_) => payload.failure_mut().is_some_and(|error| view.hide(error)),
         Payload::PrivateOutputs(kept) => view.hide(&mut kept.outputs),
         Payload::ChildCompleted(child) => {
             view.hide(&mut child.outputs) | view.hide(&mut child.collected)
@@ -223,13 +212,10 @@ fn mask_request(view: View, data: &mut Value) -> bool {
     let Some(members) = data.as_object_mut() else { return view.hide(data) };
     let shown = members.iter_mut().filter(|(name, _)| !ANSWER_FIELDS.contains(&name.as_str()));
     let texts = shown.flat_map(|(name, member)| match name == "questions" && member.is_array() {
-        true => Vec::from_iter(
-            member
-                .as_array_mut()
-                .into_iter()
-                .flatten()
-                .filter_map(|question| question.get_mut("question")),
-        ),
+        true => {
+            let questions = member.as_array_mut().into_iter().flatten();
+            questions.filter_map(|question| question.get_mut("question")).collect()
+        }
         false => vec![member],
     });
     texts.fold(false, |has_changed, text| view.hide(text) | has_changed)

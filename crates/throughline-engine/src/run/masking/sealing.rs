@@ -97,14 +97,12 @@ pub(crate) fn patch(from: &Value, to: &Value) -> Option<Value> {
         (Value::Object(from), Value::Object(to)) if from.keys().eq(to.keys()) => {
             let members = from.iter().zip(to.values());
             members
-                .filter_map(|((name, from), to)| Some((name.clone(), patch(from, to)?)))
+                .filter_map(|((name, old), new)| Some((name.clone(), patch(old, new)?)))
                 .collect()
         }
         (Value::Array(from), Value::Array(to)) if from.len() == to.len() => {
             let items = from.iter().zip(to.iter()).enumerate();
-            items
-                .filter_map(|(index, (from, to))| Some((index.to_string(), patch(from, to)?)))
-                .collect()
+            items.filter_map(|(at, (old, new))| Some((at.to_string(), patch(old, new)?))).collect()
         }
         _ => return Some(Value::from_iter([to.clone()])),
     };

@@ -9,12 +9,12 @@ use throughline_json::{Object, Value, leaves};
 use throughline_protocol::{RunId, Timestamp};
 
 use crate::mask::{LONG_BYTES, Mask, Origin, View};
-use crate::plan::{Node, Role, Sensitivity};
+use crate::plan::{Node, Role};
 use crate::run::calls::secrets::Secret;
 use crate::run::decision::{Decision, DecisionBuilder};
-use crate::run::log::{NodeFailed, NodeRetried, Payload, SecretsRead, TaskId};
+use crate::run::log::{Payload, SecretsRead, TaskId};
 use crate::run::masking::redact::redact_quotes;
-use crate::run::state::{Phase, Run};
+use crate::run::state::Run;
 use crate::steps::api::EffectClass;
 use crate::steps::{CallStep, Step};
 
@@ -103,17 +103,13 @@ impl Run {
     }
 
     /// Adds values to the mask, and returns those that were new.
-    pub(crate) fn hide(
-        &mut self,
-        MaskedValues { mut secrets, mut fetched }: MaskedValues,
-    ) -> MaskedValues {
-        secrets.retain(|secret| !self.state.secrets.contains(secret));
+    pub(crate) fn hide(&mut self, values: MaskedValues) -> MaskedValues {
+        let (MaskedValues { mut secrets, mut fetched }, state) = (values, &mut self.state);
+        secrets.retain(|secret| !state.secrets.contains(secret));
         for secret in &secrets {
-            self.state
-                .secrets
-                .retain(|known| (&known.name, &known.value) != (&secret.name, &secret.value));
-            self.state.secrets.push(secret.clone());
-            Arc::make_mut(&mut self.state.mask).add(&secret.value, Origin::Secret);
+            state.secrets.retain(|known| known.name != secret.name || known.value != secret.value);
+            state.secrets.push(secret.clone());
+            Arc::make_mut(&mut state.mask).add(&secret.value, Origin::Secret);
         }
         fetched.retain(|value| hide_fetched(self, value));
         MaskedValues { secrets, fetched }
@@ -134,25 +130,23 @@ pub(crate) fn mask_from_record(run: &mut Run, task: Option<TaskId>, payload: &Pa
             let url = run.callback_url(&run.id, wait.node, renewed.round);
             url.iter().for_each(|url| hide_token_of(run, url));
         }
-        (Payload::NodeSuspended(_), Some(task)) => hide_link(run, task),
+        (Payload::NodeSuspended(_), Some(task)) => {
+            run.link_to(task).iter().for_each(|url| hide_token_of(run, url))
+        }
         _ => {}
     }
     let Some(task) = task else { return };
     let node = &run.plan.nodes[task.node];
     // A notification's reply repeats its message, and no step can read it.
-    if node.sensitive != Sensitivity::None && !matches!(node.role, Role::Notification { .. }) {
+    if node.is_sensitive() && !matches!(node.role, Role::Notification { .. }) {
         let values = sensitive_values(run, task, payload);
         let shown = if values.is_empty() { HashSet::new() } else { shown_before(run, task) };
         let read = parts_read(run, task, payload);
-        let origin = |text: &str| match read.as_ref().is_none_or(|read| read.contains(text))
-            || text.len() >= LONG_BYTES
-        {
-            true => Origin::Fetched,
-            false => Origin::Unread,
-        };
+        let is_read = |text: &str| read.as_ref().is_none_or(|read| read.contains(text));
         let texts = values.iter().flat_map(leaves).filter(|text| !shown.contains(text));
-        let texts = texts.flat_map(|text| token_like_words(text).chain([text]));
-        for (text, origin) in Vec::from_iter(texts.map(|text| (text, origin(text)))) {
+        for text in Vec::from_iter(texts.flat_map(|text| token_like_words(text).chain([text]))) {
+            let is_unread = text.len() < LONG_BYTES && !is_read(text);
+            let origin = if is_unread { Origin::Unread } else { Origin::Fetched };
             Arc::make_mut(&mut run.state.mask).add(text, origin);
         }
     }
@@ -179,14 +173,6 @@ fn hide_callback_tokens(run: &mut Run, id: &RunId) {
     }
 }
 
-fn hide_link(run: &mut Run, task: TaskId) {
-    if run.plan.nodes[task.node].notification.is_some()
-        && let (Some(links), Phase::Suspended(open)) = (&run.plan.links, &run.task(task).phase)
-    {
-        hide_token_of(run, &links.to_interrupt(&run.id, &open.node_id, &open.id, open.deadline()));
-    }
-}
-
 fn hide_token_of(run: &mut Run, url: &str) {
     hide_fetched(run, url.rsplit('/').next().unwrap_or(url));
 }
@@ -208,18 +194,14 @@ fn sensitive_values(run: &Run, task: TaskId, payload: &Payload) -> Vec<Value> {
     };
     match payload {
         Payload::NodeCompleted(completed) if !node.has_children() => of(&completed.outputs),
-        Payload::PrivateOutputs(private_outputs) => {
-            private_outputs.outputs.as_ref().map(of).unwrap_or_default()
-        }
+        Payload::PrivateOutputs(kept) => kept.outputs.as_ref().map(of).unwrap_or_default(),
         Payload::ChildCompleted(child) => {
             let collected = child.collected.clone().filter(|_| node.sensitive.covers("results"));
             of(&child.outputs).into_iter().chain(collected).collect()
         }
         Payload::VariableChanged(change) => vec![change.next.clone()],
-        Payload::NodeFailed(NodeFailed { error, .. })
-        | Payload::NodeRetried(NodeRetried { last_error: error, .. }) => {
-            redact_quotes(&mut error.clone())
-        }
+        Payload::NodeFailed(failed) => redact_quotes(&mut failed.error.clone()),
+        Payload::NodeRetried(retried) => redact_quotes(&mut retried.last_error.clone()),
         _ => Vec::new(),
     }
 }
@@ -231,9 +213,8 @@ fn shown_before(run: &Run, task: TaskId) -> HashSet<&str> {
         return HashSet::new();
     }
     let item = run.pass(task).and_then(|pass| pass.item);
-    let outputs = run.state.nodes.iter().filter_map(|node| match &node.task.phase {
-        Phase::Completed(outputs) => Some(node.shown.as_ref().unwrap_or(outputs).values()),
-        _ => None,
+    let outputs = run.state.nodes.iter().filter_map(|node| {
+        node.task.phase.outputs().map(|outputs| node.shown.as_ref().unwrap_or(outputs).values())
     });
     let values = item.into_iter().chain([run.variables()]).chain(outputs.flatten());
     values.flat_map(leaves).take(MOST_COMPARED).collect()

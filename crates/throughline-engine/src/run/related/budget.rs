@@ -17,14 +17,7 @@ use crate::run::log::{CapBreached, SpentElsewhere, TaskId};
 use crate::run::state::Run;
 use crate::steps::ai;
 
-/// What a run passes on to a child.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct InheritedLimits {
-    pub configurable: Option<Value>,
-    pub account: Option<RunId>,
-    /// When the first run's `runTimeoutMs` is up.
-    pub deadline: Option<Timestamp>,
-}
+const TOKENS_BREACH: &str = "budget-tokens";
 
 impl Run {
     /// The `configurable` that the run was started with, or null.
@@ -32,13 +25,10 @@ impl Run {
         self.state.configurable.as_ref().unwrap_or(&Value::Null)
     }
 
-    pub(crate) fn option(&self, section: &str, name: &str) -> &Value {
-        &self.options()[section][name]
-    }
-
     /// The most that the tree may spend.
-    pub(crate) fn spending_limits(&self) -> Spending {
-        let limit = |section, name| self.option(section, name).as_u64().unwrap_or(u64::MAX);
+    fn spending_limits(&self) -> Spending {
+        let limit =
+            |section: &str, name: &str| self.options()[section][name].as_u64().unwrap_or(u64::MAX);
         Spending {
             tokens: limit("budget", "maxTokens"),
             retries: limit("budget", "maxRetries"),
@@ -48,7 +38,7 @@ impl Run {
 
     /// What the tree has spent, as far as this run knows.
     pub fn spending(&self) -> Spending {
-        own_spending(self).zip(self.state.lineage.spent_elsewhere, u64::saturating_add)
+        self.state.spent.zip(self.state.lineage.spent_elsewhere, u64::saturating_add)
     }
 
     /// The id of the run's spending account, or `None` if it shares no limit with another run.
@@ -64,7 +54,7 @@ impl Run {
     /// one.
     pub fn record_spending(&mut self, account: Spending, now: Timestamp) -> Decision {
         let known = self.state.lineage.spent_elsewhere;
-        let spent = account.zip(own_spending(self), u64::saturating_sub).zip(known, u64::max);
+        let spent = account.zip(self.state.spent, u64::saturating_sub).zip(known, u64::max);
         let mut builder = DecisionBuilder::new(self, now);
         if spent != known {
             builder.log(SpentElsewhere { spent });
@@ -86,7 +76,7 @@ impl Run {
     /// The limit that one more step would pass.
     pub(crate) fn reached_execution_limit(&self) -> Option<u64> {
         let shared = self.spending_limits().steps;
-        let own = (self.state.executions >= MAX_NODE_EXECUTIONS).then_some(MAX_NODE_EXECUTIONS);
+        let own = (self.state.spent.steps >= MAX_NODE_EXECUTIONS).then_some(MAX_NODE_EXECUTIONS);
         (self.spending().steps >= shared).then_some(shared).or(own)
     }
 
@@ -100,15 +90,14 @@ impl Run {
         }
     }
 
-    /// The limits that a child run inherits. An inline step, such as a compensation, may run when
-    /// the run is out of time or of steps, so its child run does not inherit those two.
-    pub(crate) fn limits_for_child(&self, is_inline: bool) -> InheritedLimits {
-        let Some(own) = &self.state.configurable else { return InheritedLimits::default() };
+    /// The `configurable` that a child run inherits. An inline step, such as a compensation, may run when
+    /// the run is out of time or of steps, so its child run does not inherit those two limits.
+    pub(crate) fn configurable_for_child(&self, is_inline: bool) -> Option<Value> {
+        let own = self.state.configurable.as_ref()?;
         let bounds = ["recursionLimit", "runTimeoutMs"].into_iter().filter(|_| !is_inline);
         let bounds = Object::from_iter(
-            bounds.filter_map(|name| Some((name.to_owned(), own["run"].get(name)?.clone()))),
+            bounds.filter_map(|name| Some((name, own["run"].get(name)?.clone()))),
         );
-
         let sections = [
             ("budget", own.get("budget").cloned()),
             ("run", (!bounds.is_empty()).then(|| bounds.into())),
@@ -120,13 +109,19 @@ impl Run {
                 configurable.get_or_insert_with(|| json!({"version": 1}))[name] = section;
             }
         }
-        let timeout = own["run"]["runTimeoutMs"].as_u64().map(Duration::from_millis);
-        let own_deadline = timeout.map(|timeout| self.clock_started_at() + timeout);
-        InheritedLimits {
-            configurable,
-            account: self.account().cloned(),
-            deadline: self.state.lineage.deadline().or(own_deadline).filter(|_| !is_inline),
-        }
+        configurable
+    }
+
+    /// When the `runTimeoutMs` of the tree's first run is up.
+    pub(crate) fn tree_deadline(&self) -> Option<Timestamp> {
+        self.state
+            .lineage
+            .deadline()
+            .or(self.own_timeout().map(|limit| self.clock_started_at() + limit))
+    }
+
+    pub(crate) fn own_timeout(&self) -> Option<Duration> {
+        self.options()["run"]["runTimeoutMs"].as_u64().map(Duration::from_millis)
     }
 
     /// The tree's deadline, if no ancestor's end would cancel this run.
@@ -135,16 +130,9 @@ impl Run {
     }
 }
 
-fn own_spending(run: &Run) -> Spending {
-    let state = &run.state;
-    Spending { tokens: state.tokens, retries: state.retries, steps: state.executions }
-}
-
 fn token_budget(run: &Run) -> Option<u64> {
-    run.option("budget", "maxTokens").as_u64()
+    run.options()["budget"]["maxTokens"].as_u64()
 }
-
-const TOKENS_BREACH: &str = "budget-tokens";
 
 pub(crate) fn fail_if_overspent(builder: &mut DecisionBuilder, task: TaskId) {
     let observed = builder.run.spending().tokens;

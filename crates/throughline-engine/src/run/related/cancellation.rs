@@ -40,10 +40,7 @@ impl Run {
         };
         let mut standing = self.plan.order.iter().copied().filter(stands).peekable();
         let is_unsettled = |node: NodeIndex| {
-            self.state.nodes[node]
-                .side_effects
-                .values()
-                .any(|side_effect| *side_effect == SideEffect::Unsettled)
+            self.state.nodes[node].has_side_effect(|it| it == SideEffect::Unsettled)
         };
         if standing.peek().is_none() {
             SideEffect::Nothing

@@ -12,7 +12,7 @@ use crate::run::interrupts::starters;
 use crate::run::lifecycle::create::{self, RunOptions};
 use crate::run::log::{Configured, ParentLink, SideEffect};
 use crate::run::masking::values::MaskedValues;
-use crate::run::related::budget::{InheritedLimits, check_model_options};
+use crate::run::related::budget::check_model_options;
 use crate::run::state::Run;
 use crate::trigger::Chain;
 
@@ -27,13 +27,9 @@ pub struct ChildRunRequest {
     pub vars: Object,
     pub owner: Owner,
     pub co_starters: BTreeSet<String>,
-    pub parent: RunId,
-    pub depth: u32,
-    /// The furthest run whose end cancels the child, by way of those between.
-    pub follows: Option<RunId>,
-    /// The child's ancestors that hold a `concurrency` slot, furthest first.
-    pub holders: Vec<RunId>,
-    pub limits: InheritedLimits,
+    pub link: ParentLink,
+    /// The limits that the child inherits.
+    pub(crate) configurable: Option<Value>,
     pub chain: Chain,
     /// In a retry, the child run that the step had before, whose work must not be done again.
     pub predecessor: Option<RunId>,
@@ -64,28 +60,12 @@ pub struct ChildRunReport {
 impl ChildRunReport {
     /// A copy that does not keep the child run's whole log in memory.
     pub fn detached(&self) -> Self {
-        Self {
-            outputs: self.outputs.detached(),
-            variables: self.variables.detached(),
-            ..self.clone()
-        }
+        let (outputs, variables) = (self.outputs.detached(), self.variables.detached());
+        Self { outputs, variables, ..self.clone() }
     }
 
     pub(crate) fn size(&self) -> usize {
         self.outputs.size() + self.variables.size() + self.hidden.size()
-    }
-}
-
-impl ChildRunRequest {
-    pub(crate) fn link(&self) -> ParentLink {
-        ParentLink {
-            parent: self.parent.clone(),
-            depth: self.depth,
-            follows: self.follows.clone(),
-            holders: Some(self.holders.clone()).filter(|holders| !holders.is_empty()),
-            account: self.limits.account.clone(),
-            deadline: self.limits.deadline,
-        }
     }
 }
 
@@ -99,21 +79,20 @@ impl Run {
     ) -> Result<(Self, Decision), ApiError> {
         let mut run = Self::empty(id, plan);
         let mut builder = DecisionBuilder::new(&mut run, now);
-        let (inputs, metadata) = (request.inputs.clone(), request.chain.as_metadata());
         let options = RunOptions {
-            inputs,
-            metadata,
+            inputs: request.inputs.clone(),
+            metadata: request.chain.as_metadata(),
             vars: request.vars.clone(),
             hidden: request.hidden.clone(),
             ..RunOptions::default()
         };
         create::log_opening(&mut builder, request.owner.clone(), options)?;
         // Inherited limits are not checked against the child's `configurableSchema`.
-        if let Some(configurable) = request.limits.configurable.clone() {
+        if let Some(configurable) = request.configurable.clone() {
             check_model_options(&builder.plan, &configurable)?;
             builder.log(Configured { configurable });
         }
-        builder.log(request.link());
+        builder.log(request.link.clone());
         starters::add_starters(&mut builder, request.co_starters.clone());
         let decision = builder.yield_to_tick();
         Ok((run, decision))

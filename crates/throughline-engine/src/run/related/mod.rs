@@ -47,10 +47,6 @@ impl Lineage {
         self.parent.as_ref()?.follows.as_ref()
     }
 
-    pub fn holders(&self) -> &[RunId] {
-        self.parent.as_ref().and_then(|link| link.holders.as_deref()).unwrap_or_default()
-    }
-
     pub fn deadline(&self) -> Option<Timestamp> {
         self.parent.as_ref()?.deadline
     }
@@ -74,26 +70,16 @@ impl Lineage {
 
     /// Resets the lineage for a fork, which has no parent and sends none of its source's messages.
     pub fn begin_fork(&mut self, fork: Forked) {
-        let Self {
-            mut sources, retries, inherited_effects, account, spent_elsewhere, scope, ..
-        } = std::mem::take(self);
-        sources.push(fork.source.clone());
-        let retries = if fork.mode == ForkMode::Retry { retries + 1 } else { 0 };
-        let account = match fork.mode {
-            ForkMode::Retry => account.or_else(|| Some(fork.source.clone())),
-            ForkMode::Branch | ForkMode::Replay => None,
-        };
-        let scope = scope.filter(|_| fork.mode == ForkMode::Retry);
-        *self = Self {
-            fork: Some(fork),
-            scope,
-            sources,
-            retries,
-            inherited_effects,
-            account,
-            spent_elsewhere,
-            ..Self::default()
-        };
+        (self.parent, self.retried_as, self.completion) = (None, None, None);
+        self.outbox = Outbox::default();
+        if fork.mode == ForkMode::Retry {
+            self.retries += 1;
+            self.account.get_or_insert_with(|| fork.source.clone());
+        } else {
+            (self.retries, self.account, self.scope) = (0, None, None);
+        }
+        self.sources.push(fork.source.clone());
+        self.fork = Some(fork);
     }
 }
 
@@ -102,6 +88,11 @@ impl Run {
     pub(crate) fn chain(&self) -> Chain {
         let metadata = self.state.started.as_ref().and_then(|started| started.metadata.as_ref());
         metadata.map(Chain::of).unwrap_or_default()
+    }
+
+    /// The run's ancestors that hold a `concurrency` slot of their own, furthest first.
+    pub fn slot_holding_ancestors(&self) -> &[RunId] {
+        self.state.lineage.parent.as_ref().and_then(|link| link.holders.as_deref()).unwrap_or(&[])
     }
 
     pub fn parent(&self) -> Option<&RunId> {

@@ -110,10 +110,10 @@ fn send_cancels(run: &mut Run, ended: TaskId) {
     if !matches!(step, Step::Workflow(child) if child.propagates_cancellation) {
         return;
     }
-    let cancels =
-        Vec::from_iter(run.tasks_within(ended).filter_map(|(_, state)| match &state.phase {
-            Phase::AwaitingChildRun(child) => Some(Message::Cancel(child.clone())),
-            _ => None,
-        }));
+    let cancels = run.tasks_within(ended).filter_map(|(_, state)| match &state.phase {
+        Phase::AwaitingChildRun(child) => Some(Message::Cancel(child.clone())),
+        _ => None,
+    });
+    let cancels = Vec::from_iter(cancels);
     run.state.lineage.outbox.messages.extend(cancels);
 }

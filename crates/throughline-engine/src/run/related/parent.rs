@@ -6,7 +6,9 @@ use throughline_protocol::{ErrorCode, Failure, RunId, RunStatus};
 
 use crate::limits::MAX_CHILD_DEPTH;
 use crate::run::decision::DecisionBuilder;
-use crate::run::log::{Attempt, ChildRunEnded, NodeDispatched, TaskId, VariableChanged};
+use crate::run::log::{
+    Attempt, ChildRunEnded, NodeDispatched, ParentLink, TaskId, VariableChanged,
+};
 use crate::run::related::child::{ChildRunReport, ChildRunRequest, ChildRunStart};
 use crate::run::related::{budget, cancellation};
 use crate::run::state::{Phase, Run};
@@ -24,10 +26,9 @@ impl Run {
         let depth = self.state.lineage.depth() + 1;
         let Some(started) = self.state.started.as_ref().filter(|_| depth <= MAX_CHILD_DEPTH) else {
             let message = format!("child workflows nest at most {MAX_CHILD_DEPTH} deep");
-            let code = ErrorCode::RecursionLimitExceeded;
-            return Err(
-                Failure::permanent(code, "child-depth", message).with("limit", MAX_CHILD_DEPTH)
-            );
+            let failure =
+                Failure::permanent(ErrorCode::RecursionLimitExceeded, "child-depth", message);
+            return Err(failure.with("limit", MAX_CHILD_DEPTH));
         };
         let inputs = step.inputs(context)?;
         // An inline step, such as a compensation, runs while its run is ending, so that ending must
@@ -35,6 +36,16 @@ impl Run {
         let is_inline = self.plan.is_inline(task.node);
         let follows_parent = step.propagates_cancellation && !is_inline;
         let own_slot = self.state.queue_entry.as_ref().map(|_| &self.id);
+        let holders = Vec::from_iter(self.slot_holding_ancestors().iter().chain(own_slot).cloned());
+        let link = ParentLink {
+            parent: self.id.clone(),
+            depth,
+            follows: follows_parent
+                .then(|| self.state.lineage.follows().unwrap_or(&self.id).clone()),
+            holders: Some(holders).filter(|holders| !holders.is_empty()),
+            account: self.account().cloned(),
+            deadline: self.tree_deadline().filter(|_| !is_inline),
+        };
         let revealed = self.mask().revealed_in(&context.budget.revealed);
         Ok(ChildRunRequest {
             hidden: self.hidden_in(self.mask().view_with(&revealed), inputs.values()),
@@ -43,12 +54,8 @@ impl Run {
             inputs,
             owner: started.owner.clone(),
             co_starters: self.state.co_starters.clone(),
-            parent: self.id.clone(),
-            depth,
-            follows: follows_parent
-                .then(|| self.state.lineage.follows().unwrap_or(&self.id).clone()),
-            holders: self.slot_holding_ancestors().iter().chain(own_slot).cloned().collect(),
-            limits: self.limits_for_child(is_inline),
+            link,
+            configurable: self.configurable_for_child(is_inline),
             chain: self.chain(),
             predecessor: self.task(task).earlier.as_ref().and_then(|earlier| earlier.child.clone()),
         })
@@ -90,9 +97,8 @@ pub(crate) fn handle_child_run_start(
 /// Settles the task that waits for a child run. A report that no task awaits changes nothing, so it
 /// may be sent twice.
 pub(crate) fn handle_report(builder: &mut DecisionBuilder, report: &ChildRunReport) {
-    let (plan, Some(task)) = (builder.plan.clone(), builder.run.task_awaiting(&report.id)) else {
-        return;
-    };
+    let Some(task) = builder.run.task_awaiting(&report.id) else { return };
+    let plan = builder.plan.clone();
     let Step::Workflow(step) = &plan.nodes[task.node].step else { return };
     let was_cancel_requested = builder.task(task).is_cancel_requested;
     builder.hide(report.hidden.clone());
@@ -124,11 +130,8 @@ fn map_outputs(
     let mapped = step.output_mapping.iter().filter_map(|(name, theirs)| {
         Some((name, report.variables.get(theirs).or(report.outputs.get(theirs))?))
     });
-    let mut sizes = mapped.clone().map(|(_, value)| json::storable_size(value));
-    builder.check_loggable(
-        "what `outputMapping` copies",
-        sizes.try_fold(0, |sum, size| size.map(|size| sum + size)),
-    )?;
+    let size = mapped.clone().map(|(_, value)| json::storable_size(value)).sum();
+    builder.check_loggable("what `outputMapping` copies", size)?;
     for (name, value) in mapped {
         let node_id = builder.node_id(task);
         builder.log_at(task, VariableChanged { name: name.clone(), next: value.clone(), node_id });
@@ -149,15 +152,14 @@ fn timeout_failure() -> Failure {
 }
 
 fn outputs(report: &ChildRunReport) -> Object {
-    let error = report.error.as_ref().map(json::to_value);
     let members = [
         ("childRunId", Some(report.id.to_string().into())),
         ("childStatus", Some(report.status.as_str().into())),
         ("outputs", Some(report.outputs.clone().into())),
-        ("childError", error),
+        ("childError", report.error.as_ref().map(json::to_value)),
         ("childSkippedTerminals", report.skipped_terminals.clone().map(Value::from)),
     ];
-    members.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value?))).collect()
+    members.into_iter().filter_map(|(name, value)| Some((name, value?))).collect()
 }
 
 /// The step's failure keeps the child run's error code, so that the parent can route on the cause.

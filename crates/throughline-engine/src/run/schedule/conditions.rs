@@ -26,9 +26,10 @@ pub(crate) fn arrival(
     edge: &Edge,
     budget: &mut Budget,
 ) -> Result<Arrival, Failure> {
+    let was_refused = || !scope.run.state.nodes[edge.source].refusals.is_empty();
     let failure_outputs;
     let (arrival, outputs) = match scope.view(edge.source) {
-        StepView::Completed(_) if edge.needs_acceptance && scope.run.was_refused(edge.source) => {
+        StepView::Completed(_) if edge.needs_acceptance && was_refused() => {
             return Ok(Arrival::Failed);
         }
         StepView::Completed(outputs) => (Arrival::Completed, outputs),

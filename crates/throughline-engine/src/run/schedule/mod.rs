@@ -64,7 +64,7 @@ fn advance_steps(builder: &mut DecisionBuilder) -> bool {
     if builder.is_ending() {
         return false;
     }
-    if plan.order.iter().all(|node| builder.run.state.nodes[*node].task.phase.is_settled()) {
+    if plan.order.iter().all(|node| builder.run.phase(*node).is_settled()) {
         outputs::complete_run(builder);
         return false;
     }
@@ -75,7 +75,7 @@ fn advance_steps(builder: &mut DecisionBuilder) -> bool {
 /// whether it advanced.
 fn advance_notification(builder: &mut DecisionBuilder, owner: NodeIndex) -> bool {
     let Some(node) = builder.plan.nodes[owner].notification else { return false };
-    if matches!(builder.task(TaskId::step(owner)).phase, Phase::Suspended(_)) {
+    if matches!(builder.run.phase(owner), Phase::Suspended(_)) {
         return advance_step(builder, node);
     }
     ending::cancel_if_started(builder, node, "wait-over");
@@ -99,11 +99,9 @@ pub(crate) fn advance_step(builder: &mut DecisionBuilder, node: NodeIndex) -> bo
             let node_id = builder.node_id(task);
             builder.log_at(task, NodeSkipped { node_id, reason: reason.to_owned() });
             if has_declined(builder.run, node) {
-                let plan = builder.plan.clone();
-                plan.nodes[node]
-                    .incoming
-                    .iter()
-                    .for_each(|edge| fail_if_unrouted(builder, edge.source));
+                for edge in &builder.plan.clone().nodes[node].incoming {
+                    fail_if_unrouted(builder, edge.source);
+                }
             }
         }
         Ok(Readiness::Start) => start_step(builder, node, None),
@@ -129,12 +127,8 @@ fn start_step(builder: &mut DecisionBuilder, node: NodeIndex, condition_error: O
         && attempt == 0
         && !plan.is_inline(node)
     {
-        let breach = CapBreached {
-            kind: "node-executions".to_owned(),
-            limit,
-            observed: limit + 1,
-            node_id: Some(builder.node_id(task)),
-        };
+        let (kind, node_id) = ("node-executions".to_owned(), Some(builder.node_id(task)));
+        let breach = CapBreached { kind, limit, observed: limit + 1, node_id };
         let message = format!("the run may start at most {limit} steps");
         return builder.breach(breach, ErrorCode::RecursionLimitExceeded, message);
     }
@@ -148,17 +142,14 @@ fn start_step(builder: &mut DecisionBuilder, node: NodeIndex, condition_error: O
         (None, Some(looping)) => loops::begin_loop(builder, node, looping),
         (None, None) => return start::begin_task(builder, task),
     };
-    if let Err(failure) = begun {
-        builder.fail_task(task, failure);
-    }
+    begun.unwrap_or_else(|failure| builder.fail_task(task, failure));
 }
 
 /// Fails the run for the earliest failed step that no edge routes, or else for a limit.
 pub(crate) fn fail_if_unhandled(builder: &mut DecisionBuilder) {
     let nodes = &builder.run.state.nodes;
-    let mut failed: Vec<_> = (0..nodes.len())
-        .filter(|node| matches!(nodes[*node].task.phase, Phase::Failed(_)))
-        .collect();
+    let has_failed = |node: &NodeIndex| matches!(nodes[*node].task.phase, Phase::Failed(_));
+    let mut failed = Vec::from_iter((0..nodes.len()).filter(has_failed));
     failed.sort_by_key(|node| nodes[*node].settled_sequence);
     failed.into_iter().for_each(|node| fail_if_unrouted(builder, node));
     timers::fail_if_overdue(builder);
@@ -169,7 +160,7 @@ fn fail_if_unrouted(builder: &mut DecisionBuilder, node: NodeIndex) {
     if builder.is_ending() || builder.plan.is_inline(node) {
         return;
     }
-    if let Phase::Failed(failure) = &builder.task(TaskId::step(node)).phase {
+    if let Phase::Failed(failure) = builder.run.phase(node) {
         let failure = failure.clone();
         if !builder.evaluate(|run, budget| is_routed(run, node, budget)) {
             ending::fail_run(builder, failure, Some(node));
@@ -180,8 +171,7 @@ fn fail_if_unrouted(builder: &mut DecisionBuilder, node: NodeIndex) {
 /// Decides a step that has not started, by its trigger rule and then by its `when`.
 fn readiness_of(run: &Run, index: NodeIndex, budget: &mut Budget) -> Result<Readiness, Failure> {
     let node = &run.plan.nodes[index];
-    let all_settled =
-        node.incoming.iter().all(|edge| run.state.nodes[edge.source].task.phase.is_settled());
+    let all_settled = node.incoming.iter().all(|edge| run.phase(edge.source).is_settled());
     let fires_early = matches!(node.rule, TriggerRule::AnySuccess | TriggerRule::AnyFailed);
     if !all_settled && !fires_early {
         return Ok(Readiness::Wait);
@@ -241,5 +231,5 @@ pub(crate) fn is_routed(run: &Run, failed: NodeIndex, budget: &mut Budget) -> bo
 fn has_declined(run: &Run, handler: NodeIndex) -> bool {
     run.plan.fails_if_unhandled
         && run.plan.nodes[handler].may_decline_failure()
-        && matches!(run.state.nodes[handler].task.phase, Phase::Skipped)
+        && matches!(run.phase(handler), Phase::Skipped)
 }

@@ -1,6 +1,6 @@
 //! Completes a run whose steps have all settled, and works out its outputs.
 
-use throughline_expr::Budget;
+use throughline_expr::{Budget, Template};
 use throughline_json::{self as json, Object};
 use throughline_protocol::Failure;
 
@@ -14,9 +14,8 @@ use crate::steps::api::expression_failure;
 
 pub(super) fn complete_run(builder: &mut DecisionBuilder) {
     let outputs = builder.evaluate(run_outputs).and_then(|outputs| {
-        builder
-            .check_loggable("the run's output", json::storable_object_size(&outputs))
-            .map(|()| outputs)
+        builder.check_loggable("the run's output", json::storable_object_size(&outputs))?;
+        Ok(outputs)
     });
     let (duration_ms, skipped_terminals) = (builder.elapsed_ms(), skipped_terminals(builder.run));
     let completed = match outputs {
@@ -48,19 +47,17 @@ fn run_outputs(run: &Run, budget: &mut Budget) -> Result<Object, Failure> {
         return Ok(default_outputs(run, |node, outputs| run.placeholder_for(node, outputs)));
     };
     let scope = RunScope::now(run);
-    declared
-        .iter()
-        .map(|(name, template)| match template.render_output(&scope, budget) {
-            Ok(value) => Ok((name.clone(), value)),
-            Err(error) => Err(expression_failure(&format!("outputs.{name}"))(error)),
-        })
-        .collect()
+    let render = |(name, template): &(String, Template)| {
+        let failure = |error| expression_failure(&format!("outputs.{name}"))(error);
+        Ok((name.clone(), template.render_output(&scope, budget).map_err(failure)?))
+    };
+    declared.iter().map(render).collect()
 }
 
 /// The outputs of the completed sinks: merged, or under their ids if that would lose one.
 fn default_outputs(run: &Run, instead: impl Fn(NodeIndex, &Object) -> Option<Object>) -> Object {
     let completed = Vec::from_iter(sinks(run).filter_map(|(node, phase)| {
-        let Phase::Completed(outputs) = phase else { return None };
+        let outputs = phase.outputs()?;
         Some((node, instead(node, outputs).unwrap_or_else(|| outputs.clone())))
     }));
     let merged: Object = completed.iter().flat_map(|(_, outputs)| outputs.clone()).collect();

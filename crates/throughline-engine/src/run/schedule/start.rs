@@ -3,7 +3,6 @@
 use throughline_json::{self as json, Object, Value};
 use throughline_protocol::{ErrorCode, Failure, Timestamp};
 
-use crate::plan::Plan;
 use crate::run::decision::DecisionBuilder;
 use crate::run::interrupts::approval;
 use crate::run::log::{ChannelWritten, SleepSet, TaskId};
@@ -15,9 +14,7 @@ use crate::steps::write::Write;
 
 /// Does the work of a task whose start was just logged. An error fails the task.
 pub(crate) fn begin_task(builder: &mut DecisionBuilder, task: TaskId) {
-    if let Err(failure) = try_begin(builder, task) {
-        builder.fail_task(task, failure);
-    }
+    try_begin(builder, task).unwrap_or_else(|failure| builder.fail_task(task, failure));
 }
 
 fn try_begin(builder: &mut DecisionBuilder, task: TaskId) -> Result<(), Failure> {
@@ -95,16 +92,6 @@ fn write_channel(
     }
     builder.complete_task(task, Object::new());
     Ok(())
-}
-
-impl Plan {
-    /// The value of each channel before any write, or `None` if the workflow has no channels.
-    pub(crate) fn initial_channels(&self) -> Option<Value> {
-        let channels = &self.channels;
-        let initial =
-            channels.iter().map(|(name, channel)| (name.as_str(), channel.initial.clone()));
-        (!channels.is_empty()).then(|| initial.collect())
-    }
 }
 
 /// Folds a write into its channel.

@@ -6,7 +6,7 @@ use throughline_protocol::{ErrorCode, Timestamp};
 
 use crate::run::decision::DecisionBuilder;
 use crate::run::interrupts;
-use crate::run::log::{CapBreached, TaskId};
+use crate::run::log::{CapBreached, TaskId, millis};
 use crate::run::related::parent;
 use crate::run::schedule::start;
 use crate::run::state::{Phase, Run, TaskState};
@@ -14,9 +14,8 @@ use crate::run::state::{Phase, Run, TaskState};
 impl Run {
     /// The shortest of the workflow's timeout, the run's own, and what its tree has left.
     pub(crate) fn time_limit(&self) -> Option<Duration> {
-        let own = self.option("run", "runTimeoutMs").as_u64().map(Duration::from_millis);
         let left = self.detached_deadline().map(|deadline| deadline.since(self.clock_started_at()));
-        own.into_iter().chain(self.plan.timeout).chain(left).min()
+        self.own_timeout().into_iter().chain(self.plan.timeout).chain(left).min()
     }
 
     /// When the run next needs a tick. A paused run starts no retry and does not time out until it
@@ -35,7 +34,7 @@ impl Run {
                 && (!self.is_stopping(task.node) || self.must_repeat_call(task.node, task_state))
         });
         let starts = going_on.filter_map(|(task, task_state)| match task_state.phase {
-            Phase::Backoff { due } => Some(due),
+            Phase::Backoff(due) => Some(due),
             Phase::Running => self.next_pass_at(task.node),
             _ => None,
         });
@@ -75,12 +74,9 @@ pub(crate) fn fire_timers(builder: &mut DecisionBuilder) {
         return;
     }
     let horizon = builder.run.overdue_at().map_or(builder.now, |overdue| overdue.min(builder.now));
-    let mut due: Vec<_> = builder
-        .run
-        .tasks()
-        .filter_map(|(task, task_state)| Some((builder.run.wait_ends_at(task, task_state)?, task)))
-        .filter(|(at, _)| *at <= horizon)
-        .collect();
+    let run = &*builder.run;
+    let ends = run.tasks().filter_map(|(task, state)| Some((run.wait_ends_at(task, state)?, task)));
+    let mut due = Vec::from_iter(ends.filter(|(at, _)| *at <= horizon));
     due.sort_unstable();
     for (at, task) in due {
         match builder.task(task).phase {
@@ -99,7 +95,7 @@ pub(crate) fn fail_if_overdue(builder: &mut DecisionBuilder) {
     if let Some(limit) = builder.run.time_limit().filter(|_| overdue && !builder.has_ended()) {
         let breach = CapBreached {
             kind: "run-duration".to_owned(),
-            limit: u64::try_from(limit.as_millis()).unwrap_or(u64::MAX),
+            limit: millis(limit),
             observed: builder.elapsed_ms(),
             node_id: None,
         };

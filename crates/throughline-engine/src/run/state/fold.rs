@@ -62,11 +62,14 @@ impl Run {
         let (sequence, (_, private)) = (state.next_sequence, payload.kind());
         state.log_bytes += size;
         state.next_sequence += u32::from(!private);
-        state.retries += u64::from(
-            matches!(&payload, Payload::NodeRetried(again) if !again.waits_out_conflict()),
-        );
-        if let Payload::ProviderUsage(usage) = &payload {
-            state.tokens = state.tokens.saturating_add(usage.total_tokens);
+        match &payload {
+            Payload::NodeRetried(retried) if !retried.waits_out_conflict() => {
+                state.spent.retries += 1
+            }
+            Payload::ProviderUsage(usage) => {
+                state.spent.tokens = state.spent.tokens.saturating_add(usage.total_tokens)
+            }
+            _ => {}
         }
         state.lineage.apply(&payload);
         compensation::apply(self, task, &payload, time);
@@ -112,7 +115,7 @@ impl Run {
             Payload::Unstartable(unstartable) => state.unstartable = Some(unstartable.error),
             Payload::KeysShared(shared) => state
                 .shared_keys
-                .extend(shared.node_ids.iter().filter_map(|id| self.plan.task_named(id))),
+                .extend(shared.node_ids.iter().flat_map(|id| self.plan.task_named(id))),
             Payload::AlsoStartedBy(also) => state.co_starters.extend(also.names),
             Payload::Queued(queued) => {
                 state.queue_entry = Some(QueueEntry { key: queued.key, admitted_at: None })
@@ -168,7 +171,7 @@ impl Run {
         node.task.phase = match payload {
             Payload::NodeStarted(_) => {
                 if node.task.starts == 0 {
-                    self.state.executions += 1;
+                    self.state.spent.steps += 1;
                     node.first_sequence = sequence;
                     if planned.step.makes_a_call() || planned.has_children() {
                         node.channels.clone_from(&self.state.channels);
@@ -260,7 +263,7 @@ impl Run {
                 task_state.failures += u32::from(!is_conflict);
                 task_state.conflict_since =
                     is_conflict.then(|| task_state.conflict_since.unwrap_or(time));
-                Phase::Backoff { due: time + Duration::from_millis(retried.delay_ms) }
+                Phase::Backoff(time + Duration::from_millis(retried.delay_ms))
             }
             Payload::InterruptRequested(request) => Phase::Suspended(Box::new(OpenInterrupt {
                 id: self.id.interrupt_id(sequence),
@@ -271,17 +274,11 @@ impl Run {
                 votes: Votes::default(),
                 barred,
             })),
-            Payload::Vote(vote) => {
-                if let Phase::Suspended(open) = &mut task_state.phase {
-                    open.votes.cast(vote);
-                }
-                return;
+            Payload::Vote(vote) if let Phase::Suspended(open) = &mut task_state.phase => {
+                return open.votes.cast(vote);
             }
-            Payload::VoteRevoked(revoked) => {
-                if let Phase::Suspended(open) = &mut task_state.phase {
-                    open.votes.revoke(&revoked.by);
-                }
-                return;
+            Payload::VoteRevoked(revoked) if let Phase::Suspended(open) = &mut task_state.phase => {
+                return open.votes.revoke(&revoked.by);
             }
             Payload::OutputChunk(piece) => {
                 task_state.streamed =
@@ -289,7 +286,7 @@ impl Run {
                 return;
             }
             Payload::Deferred(deferred) => Phase::Deferred(deferred),
-            Payload::EventPublished(event) => Phase::Published { salt: event.salt },
+            Payload::EventPublished(event) => Phase::Published(event.salt),
             Payload::NodeDispatched(dispatched) => Phase::AwaitingChildRun(dispatched.child_run_id),
             Payload::CancelRequested(_) => return task_state.is_cancel_requested = true,
             Payload::ChildRunEnded(_) if task_state.is_cancel_requested => Phase::Interrupted,

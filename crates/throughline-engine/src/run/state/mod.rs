@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use throughline_json::Value;
-use throughline_protocol::{Failure, RunId, RunStatus, Timestamp};
+use throughline_protocol::{ApiError, ErrorCode, Failure, RunId, RunStatus, Spending, Timestamp};
 
 pub use self::task::OpenInterrupt;
 pub(crate) use self::task::{NodeState, Phase, TaskState};
@@ -67,11 +67,8 @@ pub(crate) struct State {
     pub visible_sequence: u32,
     /// How often a child has changed the snapshot, which it can do without an event.
     pub visible_child_changes: u32,
-    /// How many steps have started.
-    pub executions: u64,
-    pub retries: u64,
-    /// The tokens that the run's model calls have used.
-    pub tokens: u64,
+    /// The steps that this run has started, its retries, and the tokens of its model calls.
+    pub spent: Spending,
     pub log_bytes: usize,
 }
 
@@ -92,7 +89,8 @@ impl Run {
     /// A run with an empty log, ready for [`Run::fold`].
     pub fn empty(id: RunId, plan: Arc<Plan>) -> Self {
         let nodes = vec![NodeState::default(); plan.nodes.len()];
-        let channels = plan.initial_channels();
+        let initial = plan.channels.iter().map(|(name, channel)| (name.as_str(), &channel.initial));
+        let channels = (!plan.channels.is_empty()).then(|| initial.collect());
         Self { id, plan, state: State { nodes, channels, ..State::default() } }
     }
 
@@ -110,22 +108,22 @@ impl Run {
 
     /// A run counts as waiting while any interrupt is open, even if other branches still move.
     pub fn status(&self) -> RunStatus {
-        match (&self.state.end, &self.state.pause) {
-            (Some(end), _) => end.status,
+        match (&self.state.end, &self.state.pause, &self.state.ending) {
+            (Some(end), ..) => end.status,
             _ if self.is_queued() => RunStatus::Pending,
-            (None, Some(_)) => RunStatus::Paused,
-            (None, None) => self
-                .open_interrupts()
-                .next()
-                .map_or(self.status_while_moving(), |(_, open)| open.request.kind.run_status()),
+            (_, Some(_), _) => RunStatus::Paused,
+            _ if let Some((_, open)) = self.open_interrupts().next() => {
+                open.request.kind.run_status()
+            }
+            (.., Some(ending)) if ending.cancelled.is_some() => RunStatus::Cancelling,
+            _ => RunStatus::Running,
         }
     }
 
-    fn status_while_moving(&self) -> RunStatus {
-        match self.state.ending.as_ref().is_some_and(|ending| ending.cancelled.is_some()) {
-            true => RunStatus::Cancelling,
-            false => RunStatus::Running,
-        }
+    /// The refusal of a request that the run's present state does not allow.
+    pub(crate) fn conflict(&self, message: impl Into<String>) -> ApiError {
+        ApiError::new(ErrorCode::RunStateConflict, message)
+            .with("runStatus", self.status().as_str())
     }
 
     /// The size of the log, as it counts against the limit.
@@ -140,10 +138,8 @@ impl Run {
 
     /// The open interrupts with their node ids, in the order of the definition.
     pub fn open_interrupts(&self) -> impl Iterator<Item = (&str, &OpenInterrupt)> {
-        self.tasks().filter_map(|(_, task_state)| match &task_state.phase {
-            Phase::Suspended(open) => Some((open.node_id.as_str(), &**open)),
-            _ => None,
-        })
+        let open = self.tasks().filter_map(|(_, task_state)| task_state.phase.interrupt());
+        open.map(|open| (open.node_id.as_str(), open))
     }
 
     /// The calls that the log says are in flight.
@@ -203,16 +199,16 @@ impl Run {
         self.find_task(task).unwrap_or(&self.state.nodes[task.node].task)
     }
 
+    pub(crate) fn phase(&self, node: NodeIndex) -> &Phase {
+        &self.state.nodes[node].task.phase
+    }
+
     pub(crate) fn has_started(&self, task: TaskId) -> bool {
         let state = &self.state.nodes[task.node];
         match task.child.zip(state.children.as_ref()) {
             Some((child, children)) if !state.task.phase.is_settled() => child < children.started(),
             _ => !matches!(state.task.phase, Phase::Pending),
         }
-    }
-
-    pub(crate) fn was_refused(&self, gate: NodeIndex) -> bool {
-        !self.state.nodes[gate].refusals.is_empty()
     }
 
     /// Whether the task is a step that has begun to run children, and has not settled.

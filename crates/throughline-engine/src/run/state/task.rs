@@ -9,7 +9,7 @@ use throughline_protocol::{Failure, RunId, Timestamp};
 use crate::run::children::Children;
 use crate::run::interrupts::votes::{Voter, Votes};
 use crate::run::log::{
-    ChildIndex, Deferred, EarlyCallback, InterruptRequest, Reopened, SideEffect,
+    ChildIndex, Deferred, EarlyCallback, InterruptRequested, Reopened, SideEffect,
 };
 use crate::run::loops::state::LoopState;
 
@@ -60,6 +60,11 @@ impl NodeState {
         active.map(|(child, state)| (*child, state))
     }
 
+    /// Whether any of the step's tasks is known to have a side effect that `matches`.
+    pub fn has_side_effect(&self, matches: impl Fn(SideEffect) -> bool) -> bool {
+        self.side_effects.values().copied().any(matches)
+    }
+
     /// The tasks that do the step's work: its active children, or else the step itself.
     pub fn leaves_mut(&mut self) -> impl Iterator<Item = &mut TaskState> {
         let step = self.children.is_none().then_some(&mut self.task);
@@ -105,14 +110,14 @@ impl TaskState {
 
     /// Whether the task is backing off because its idempotency key is still in use.
     pub fn waits_out_conflict(&self) -> bool {
-        self.conflict_since.is_some() && matches!(self.phase, Phase::Backoff { .. })
+        self.conflict_since.is_some() && matches!(self.phase, Phase::Backoff(_))
     }
 
     /// Whether the task's next attempt should start.
     pub fn is_due(&self, now: Timestamp) -> bool {
         match self.phase {
             Phase::Interrupted => true,
-            Phase::Backoff { due } => due <= now,
+            Phase::Backoff(due) => due <= now,
             _ => false,
         }
     }
@@ -129,14 +134,11 @@ pub(crate) enum Phase {
     /// A pause, a crash, a fork or a cancelled child run ended the attempt. Another starts if the
     /// step goes on.
     Interrupted,
-    Backoff {
-        due: Timestamp,
-    },
+    /// The next attempt starts at this time.
+    Backoff(Timestamp),
     Suspended(Box<OpenInterrupt>),
-    /// Its event is committed, and it completes once the host gives the event's position.
-    Published {
-        salt: i64,
-    },
+    /// Its event is committed with this salt. It completes once the host gives the event's position.
+    Published(i64),
     /// The task waits for this child run to end.
     AwaitingChildRun(RunId),
     Completed(Object),
@@ -149,6 +151,14 @@ impl Phase {
     pub fn is_settled(&self) -> bool {
         matches!(self, Self::Completed(_) | Self::Failed(_) | Self::Skipped | Self::Cancelled)
     }
+
+    pub fn outputs(&self) -> Option<&Object> {
+        if let Self::Completed(outputs) = self { Some(outputs) } else { None }
+    }
+
+    pub fn interrupt(&self) -> Option<&OpenInterrupt> {
+        if let Self::Suspended(open) = self { Some(open) } else { None }
+    }
 }
 
 /// An approval, a question or a wait for an event that has not been resolved.
@@ -156,9 +166,9 @@ impl Phase {
 pub struct OpenInterrupt {
     pub id: String,
     pub(crate) node_id: String,
-    pub(crate) request: InterruptRequest,
+    pub(crate) request: InterruptRequested,
     /// The request as readers see it, if masking changed it.
-    pub(crate) masked: Option<InterruptRequest>,
+    pub(crate) masked: Option<InterruptRequested>,
     pub requested_at: Timestamp,
     pub(crate) votes: Votes,
     /// The names that may not decide, if the step forbids self-approval.
@@ -167,7 +177,7 @@ pub struct OpenInterrupt {
 
 impl OpenInterrupt {
     /// What is asked, as a reader may see it.
-    pub fn shown(&self) -> &InterruptRequest {
+    pub fn shown(&self) -> &InterruptRequested {
         self.masked.as_ref().unwrap_or(&self.request)
     }
 
@@ -178,17 +188,14 @@ impl OpenInterrupt {
     /// One line that says what is asked or awaited.
     pub fn title(&self) -> Option<&str> {
         let data = &self.shown().data;
-        let candidates = [
-            &data["title"],
-            &data["questions"][0]["question"],
-            &data["eventType"],
-            &data["customKind"],
-        ];
-        candidates.into_iter().find_map(Value::as_str)
+        let question = &data["questions"][0]["question"];
+        [&data["title"], question, &data["eventType"], &data["customKind"]]
+            .into_iter()
+            .find_map(Value::as_str)
     }
 
     /// The voters whose votes count so far. A key may have been revoked since the last vote.
     pub fn voters(&self) -> impl Iterator<Item = Voter> {
-        self.votes.counted().map(|vote| vote.voter())
+        self.votes.counted().map(|vote| Voter { name: vote.by.clone(), key: vote.key.clone() })
     }
 }

@@ -9,7 +9,7 @@ use throughline_expr::{Budget, Template};
 use throughline_json::{Object, Str, Value};
 use throughline_protocol::{RunId, Timestamp};
 
-use crate::plan::{NodeIndex, Plan, Port, Sensitivity};
+use crate::plan::{NodeIndex, Plan, Port};
 use crate::run::log::{PrivateOutputs, TaskId, UnreadableRecord};
 use crate::run::scope::RunScope;
 use crate::run::state::Run;
@@ -51,7 +51,7 @@ impl Inspection {
     pub fn inputs(&self, index: NodeIndex, definition: &Value) -> Option<Object> {
         let mut config = definition["config"].as_object().cloned().unwrap_or_default();
         let plan = &self.0.plan;
-        let node = plan.nodes.get(index).filter(|node| node.sensitive == Sensitivity::None)?;
+        let node = plan.nodes.get(index).filter(|node| !node.is_sensitive())?;
         if self.0.state.nodes[index].task.starts == 0 {
             return Some(config);
         }

@@ -18,10 +18,10 @@ impl Run {
             Phase::Pending => NodeStatus::Pending,
             Phase::Running
             | Phase::Deferred(_)
-            | Phase::Published { .. }
+            | Phase::Published(_)
             | Phase::Interrupted
             | Phase::AwaitingChildRun(_) => NodeStatus::Running,
-            Phase::Backoff { .. } => NodeStatus::Retrying,
+            Phase::Backoff(_) => NodeStatus::Retrying,
             Phase::Suspended(_) => NodeStatus::Suspended,
             Phase::Completed(_) => NodeStatus::Completed,
             Phase::Failed(_) => NodeStatus::Failed,
@@ -68,13 +68,13 @@ impl Run {
         let State { started, channels, configurable, .. } = &self.state;
         let (inputs, metadata) =
             started.as_ref().map(|run| (&run.inputs, run.metadata.as_ref())).unzip();
-        let values = [inputs, Some(self.variables()), channels.as_ref(), configurable.as_ref()]
+        let values = [inputs, Some(self.variables()), channels.as_ref(), configurable.as_ref()];
+        let sizes = values
             .into_iter()
-            .flatten();
-        values
+            .flatten()
             .map(Value::size)
-            .chain(metadata.flatten().map(Object::size))
-            .fold(self.plan.nodes.len() * NODE_BYTES, usize::saturating_add)
+            .chain(metadata.flatten().map(Object::size));
+        sizes.fold(self.plan.nodes.len() * NODE_BYTES, usize::saturating_add)
     }
 
     /// A strong entity tag for the snapshot. A pause or a cancellation can show in the snapshot
