@@ -6,8 +6,7 @@
 //! | Module | Its job |
 //! |---|---|
 //! | `commands` | Requests that change a run: create, submit, call back, fork, erase |
-//! | `scheduler` | Wakes runs that no request asks for: timers, recovery, deferred calls, deadlocks
-//! |
+//! | `scheduler` | Wakes runs that no request asks for: timers, recovery, deferred calls, deadlocks |
 //! | `triggers` | Starts runs from schedules, events and inbound webhooks |
 //! | `driver` | The loop for one run: load, decide, commit, act |
 //! | `executors` | Makes the calls that steps ask for |
@@ -37,10 +36,10 @@ pub use commands::forks::ForkKind;
 pub use commands::{IdempotencyRecordFor, NewRun, Outcome};
 pub use queries::summary::{InterruptSummary, SnapshotText};
 pub use queries::{FoldedRun, RunLog};
-pub use records::cipher::MasterKey;
+
 pub use records::fold_record;
 pub use runtime::Runtime;
 pub use settings::secrets::Secrets;
 pub use settings::vars::Vars;
 pub use triggers::{TriggerBacklog, WebhookOutcome, WebhookRequest, WebhookTrigger};
-pub use workflows::{Registration, WorkflowRevision, Workflows};
+pub use workflows::{MasterKey, Registration, WorkflowRevision, Workflows};

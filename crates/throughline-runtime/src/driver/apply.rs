@@ -9,10 +9,9 @@ use throughline_protocol::ApiError;
 use throughline_store::{CommitError, StoreError};
 
 use super::{Driver, PendingCommit, State};
-use crate::records::queue;
 use crate::state::remote_calls::RemoteCallOwners;
 use crate::state::{LoadedRun, OverBudget};
-use crate::{IdempotencyRecordFor, Outcome};
+use crate::{IdempotencyRecordFor, Outcome, records};
 
 /// How often an input is decided again because another change came first.
 const CONFLICT_RETRIES: usize = 8;
@@ -90,7 +89,7 @@ impl Driver {
             state.calls.keys().copied().chain(loaded.remote_calls.attempts()).collect();
         let has_lost_calls = loaded.run.calls_in_flight().any(|call| !alive.contains(&call));
         let recover = (row.orphaned || has_lost_calls).then_some(Input::Recover { alive });
-        let admit = queue::is_admitted(row.progress).then_some(Input::Admit);
+        let admit = records::is_admitted(row.progress).then_some(Input::Admit);
         Ok(Some((loaded, recover.into_iter().chain(admit).collect())))
     }
 

@@ -12,9 +12,8 @@ use throughline_store::{
 
 use super::{Driver, PendingCommit, Results, State, outbox};
 use crate::queries::summary;
-use crate::records::{self, accounts, queue};
 use crate::state::{LARGE_RUN_BYTES, LoadedRun};
-use crate::{IdempotencyRecordFor, Outcome};
+use crate::{IdempotencyRecordFor, Outcome, records};
 
 /// A node that took this long over a commit may have been frozen, and have lost the run meanwhile.
 /// It is well below the lease.
@@ -59,7 +58,7 @@ impl Driver {
         let (runtime, loaded, now) = (&self.runtime, &mut *pending.loaded, pending.now);
         let (run, expected) = (&loaded.run, loaded.expected);
         let spans = loaded.trace.as_mut().map(|trace| trace.follow(run, &pending.records, now));
-        let queueing = queue::queueing(run, expected, loaded.progress);
+        let queueing = records::queueing(run, expected, loaded.progress);
         let changes_a_queue = queueing.is_some();
         let own = RunWrite {
             id: self.id.clone(),
@@ -73,7 +72,7 @@ impl Driver {
             tags: records::tags_of(run, expected),
             summary: summary::to_store(run),
             parent: None,
-            charge: pending.account.and_then(|read| accounts::charge(run, read)),
+            charge: pending.account.and_then(|read| records::charge(run, read)),
         };
         let mut write = results.combine(own, &pending.atomic_calls);
         if let Some(trace) = &loaded.trace {

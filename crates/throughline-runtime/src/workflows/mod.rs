@@ -17,6 +17,7 @@ use throughline_store::{
     WorkflowHead, Write,
 };
 
+pub use self::plans::MasterKey;
 use self::plans::PlanCache;
 use crate::triggers;
 

@@ -3,17 +3,17 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use data_encoding::BASE64_NOPAD;
 use foldhash::fast::FixedState;
 use parking_lot::Mutex;
 use quick_cache::sync::{Cache, DefaultLifecycle};
 use quick_cache::{OptionsBuilder, Weighter};
 use throughline_engine::definition::{self, Problem};
-use throughline_engine::plan::Plan;
-use throughline_platform::World;
+use throughline_engine::plan::{Cipher, Plan};
+use throughline_platform::{Vault, World};
 use throughline_store::{RevisionId, StoreError, TenantKey};
 
 use crate::blocking::run_blocking;
-use crate::records::cipher::MasterKey;
 use crate::tokens::SignedLinks;
 
 const CAPACITY_BYTES: u64 = 256 << 20;
@@ -90,4 +90,18 @@ fn weighed_plan(stored: &str) -> Result<(Plan, usize), Vec<Problem>> {
     let values = marks.count() * BYTES_PER_VALUE;
     let bytes = stored.len() + values + plan.pattern_bytes;
     Ok((plan, bytes))
+}
+
+/// Encrypts the true values that are masked in a run's log.
+#[derive(Debug)]
+pub struct MasterKey(pub Vault);
+
+impl Cipher for MasterKey {
+    fn seal(&self, text: &str) -> String {
+        BASE64_NOPAD.encode(&self.0.seal_repeatably(text.as_bytes()))
+    }
+
+    fn open(&self, sealed: &str) -> Option<String> {
+        String::from_utf8(self.0.open(&BASE64_NOPAD.decode(sealed.as_bytes()).ok()?).ok()?).ok()
+    }
 }

@@ -1,18 +1,16 @@
 //! Converts the engine's decisions into writes for the store, and stored records back into run
-//! state.
-
-pub(crate) mod accounts;
-pub(crate) mod cipher;
-pub(crate) mod queue;
+//! state. A write also carries what follows from the run for its concurrency queue, and for the
+//! account that a tree of runs shares.
 
 use throughline_engine::plan::Plan;
 use throughline_engine::run::{Decision, NewRecord, Run};
-use throughline_protocol::Timestamp;
+use throughline_protocol::{RunStatus, Spending, Timestamp};
 use throughline_store::{
-    Digest, Entity, Entry, Expected, Progress, Record, Records, RemoteCalls, RunWrite, StoreError,
-    tag_digest,
+    Charge, ConcurrencyLimits, Digest, Entity, Entry, Expected, Progress, Queueing, Record,
+    Records, RemoteCalls, RunWrite, StoreError, Tenant, digest, tag_digest,
 };
 
+use crate::Runtime;
 use crate::commands::callbacks::successor_tag;
 use crate::queries::summary;
 
@@ -46,12 +44,12 @@ pub(crate) fn write_of(
         records,
         remote_calls: RemoteCalls::default(),
         firing: None,
-        queueing: queue::queueing(run, expected, None),
+        queueing: queueing(run, expected, None),
         tags: tags_of(run, expected),
         summary: summary::to_store(run),
         parent: None,
         // This charges nothing, but keeps the account from expiring before the run next commits.
-        charge: accounts::charge(run, run.spending()),
+        charge: charge(run, run.spending()),
     }
 }
 
@@ -79,4 +77,61 @@ pub fn fold_record(
 ) -> Result<(), StoreError> {
     run.fold(record.kind, record.subject, entry.records.share(record.payload), sealed, entry.time)
         .map_err(|error| StoreError::Damaged(format!("in the run {}, {error}", run.id())))
+}
+
+impl Runtime {
+    /// The total spent from the run's account. `None` if the run has no account, or has ended.
+    pub(crate) async fn read_account(
+        &self,
+        tenant: &Tenant,
+        run: &Run,
+    ) -> Result<Option<Spending>, StoreError> {
+        match run.account().filter(|_| !run.status().is_terminal()) {
+            Some(account) => self.world.store.spent(tenant, account.key).await.map(Some),
+            None => Ok(None),
+        }
+    }
+}
+
+/// The charge for a commit: the spending that the run knows of, minus what the account held when it
+/// was `read`. That is what the run has just spent and, for a new account, what it inherited.
+pub(crate) fn charge(run: &Run, read: Spending) -> Option<Charge> {
+    run.account().map(|account| Charge {
+        account: account.key,
+        added: run.spending().zip(read, u64::saturating_sub),
+        limit: run.assumed_limits(),
+    })
+}
+
+/// How committing this state of the run changes its workflow's queue. `before` is the stored state.
+pub(crate) fn queueing(
+    run: &Run,
+    expected: Expected,
+    before: Option<Progress>,
+) -> Option<Queueing> {
+    let concurrency = run.plan().concurrency.as_ref()?;
+    let was_waiting =
+        |before: Progress| before.status == RunStatus::Pending && !is_admitted(before);
+    match expected {
+        Expected::New { .. } => {
+            let key_digest = digest(&[run.queued_under()?.as_bytes()]);
+            let limits = ConcurrencyLimits {
+                key_digest,
+                per_key: concurrency.limit,
+                total: concurrency.total,
+            };
+            let ancestors = run.slot_holding_ancestors().iter().map(|id| id.key).collect();
+            Some(Queueing::Join(limits, ancestors))
+        }
+        Expected::Version(_) if run.status().is_terminal() => Some(Queueing::Leave),
+        Expected::Version(_) => {
+            (before.is_some_and(was_waiting) && !run.is_queued()).then_some(Queueing::Enter)
+        }
+    }
+}
+
+/// Whether the store has admitted a queued run. It does so by setting the run's timer, and a queued
+/// run has no other.
+pub(crate) fn is_admitted(stored: Progress) -> bool {
+    stored.status == RunStatus::Pending && stored.wake_at.is_some()
 }
