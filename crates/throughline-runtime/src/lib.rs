@@ -33,7 +33,7 @@ mod triggers;
 mod workflows;
 
 pub use commands::forks::ForkKind;
-pub use commands::{IdempotencyRecordFor, NewRun, Outcome};
+pub use commands::{IdempotencyRecordFor, NewRun, Outcome, no_such_run};
 pub use queries::summary::{InterruptSummary, SnapshotText};
 pub use queries::{FoldedRun, RunLog};
 

@@ -3,11 +3,11 @@
 //! account that a tree of runs shares.
 
 use throughline_engine::plan::Plan;
-use throughline_engine::run::{Decision, NewRecord, Run};
+use throughline_engine::run::{Decision, NewRecord, Run, Scoped};
 use throughline_protocol::{RunStatus, Spending, Timestamp};
 use throughline_store::{
-    Charge, ConcurrencyLimits, Digest, Entity, Entry, Expected, Progress, Queueing, Record,
-    Records, RemoteCalls, RunWrite, StoreError, Tenant, digest, tag_digest,
+    Charge, ConcurrencyLimits, Entity, Entry, Expected, Progress, Queueing, Record, Records,
+    RemoteCalls, RunScope, RunWrite, StoreError, Tenant, digest, tag_digest,
 };
 
 use crate::Runtime;
@@ -27,6 +27,12 @@ pub(crate) fn progress_of(run: &Run, wake_at: Option<Timestamp>) -> Progress {
     Progress { status, next_sequence, wake_at, calling, deferred: None }
 }
 
+/// What the first write of a run expects.
+pub(crate) fn expected_new(run: &Run, revision: u32) -> Expected {
+    let scope = run.scope().map(|&Scoped { digest, exclusive }| RunScope { digest, exclusive });
+    Expected::New { revision, scope }
+}
+
 /// The write for a decision that was made outside the run's driver. It must ask for no call.
 pub(crate) fn write_of(
     run: &Run,
@@ -34,33 +40,36 @@ pub(crate) fn write_of(
     expected: Expected,
     decision: &Decision,
 ) -> RunWrite {
-    let mut records = Records::default();
-    push_records(&mut records, run.plan(), &decision.records);
+    let mut write = row_write(run, workflow, expected, None, progress_of(run, decision.wake_at));
+    push_records(&mut write.records, run.plan(), &decision.records);
+    // This charges nothing, but keeps the account from expiring before the run next commits.
+    RunWrite { charge: charge(run, run.spending()), ..write }
+}
+
+/// The write that takes the run's row from `before` to `progress`, as yet without records.
+pub(crate) fn row_write(
+    run: &Run,
+    workflow: &Entity,
+    expected: Expected,
+    before: Option<Progress>,
+    progress: Progress,
+) -> RunWrite {
+    // A run's tags never change, so only its first write carries them.
+    let own_tags = run.tags().iter().map(|tag| tag_digest(tag));
+    let tags = own_tags.chain(run.callback_predecessors().iter().map(successor_tag));
     RunWrite {
         id: run.id().clone(),
         workflow: workflow.clone(),
         expected,
-        progress: progress_of(run, decision.wake_at),
-        records,
+        progress,
+        records: Records::default(),
         remote_calls: RemoteCalls::default(),
         firing: None,
-        queueing: queueing(run, expected, None),
-        tags: tags_of(run, expected),
+        queueing: queueing(run, expected, before),
+        tags: if matches!(expected, Expected::New { .. }) { tags.collect() } else { Vec::new() },
         summary: summary::to_store(run),
         parent: None,
-        // This charges nothing, but keeps the account from expiring before the run next commits.
-        charge: charge(run, run.spending()),
-    }
-}
-
-/// A run's tags never change, so only its first write carries them.
-pub(crate) fn tags_of(run: &Run, expected: Expected) -> Vec<Digest> {
-    match expected {
-        Expected::New { .. } => {
-            let own = run.tags().iter().map(|tag| tag_digest(tag));
-            own.chain(run.callback_predecessors().iter().map(successor_tag)).collect()
-        }
-        Expected::Version(_) => Vec::new(),
+        charge: None,
     }
 }
 
@@ -104,24 +113,16 @@ pub(crate) fn charge(run: &Run, read: Spending) -> Option<Charge> {
 }
 
 /// How committing this state of the run changes its workflow's queue. `before` is the stored state.
-pub(crate) fn queueing(
-    run: &Run,
-    expected: Expected,
-    before: Option<Progress>,
-) -> Option<Queueing> {
+fn queueing(run: &Run, expected: Expected, before: Option<Progress>) -> Option<Queueing> {
     let concurrency = run.plan().concurrency.as_ref()?;
     let was_waiting =
         |before: Progress| before.status == RunStatus::Pending && !is_admitted(before);
     match expected {
         Expected::New { .. } => {
             let key_digest = digest(&[run.queued_under()?.as_bytes()]);
-            let limits = ConcurrencyLimits {
-                key_digest,
-                per_key: concurrency.limit,
-                total: concurrency.total,
-            };
+            let (per_key, total) = (concurrency.limit, concurrency.total);
             let ancestors = run.slot_holding_ancestors().iter().map(|id| id.key).collect();
-            Some(Queueing::Join(limits, ancestors))
+            Some(Queueing::Join(ConcurrencyLimits { key_digest, per_key, total }, ancestors))
         }
         Expected::Version(_) if run.status().is_terminal() => Some(Queueing::Leave),
         Expected::Version(_) => {

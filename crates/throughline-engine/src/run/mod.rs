@@ -75,7 +75,8 @@ use self::lifecycle::{control, queue};
 pub use self::log::{
     Attempt, ChildIndex, Deferred, ForkMode, InterruptRequested, InterruptResolved, LogAppended,
     LogRecord, NewRecord, NodeCancelled, NodeCompleted, NodeDispatched, NodeFailed, NodeRetried,
-    NodeSkipped, RunCancelled, RunCompleted, RunFailed, Scoped, TaskId, UnreadableRecord,
+    NodeSkipped, NodeStarted, RunCancelled, RunCompleted, RunFailed, Scoped, TaskId,
+    UnreadableRecord,
 };
 pub use self::loops::results::ResultsPage;
 pub use self::masking::values::MaskedValues;

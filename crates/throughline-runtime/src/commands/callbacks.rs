@@ -7,7 +7,7 @@ use throughline_json::Value;
 use throughline_protocol::{ApiError, ErrorCode, RunId, RunStatus};
 use throughline_store::{Digest, Tenant, digest};
 
-use crate::Runtime;
+use crate::{Runtime, no_such_run};
 
 /// A tag on every retry of `predecessor`, by which the retry is found once `predecessor` has
 /// expired. No user's tag has the same digest.
@@ -29,7 +29,7 @@ impl Runtime {
             Some(row) => Some(row),
             None => store.runs_tagged(tenant, successor_tag(id), i64::MAX, 1).await?.pop(),
         };
-        let row = row.ok_or_else(|| ApiError::not_found("there is no such run"))?;
+        let row = row.ok_or_else(no_such_run)?;
         let input = Input::Callback { node_id: node_id.clone(), payload };
         let (recipient, outcome) =
             self.submit_following_retries(tenant, row.id, input, Box::new(|_| None)).await?;

@@ -7,8 +7,8 @@ use throughline_json::json;
 use throughline_protocol::{ApiError, ErrorCode, RunId};
 use throughline_store::{Entry, Erasure, IdempotencyRecord, RunRow, StoreError, Tenant, Write};
 
-use crate::Runtime;
 use crate::runtime::run_key;
+use crate::{Runtime, no_such_run};
 
 /// How many forks one refusal names.
 const FORKS: usize = 100;
@@ -22,10 +22,9 @@ impl Runtime {
         id: &RunId,
         idempotency_record: Option<IdempotencyRecord>,
     ) -> Result<(), ApiError> {
-        let gone = || ApiError::not_found("there is no such run");
-        let row = self.world.store.run(tenant, id).await?.ok_or_else(gone)?;
+        let row = self.world.store.run(tenant, id).await?.ok_or_else(no_such_run)?;
         self.check_erasable(&row, FORKS).await?;
-        let log = self.read_log(tenant, id).await?.ok_or_else(gone)?;
+        let log = self.read_log(tenant, id).await?.ok_or_else(no_such_run)?;
         // Erase at the version that was checked, so that a fork or a retry made since then is a
         // conflict.
         let erasure = Erasure::of(row.id, row.version, &log.entries);
@@ -53,9 +52,8 @@ impl Runtime {
         let forks = self.forks_of(row, max_forks).await?;
         if !forks.is_empty() {
             let message = "forks or retries hold copies of this run's log; delete those first";
-            return Err(
-                ApiError::new(ErrorCode::RunStateConflict, message).with("forks", json!(forks))
-            );
+            let conflict = ApiError::new(ErrorCode::RunStateConflict, message);
+            return Err(conflict.with("forks", json!(forks)));
         }
         Ok(())
     }

@@ -4,17 +4,17 @@
 use std::sync::Arc;
 
 use throughline_engine::limits::MAX_EARLY_CALLBACKS;
-use throughline_engine::run::{ChildRunRequest, Fork, LogRecord, RunOptions, Scoped};
+use throughline_engine::run::{ChildRunRequest, Fork, LogRecord, RunOptions};
 use throughline_json::Object;
 use throughline_protocol::{ApiError, RunId, Timestamp};
 use throughline_store::{
     Change, CommitError, Conflict, Expected, Inheritance, MultiWrite, Record, Records, RunRow,
-    RunScope, Write,
+    Write,
 };
 
 use crate::blocking::run_blocking;
 use crate::settings::vars;
-use crate::{FoldedRun, IdempotencyRecordFor, Outcome, Runtime, records};
+use crate::{FoldedRun, IdempotencyRecordFor, Outcome, Runtime, no_such_run, records};
 
 #[derive(Clone)]
 pub enum ForkKind {
@@ -65,21 +65,17 @@ impl FoldedRun {
         let mut inheritance = Inheritance::default();
         for LogRecord { kind, private, task, payload, sealed, time } in &inherited {
             let subject = &task.map(|task| run.plan().id_of(task)).unwrap_or_default();
-            let record = Record { private: *private, kind, subject, payload };
             let mut records = Records::default();
-            records.push_sealed(record, sealed.as_deref());
+            records.push_sealed(
+                Record { private: *private, kind, subject, payload },
+                sealed.as_deref(),
+            );
             inheritance.push(*time, &records);
         }
-        let scope = run.scope().map(|&Scoped { digest, exclusive }| RunScope { digest, exclusive });
-        let expected = Expected::New { revision: self.log.row.revision, scope };
+        let expected = records::expected_new(&run, self.log.row.revision);
         let runs = vec![records::write_of(&run, &self.log.row.workflow, expected, &decision)];
         let inherited = (!inheritance.is_empty()).then(|| (run.id().key, inheritance));
-        MultiWrite {
-            events: Vec::new(),
-            runs,
-            inheritances: Vec::from_iter(inherited),
-            source: None,
-        }
+        MultiWrite { runs, inheritances: Vec::from_iter(inherited), ..MultiWrite::default() }
     }
 }
 
@@ -97,13 +93,12 @@ impl Runtime {
         if !matches!(kind, ForkKind::Replay { .. }) {
             self.workflows.head(&source.tenant, &source.workflow.name).await?;
         }
-        let runtime = Arc::clone(self);
-        let fork = async move { runtime.make_fork(source, id, kind, by, idempotency_record).await };
+        let fork = Arc::clone(self).make_fork(source, id, kind, by, idempotency_record);
         self.world.tasks.spawn_detached(fork).await
     }
 
     async fn make_fork(
-        self: &Arc<Self>,
+        self: Arc<Self>,
         source: RunRow,
         id: RunId,
         kind: ForkKind,
@@ -115,8 +110,7 @@ impl Runtime {
         const TRIES: usize = 4 + MAX_EARLY_CALLBACKS;
         let tenant = &source.tenant;
         for _ in 0..TRIES {
-            let gone = || ApiError::not_found("there is no such run");
-            let mut folded = self.read_folded(tenant, &source.id).await?.ok_or_else(gone)?;
+            let mut folded = self.read_folded(tenant, &source.id).await?.ok_or_else(no_such_run)?;
             let (time, own_id, kind) = (self.world.clock.now(), id.clone(), kind.clone());
             let vars = match kind {
                 ForkKind::Retry => vars::named_by(&self.world, tenant, folded.run.plan()).await?,

@@ -34,6 +34,10 @@ pub struct Outcome {
 /// Builds the idempotency record that commits with a request's change, if the request has a key.
 pub type IdempotencyRecordFor = Box<dyn Fn(Outcome) -> Option<IdempotencyRecord> + Send + Sync>;
 
+pub fn no_such_run() -> ApiError {
+    ApiError::not_found("there is no such run")
+}
+
 impl Runtime {
     /// Creates a run and takes it as far as it goes without waiting, in one commit.
     pub async fn create(
@@ -43,7 +47,7 @@ impl Runtime {
         idempotency_record: IdempotencyRecordFor,
     ) -> Result<Outcome, ApiError> {
         for child in run.workflow.plan.children() {
-            if self.workflows.find(tenant, child).await?.is_none() {
+            if !self.workflows.exists(tenant, child).await? {
                 let unknown = self.workflows.unknown(tenant, child).await;
                 let message = format!("a step starts a child, and {unknown}");
                 return Err(ApiError::new(ErrorCode::NodeConfigInvalid, message));
@@ -51,7 +55,8 @@ impl Runtime {
         }
         let driver = Driver::of(self, tenant, &run.id);
         let create = async move {
-            Ok(driver.commit_new(driver.decide_new(run).await??, None, &idempotency_record).await?)
+            let pending = driver.decide_new(run).await??;
+            Ok(driver.commit_new(pending, None, Some(&idempotency_record)).await?)
         };
         self.world.tasks.spawn_detached(create).await
     }

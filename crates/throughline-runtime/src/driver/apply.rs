@@ -1,6 +1,7 @@
 //! Applies one input to a run: loads the run, has the engine decide, and commits. A conflict starts
 //! that over, and any other failure is retried in the background.
 
+use std::error::Error;
 use std::sync::Arc;
 
 use throughline_engine::run::Input;
@@ -11,7 +12,7 @@ use throughline_store::{CommitError, StoreError};
 use super::{Driver, PendingCommit, State};
 use crate::state::remote_calls::RemoteCallOwners;
 use crate::state::{LoadedRun, OverBudget};
-use crate::{IdempotencyRecordFor, Outcome, records};
+use crate::{IdempotencyRecordFor, Outcome, no_such_run, records};
 
 /// How often an input is decided again because another change came first.
 const CONFLICT_RETRIES: usize = 8;
@@ -55,7 +56,7 @@ impl Driver {
         let (pending, refusal) = loop {
             let Some((loaded, recovery)) = self.load(state).await? else {
                 *state = State::default();
-                return Ok(Err(ApiError::not_found("there is no such run")));
+                return Ok(Err(no_such_run()));
             };
             let (pending, refusal) = self.decide(state, loaded, recovery, input).await?;
             match pending.finish().await? {
@@ -133,11 +134,7 @@ impl Driver {
 
     /// A commit that failed may or may not have happened. This starts a task that reloads the run
     /// until it can, and goes on from whatever the log then holds.
-    pub(super) fn schedule_reload(
-        self: &Arc<Self>,
-        state: &mut State,
-        cause: &dyn std::error::Error,
-    ) {
+    pub(super) fn schedule_reload(self: &Arc<Self>, state: &mut State, cause: &dyn Error) {
         if std::mem::replace(&mut state.is_reloading, true) {
             return;
         }

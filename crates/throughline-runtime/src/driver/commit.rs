@@ -11,7 +11,6 @@ use throughline_store::{
 };
 
 use super::{Driver, PendingCommit, Results, State, outbox};
-use crate::queries::summary;
 use crate::state::{LARGE_RUN_BYTES, LoadedRun};
 use crate::{IdempotencyRecordFor, Outcome, records};
 
@@ -58,22 +57,14 @@ impl Driver {
         let (runtime, loaded, now) = (&self.runtime, &mut *pending.loaded, pending.now);
         let (run, expected) = (&loaded.run, loaded.expected);
         let spans = loaded.trace.as_mut().map(|trace| trace.follow(run, &pending.records, now));
-        let queueing = records::queueing(run, expected, loaded.progress);
-        let changes_a_queue = queueing.is_some();
         let own = RunWrite {
-            id: self.id.clone(),
-            workflow: loaded.workflow.clone(),
-            expected,
-            progress,
             records: std::mem::take(&mut pending.records),
             remote_calls: loaded.remote_calls.settle(run),
             firing,
-            queueing,
-            tags: records::tags_of(run, expected),
-            summary: summary::to_store(run),
-            parent: None,
             charge: pending.account.and_then(|read| records::charge(run, read)),
+            ..records::row_write(run, &loaded.workflow, expected, loaded.progress, progress)
         };
+        let changes_a_queue = own.queueing.is_some();
         let mut write = results.combine(own, &pending.atomic_calls);
         if let Some(trace) = &loaded.trace {
             trace.mark(&mut write);

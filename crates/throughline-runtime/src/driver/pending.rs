@@ -175,16 +175,12 @@ impl PendingCommit {
     }
 
     async fn render_with_secrets(mut self) -> Result<Self, StoreError> {
-        let (runtime, mut values) = (Arc::clone(&self.runtime), Ok(Vec::new()));
-        let secrets = Secrets::new(&runtime.world);
-        for name in BTreeSet::from_iter(self.awaiting_secrets.iter().flat_map(secrets_of)) {
-            let value = secrets.read(self.loaded.tenant(), name).await;
-            values = values.and_then(|mut values| {
-                values.extend(value?);
-                Ok(values)
-            });
-        }
-        let (values, bytes) = (values.map_err(unreadable), self.loaded.run.log_bytes());
+        let (runtime, bytes) = (Arc::clone(&self.runtime), self.loaded.run.log_bytes());
+        let names = BTreeSet::from_iter(self.awaiting_secrets.iter().flat_map(secrets_of));
+        let values = Secrets::new(&runtime.world)
+            .read(self.loaded.tenant(), names)
+            .await
+            .map_err(unreadable);
         let render = move || {
             values.iter().for_each(|secrets| self.mask_secrets(secrets.clone()));
             let calls = std::mem::take(&mut self.awaiting_secrets).into_iter();
@@ -204,7 +200,7 @@ impl PendingCommit {
 
     fn render(
         &mut self,
-        mut call: Call,
+        call: Call,
         secrets: &Result<Vec<Secret>, Failure>,
     ) -> Option<(Attempt, Deferred)> {
         if !self.loaded.run.awaits(call.attempt) {
@@ -217,10 +213,7 @@ impl PendingCommit {
             Ok(effect)
         });
         match rendered {
-            Ok(effect) => {
-                call.effect = effect;
-                self.find_slot(call)
-            }
+            Ok(effect) => self.find_slot(Call { effect, ..call }),
             Err(failure) => {
                 self.calls.push(ReadyCall { call, mask: None, slot: Err(failure) });
                 None

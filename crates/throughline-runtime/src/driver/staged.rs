@@ -77,31 +77,18 @@ impl Driver {
     ) -> Result<(ChildRunStart, MultiWrite), Failure> {
         let mut backoff = Backoff::default();
         loop {
-            let error = match self.plan_child(request).await {
+            match self.plan_child(request).await {
                 Ok((start, mut write)) => {
-                    let parent = Parent { key: self.id.key, max_descendants: MAX_DESCENDANTS };
                     if let Some(child) = write.runs.first_mut() {
-                        child.parent = Some(parent);
+                        child.parent =
+                            Some(Parent { key: self.id.key, max_descendants: MAX_DESCENDANTS });
                     }
                     reservation.charge(write.inherited_bytes());
                     return Ok((start, write));
                 }
-                Err(error) => error,
-            };
-            let message = format!("`{}` cannot start: {}", request.workflow_id, error.message);
-            return Err(match error.code {
-                ErrorCode::ServiceUnavailable => {
-                    backoff.wait().await;
-                    continue;
-                }
-                ErrorCode::RunAlreadyActive => {
-                    Failure::transient(error.code, "child-active", message)
-                }
-                ErrorCode::RunStateConflict | ErrorCode::InternalError => {
-                    Failure::permanent(error.code, "child-unretriable", message)
-                }
-                _ => Failure::permanent(ErrorCode::NodeConfigInvalid, "child-refused", message),
-            });
+                Err(error) if error.code == ErrorCode::ServiceUnavailable => backoff.wait().await,
+                Err(error) => return Err(unstartable(&request.workflow_id, error)),
+            }
         }
     }
 
@@ -120,7 +107,7 @@ impl Driver {
         request.vars = vars::named_by(&runtime.world, tenant, &workflow.plan).await?;
         let (child, decision) =
             Run::start_child(id.clone(), workflow.plan, &request, runtime.world.clock.now())?;
-        let expected = Expected::New { revision: workflow.revision, scope: None };
+        let expected = records::expected_new(&child, workflow.revision);
         let runs = vec![records::write_of(&child, &workflow.entity, expected, &decision)];
         Ok((ChildRunStart::New(id), MultiWrite { runs, ..MultiWrite::default() }))
     }
@@ -161,10 +148,10 @@ impl Driver {
             }
         };
         match latest.run.report() {
-            None => Err(ApiError::new(
-                ErrorCode::RunAlreadyActive,
-                format!("its earlier run {earlier} has not ended"),
-            )),
+            None => {
+                let message = format!("its earlier run {earlier} has not ended");
+                Err(ApiError::new(ErrorCode::RunAlreadyActive, message))
+            }
             Some(report) if report.status == RunStatus::Completed => {
                 Ok((ChildRunStart::Completed(report.detached().into()), MultiWrite::default()))
             }
@@ -210,9 +197,8 @@ impl Driver {
             Conflict::TooManyDescendants => write.runs.iter().any(|run| run.parent.is_some()),
             _ => false,
         };
-        let suspects = Vec::from_iter(
-            state.results.staged.extract_if(.., |_, staged| is_suspect(&staged.write)),
-        );
+        let suspects = state.results.staged.extract_if(.., |_, staged| is_suspect(&staged.write));
+        let suspects = Vec::from_iter(suspects);
         let is_cleared = *conflict == Conflict::Stale || !suspects.is_empty();
         for (attempt, Staged { call, .. }) in suspects {
             let failure = match conflict {
@@ -230,6 +216,17 @@ impl Driver {
             state.results.inputs.push(Input::CallEnded { attempt, result: Err(failure) });
         }
         is_cleared
+    }
+}
+
+fn unstartable(workflow: &str, error: ApiError) -> Failure {
+    let message = format!("`{workflow}` cannot start: {}", error.message);
+    match error.code {
+        ErrorCode::RunAlreadyActive => Failure::transient(error.code, "child-active", message),
+        ErrorCode::RunStateConflict | ErrorCode::InternalError => {
+            Failure::permanent(error.code, "child-unretriable", message)
+        }
+        _ => Failure::permanent(ErrorCode::NodeConfigInvalid, "child-refused", message),
     }
 }
 

@@ -5,13 +5,13 @@ use std::sync::Arc;
 use throughline_engine::run::{Run, Scoped};
 use throughline_json::bytes_indexed;
 use throughline_protocol::{ApiError, Spending};
-use throughline_store::{CommitError, Expected, Firing, RunScope, StoreError};
+use throughline_store::{CommitError, Firing, RunScope, StoreError};
 
 use super::{Driver, PendingCommit};
 use crate::settings::vars;
 use crate::state::trace::RunTrace;
 use crate::state::{LoadedRun, OverBudget, estimated_weight};
-use crate::{IdempotencyRecordFor, NewRun, Outcome};
+use crate::{IdempotencyRecordFor, NewRun, Outcome, records};
 
 impl Driver {
     /// Waits for memory, and decides a new run as far as it can go without a call, a timer or a
@@ -33,7 +33,7 @@ impl Driver {
                     scope.map(|RunScope { digest, exclusive }| Scoped { digest, exclusive });
                 let (now, indexed) = (runtime.world.clock.now(), bytes_indexed());
                 let (run, decision) = Run::start(id, workflow.plan, owner, options, now)?;
-                let expected = Expected::New { revision: workflow.revision, scope };
+                let expected = records::expected_new(&run, workflow.revision);
                 let mut loaded = LoadedRun::new(run, workflow.entity, expected, permit);
                 loaded.count_indexes_since(indexed);
                 loaded.trace = RunTrace::new(&runtime.world, &loaded.run, trace);
@@ -59,10 +59,10 @@ impl Driver {
         self: &Arc<Self>,
         pending: PendingCommit,
         firing: Option<Firing>,
-        idempotency_record: &IdempotencyRecordFor,
+        idempotency_record: Option<&IdempotencyRecordFor>,
     ) -> Result<Outcome, CommitError> {
         let mut state = self.state.lock().await;
-        let committed = self.commit(&mut state, pending, firing, Some(idempotency_record)).await;
+        let committed = self.commit(&mut state, pending, firing, idempotency_record).await;
         if let Err(CommitError::Store(error)) = &committed {
             self.schedule_reload(&mut state, error);
         }

@@ -17,10 +17,8 @@ pub(super) async fn send(
     let HttpRequest { method, url, headers, body } = request;
     let request = Request { method, url, headers, body, body_limit: MAX_OUTPUT_BYTES };
     let exchange = async {
-        ResponseReader::open(egress, request, deadline_after(timeout))
-            .await?
-            .read_whole(reservation)
-            .await
+        let reply = ResponseReader::open(egress, request, deadline_after(timeout)).await?;
+        reply.read_whole(reservation).await
     };
     match exchange.await {
         Ok(Response { status, headers, body }) => {

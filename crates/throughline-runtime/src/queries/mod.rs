@@ -42,14 +42,13 @@ impl RunLog {
     /// The log as the engine reads it. `run` must be its fold.
     pub fn history<'a>(&'a self, run: &'a Run) -> History<'a> {
         let records = self.entries.iter().flat_map(|entry| {
-            entry.records.with_sealed_parts().map(
-                |(Record { private, kind, subject, payload }, sealed)| {
-                    let task = run.plan().task_named(subject);
-                    let sealed = sealed.map(|sealed| entry.records.share(sealed));
-                    let payload = entry.records.share(payload);
-                    LogRecord { kind, private, task, payload, sealed, time: entry.time }
-                },
-            )
+            entry.records.with_sealed_parts().map(|(record, sealed)| {
+                let Record { private, kind, subject, payload } = record;
+                let task = run.plan().task_named(subject);
+                let sealed = sealed.map(|sealed| entry.records.share(sealed));
+                let payload = entry.records.share(payload);
+                LogRecord { kind, private, task, payload, sealed, time: entry.time }
+            })
         });
         History::new(run, records)
     }

@@ -20,37 +20,34 @@ impl Runtime {
             Vec::from_iter(open.flat_map(|(_, open)| open.voters()))
         };
         let voters = self.read(row, voters_at).await?.unwrap_or_default();
-        let (_, revoked) = self.counted_and_revoked(&row.tenant, voters).await?;
-        Ok(revoked)
+        self.revoked_among(&row.tenant, &voters).await
     }
 
     /// The names of those among `voters` whose votes still count.
     pub async fn counted_voters(
         &self,
         tenant: &Tenant,
-        voters: Vec<Voter>,
+        mut voters: Vec<Voter>,
     ) -> Result<Vec<String>, StoreError> {
-        let (counted, _) = self.counted_and_revoked(tenant, voters).await?;
-        Ok(counted.into_iter().map(|voter| voter.name).collect())
+        let revoked = self.revoked_among(tenant, &voters).await?;
+        voters.retain(|voter| !revoked.contains(voter));
+        Ok(voters.into_iter().map(|voter| voter.name).collect())
     }
 
-    /// Splits voters into those who count and those who are revoked. A key that has only expired
-    /// still counts. A vote that names no key counts while its name has any unrevoked key.
-    async fn counted_and_revoked(
+    /// A key that has only expired still counts. A vote that names no key counts while its name has any
+    /// unrevoked key.
+    async fn revoked_among(
         &self,
         tenant: &Tenant,
-        voters: Vec<Voter>,
-    ) -> Result<(Vec<Voter>, Vec<Voter>), StoreError> {
-        let (mut counted, mut revoked) = (Vec::new(), Vec::new());
+        voters: &[Voter],
+    ) -> Result<Vec<Voter>, StoreError> {
+        let mut revoked = Vec::new();
         for voter in voters {
             let unrevoked = self.world.store.keys_named(tenant, &voter.name).await?;
-            let counts =
-                unrevoked.iter().any(|key| voter.key.as_ref().is_none_or(|id| *id == key.id));
-            match counts {
-                true => counted.push(voter),
-                false => revoked.push(voter),
+            if !unrevoked.iter().any(|key| voter.key.as_ref().is_none_or(|id| *id == key.id)) {
+                revoked.push(voter.clone());
             }
         }
-        Ok((counted, revoked))
+        Ok(revoked)
     }
 }

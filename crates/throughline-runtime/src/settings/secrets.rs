@@ -21,20 +21,24 @@ impl Secrets {
         Self(world.clone())
     }
 
-    /// Reads and decrypts the secret's current value. `None` if the tenant has no such secret.
-    pub(crate) async fn read(
+    /// Reads and decrypts the current values of those of these secrets that the tenant has.
+    pub(crate) async fn read<'a>(
         &self,
         tenant: TenantKey,
-        name: &str,
-    ) -> Result<Option<Secret>, StoreError> {
-        let Some(stored) = self.0.store.secret(tenant, name).await? else { return Ok(None) };
-        let opened = self.0.vault.open(&stored.sealed)?;
-        let value = opened.strip_prefix(&label(tenant, name)).map(String::from_utf8_lossy);
-        let damaged = |fault: &str| StoreError::Damaged(format!("the secret `{name}` {fault}"));
-        let value = value.ok_or_else(|| damaged("holds another's value"))?.into_owned();
-        let hosts = stored.hosts.iter().map(|host| host.parse()).collect::<Result<_, _>>();
-        let hosts = hosts.map_err(|_| damaged("has a host that is none"))?;
-        Ok(Some(Secret { name: name.to_owned(), value, hosts }))
+        names: impl IntoIterator<Item = &'a String>,
+    ) -> Result<Vec<Secret>, StoreError> {
+        let mut secrets = Vec::new();
+        for name in names {
+            let Some(stored) = self.0.store.secret(tenant, name).await? else { continue };
+            let opened = self.0.vault.open(&stored.sealed)?;
+            let value = opened.strip_prefix(&label(tenant, name)).map(String::from_utf8_lossy);
+            let damaged = |fault: &str| StoreError::Damaged(format!("the secret `{name}` {fault}"));
+            let value = value.ok_or_else(|| damaged("holds another's value"))?.into_owned();
+            let hosts = stored.hosts.iter().map(|host| host.parse()).collect::<Result<_, _>>();
+            let hosts = hosts.map_err(|_| damaged("has a host that is none"))?;
+            secrets.push(Secret { name: name.clone(), value, hosts });
+        }
+        Ok(secrets)
     }
 
     /// Makes the secret, or replaces its value. Without `hosts`, it keeps those that it has.

@@ -135,18 +135,14 @@ impl Runtime {
     ) -> Result<Option<(RunRow, Box<LoadedRun>)>, StoreError> {
         let store = &self.world.store;
         loop {
-            let (loaded, page) = match cached.take() {
+            let next = match cached.take() {
                 Some(loaded) => {
                     let page = store.run_log(tenant, id, LogStart::After(loaded.position)).await?;
-                    let Some(page) = page else { return Ok(None) };
-                    (loaded, page)
+                    Some(loaded).zip(page)
                 }
-                None => match self.begin_load(tenant, id, bytes).await? {
-                    Some(begun) => begun,
-                    None => return Ok(None),
-                },
+                None => self.begin_load(tenant, id, bytes).await?,
             };
-            let RunPage { row, entries, more } = page;
+            let Some((loaded, RunPage { row, entries, more })) = next else { return Ok(None) };
             let mut loaded = self.fold_page(loaded, entries).await?;
             // Only grow the permit here. The caller may have asked for extra room for its own work.
             if loaded.weight() > loaded.permit.bytes()

@@ -3,8 +3,7 @@
 
 use std::collections::BTreeMap;
 
-use serde::Deserialize;
-use throughline_engine::run::{Run, TaskId};
+use throughline_engine::run::{NodeStarted, Run, TaskId};
 use throughline_platform::World;
 use throughline_platform::telemetry::{Span, SpanKind, run_span_id, span_id};
 use throughline_protocol::{EventType, Timestamp, TraceContext};
@@ -120,12 +119,12 @@ impl RunTrace {
     pub fn mark(&self, write: &mut Write) {
         match write {
             Write::Run(own) => own.records.end_with_trace(&self.context),
-            Write::Multi(joint) => {
-                let Some((own, others)) = joint.runs.split_first_mut() else { return };
+            Write::Multi(multi) => {
+                let Some((own, others)) = multi.runs.split_first_mut() else { return };
                 own.records.end_with_trace(&self.context);
                 let children =
                     others.iter_mut().filter(|run| matches!(run.expected, Expected::New { .. }));
-                let events = joint.events.iter_mut().map(|event| &mut event.records);
+                let events = multi.events.iter_mut().map(|event| &mut event.records);
                 let context = self.within("");
                 for records in children.map(|child| &mut child.records).chain(events) {
                     records.end_with_trace(&context);
@@ -136,8 +135,8 @@ impl RunTrace {
     }
 
     /// The context for a call. A loop's iterations have no spans, and use their step's.
-    pub fn for_call(&self, run: &Run, unit: TaskId) -> TraceContext {
-        self.within(&run.plan().nodes[unit.node].id)
+    pub fn for_call(&self, run: &Run, task: TaskId) -> TraceContext {
+        self.within(&run.plan().nodes[task.node].id)
     }
 
     /// A context whose parent is the step's span if it has one, and else the run's.
@@ -150,11 +149,6 @@ impl RunTrace {
 }
 
 fn step_span_name(started: Record) -> String {
-    #[derive(Default, Deserialize)]
-    #[serde(rename_all = "camelCase")]
-    struct Started {
-        type_id: String,
-    }
-    let Started { type_id } = throughline_json::from_str(started.payload).unwrap_or_default();
-    format!("openwop.node.{type_id}")
+    let started = throughline_json::from_str::<NodeStarted>(started.payload);
+    format!("openwop.node.{}", started.map(|started| started.type_id).unwrap_or_default())
 }

@@ -6,9 +6,10 @@ use throughline_engine::trigger::{EventFilter, TriggerKind};
 use throughline_platform::World;
 use throughline_platform::budget::Share;
 use throughline_protocol::ApiError;
-use throughline_store::{PAGE_BYTES, StoreError, TriggerCursor, TriggerRow};
+use throughline_store::{PAGE_BYTES, RevisionId, StoreError, Tenant, TriggerCursor, TriggerRow};
 
 use super::events::wants;
+use crate::Workflows;
 
 /// A count reads no more than this many pages, of this many entries.
 const PAGES: usize = 10;
@@ -56,11 +57,16 @@ impl TriggerBacklog {
 
 /// Refuses a revision in which a disabled trigger would keep its name and lose its backlog.
 pub(crate) async fn check_backlogs_kept(
-    world: &World,
-    rows: &[TriggerRow],
-    current: &Plan,
+    workflows: &Workflows,
+    tenant: &Tenant,
+    current: RevisionId,
     next: &Plan,
 ) -> Result<(), ApiError> {
+    if next.triggers.is_empty() && next.disabled_triggers.is_empty() {
+        return Ok(());
+    }
+    let rows = workflows.world.store.triggers(tenant, current.workflow).await?;
+    let current = workflows.plan(tenant, current).await?;
     let live = next.triggers.iter().map(|trigger| match &trigger.kind {
         TriggerKind::Event(filter) => (&trigger.name, Some(filter)),
         _ => (&trigger.name, None),
@@ -72,7 +78,7 @@ pub(crate) async fn check_backlogs_kept(
         let row = rows.iter().find(|row| row.name == *name);
         if let (Some(old), Some(row)) = (old.and_then(|old| old.filter.as_ref()), row)
             && new.is_none_or(|new| new.source != old.source)
-            && !TriggerBacklog::of(world, row, old).await?.is_empty()
+            && !TriggerBacklog::of(&workflows.world, row, old).await?.is_empty()
         {
             return Err(ApiError::invalid(format!(
                 "the disabled trigger `{name}` has events waiting, which another source would drop; \

@@ -30,7 +30,7 @@ pub(crate) use self::backlog::check_backlogs_kept;
 pub(crate) use self::events::attach_chain;
 pub use self::webhooks::{WebhookOutcome, WebhookRequest, WebhookTrigger};
 use crate::driver::{Driver, PendingCommit};
-use crate::{IdempotencyRecordFor, NewRun, Runtime, WorkflowRevision};
+use crate::{NewRun, Runtime, WorkflowRevision};
 
 /// The trigger rows to store for a revision that becomes current at `now`.
 pub(crate) fn rows_of(plan: &Plan, now: Timestamp) -> Vec<NewTrigger> {
@@ -172,8 +172,7 @@ struct UncommittedRun {
 
 impl UncommittedRun {
     async fn commit(self, firing: Option<Firing>) -> Result<RunId, CommitError> {
-        let no_record: IdempotencyRecordFor = Box::new(|_| None);
-        self.driver.commit_new(self.pending, firing, &no_record).await.map(|_| self.id)
+        self.driver.commit_new(self.pending, firing, None).await.map(|_| self.id)
     }
 }
 

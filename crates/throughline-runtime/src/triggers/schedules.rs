@@ -18,7 +18,8 @@ impl BoundTrigger {
         // A clock that is set back must not take the cursor back with it.
         let now = self.runtime.world.clock.now().max(due);
         let tick = schedule.tick(due, now);
-        let run = tick.and_then(|Tick { at, is_late }| {
+        let mut run = None;
+        if let Some(Tick { at, is_late }) = tick {
             let members = json!({
                 "scheduled_for": at,
                 "local_time": schedule.local_time(at),
@@ -26,17 +27,14 @@ impl BoundTrigger {
                 "cron": schedule.cron.line,
                 "timezone": schedule.zone_name(),
             });
-            let inputs = self.inputs_for(members, MaskedValues::default())?;
             let mut metadata = json!({"scheduled_for": at});
             if at != due {
                 metadata["missed_since"] = json!(due);
             }
-            Some((metadata, inputs))
-        });
-        let run = match run {
-            Some((metadata, inputs)) => Some(self.decide_or_fail(&metadata, inputs, None).await?),
-            None => None,
-        };
+            if let Some(inputs) = self.inputs_for(members, MaskedValues::default()) {
+                run = Some(self.decide_or_fail(&metadata, inputs, None).await?);
+            }
+        }
         self.advance(row.advance(TriggerCursor::Time(schedule.next_after(now))), run).await?;
         if tick.is_none_or(|tick| tick.at != due) {
             let (workflow, trigger) = (&row.workflow.name, &row.name);

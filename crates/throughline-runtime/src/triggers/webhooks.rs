@@ -54,9 +54,8 @@ impl Runtime {
         let tenant = self.world.store.tenant(tenant).await?.ok_or_else(no_such_webhook)?;
         let workflow =
             self.workflows.registered(&tenant, workflow).await?.ok_or_else(no_such_webhook)?;
-        BoundTrigger::named(self, tenant, workflow, trigger)
-            .map(WebhookTrigger)
-            .ok_or_else(no_such_webhook)
+        let bound = BoundTrigger::named(self, tenant, workflow, trigger);
+        bound.map(WebhookTrigger).ok_or_else(no_such_webhook)
     }
 }
 
@@ -102,11 +101,9 @@ impl WebhookTrigger {
     }
 
     async fn secrets(&self, verify: &Verify) -> Result<Vec<String>, ApiError> {
-        let (secrets, mut values) = (Secrets::new(&self.0.runtime.world), Vec::new());
-        for name in &verify.secrets {
-            values.extend(secrets.read(self.0.tenant.key, name).await?.map(|secret| secret.value));
-        }
-        Ok(values)
+        let secrets =
+            Secrets::new(&self.0.runtime.world).read(self.0.tenant.key, &verify.secrets).await?;
+        Ok(secrets.into_iter().map(|secret| secret.value).collect())
     }
 
     async fn verify(&self, verify: &Verify, request: &WebhookRequest) -> Result<(), ApiError> {

@@ -122,8 +122,7 @@ fn refined() -> Vec<Fixture> {
         let loopback = json!({"id": "again", "loopback": {
             "on": "refine", "maxIterations": rounds, "onExhausted": on_exhausted, "historyInput": "rounds",
         }});
-        let forward = Fixture::new(name, nodes).edge("draft", "gate", json!({}));
-        forward.edge("gate", "apply", json!({})).edge("gate", "draft", loopback)
+        Fixture::new(name, nodes).in_line().edge("gate", "draft", loopback)
     };
     vec![fixture("loopback-refine", 2, "withdraw"), fixture("loopback-refine-fail", 1, "fail")]
 }
@@ -147,9 +146,7 @@ fn nested() -> Vec<Fixture> {
     let text = |name: &str, default: &str| json!({"name": name, "type": "string", "defaultValue": default});
     let waiting = "interrupt-parent-child-cancel-child";
     vec![
-        Fixture::new("subworkflow-parent", steps)
-            .edge("parent-start", "subwf-call", json!({}))
-            .edge("subwf-call", "parent-end", json!({})),
+        Fixture::new("subworkflow-parent", steps).in_line(),
         Fixture::chain("subworkflow-child", &["child-n1", "child-n2"])
             .variable(text("childResult", "child-completed")),
         seeding("subworkflow-input-mapping", text("currentPrdId", "prd-1")),

@@ -25,7 +25,7 @@ use crate::triggers;
 const FIXTURE_REVISION: u32 = 0;
 
 pub struct Workflows {
-    world: World,
+    pub(crate) world: World,
     /// Definitions by id; empty outside test mode.
     fixtures: BTreeMap<String, String>,
     plans: PlanCache,
@@ -76,7 +76,8 @@ impl Workflows {
                 }
                 _ => {
                     if let Some(current) = current {
-                        self.check_backlogs(tenant, current, &workflow.plan).await?;
+                        triggers::check_backlogs_kept(self, tenant, current, &workflow.plan)
+                            .await?;
                     }
                     let expected_latest = head.map(|head| head.latest);
                     let number = expected_latest.unwrap_or(0).saturating_add(1);
@@ -92,20 +93,6 @@ impl Workflows {
                 committed => return Ok(committed.map(|_| registration)?),
             }
         }
-    }
-
-    async fn check_backlogs(
-        &self,
-        tenant: &Tenant,
-        current: RevisionId,
-        next: &Plan,
-    ) -> Result<(), ApiError> {
-        if next.triggers.is_empty() && next.disabled_triggers.is_empty() {
-            return Ok(());
-        }
-        let rows = self.world.store.triggers(tenant, current.workflow).await?;
-        triggers::check_backlogs_kept(&self.world, &rows, &*self.plan(tenant, current).await?, next)
-            .await
     }
 
     /// Deletes a workflow, so that no new run can start. Running ones continue, and every log
@@ -190,7 +177,7 @@ impl Workflows {
     }
 
     /// A fixture is stored for a tenant when it is first asked for.
-    pub(crate) async fn find(
+    async fn find(
         &self,
         tenant: &Tenant,
         id: &str,

@@ -12,6 +12,7 @@ mod start;
 
 use throughline_protocol::api::Route;
 use throughline_protocol::{ApiError, BoundId, RunId};
+pub use throughline_runtime::no_such_run;
 use throughline_store::RunRow;
 
 pub use self::details::{LoggedEvent, RunActions, RunDetails, StepInputs};
@@ -20,10 +21,6 @@ pub(crate) use self::read::MAX_PAGE_SIZE;
 pub use self::search::{FoundRun, RunOverview, RunSearch};
 pub use self::start::{RunWaiter, StartHeaders};
 use crate::{Caller, Service};
-
-pub fn no_such_run() -> ApiError {
-    ApiError::not_found("there is no such run")
-}
 
 impl Caller {
     /// Refuses an id of another tenant.

@@ -115,10 +115,8 @@ impl ProviderError {
             other => quote(&json::to_text(other)),
         };
         let names = [&error["code"], &error["type"]].into_iter().filter(|name| !name.is_null());
-        Self {
-            text: plain(error.get("message").unwrap_or(error)),
-            names: names.map(plain).collect(),
-        }
+        let text = plain(error.get("message").unwrap_or(error));
+        Self { text, names: names.map(plain).collect() }
     }
 
     fn failure(self, status: StatusCode, what: &str) -> Failure {

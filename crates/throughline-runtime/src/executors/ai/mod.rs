@@ -74,13 +74,8 @@ fn request(chat: &ChatRequest) -> Result<Request, Failure> {
     if let Some(members) = body.as_object_mut() {
         members.retain(|_, member| !member.is_null());
     }
-    Ok(Request {
-        method: Method::POST,
-        url,
-        headers,
-        body: json::to_text(&body).into(),
-        body_limit: MAX_STREAM_BYTES,
-    })
+    let body = json::to_text(&body).into();
+    Ok(Request { method: Method::POST, url, headers, body, body_limit: MAX_STREAM_BYTES })
 }
 
 /// The base, its query kept, and as much of `path` as the base does not end in already.

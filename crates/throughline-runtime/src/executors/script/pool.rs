@@ -66,10 +66,9 @@ impl Pool {
                     Some(_slow_turn) => {
                         drop(quick_turn);
                         lower_priority(process);
-                        let outcome = timeout(limit - QUICK, running)
-                            .await
-                            .map_err(|_| timed_out(limit))??;
-                        return reserve_for(outcome, reservation).await;
+                        let ended = timeout(limit - QUICK, running).await;
+                        return reserve_for(ended.map_err(|_| timed_out(limit))??, reservation)
+                            .await;
                     }
                     None => None,
                 },
@@ -84,11 +83,8 @@ impl Pool {
         let _slow_turn = self.slots.slow.acquire(run).await;
         let mut worker = self.worker().await?;
         lower_priority(worker.process.id());
-        reserve_for(
-            timeout(limit, worker.run(job)).await.map_err(|_| timed_out(limit))??,
-            reservation,
-        )
-        .await
+        let outcome = timeout(limit, worker.run(job)).await.map_err(|_| timed_out(limit))??;
+        reserve_for(outcome, reservation).await
     }
 
     async fn worker(&self) -> Result<Worker, Failure> {

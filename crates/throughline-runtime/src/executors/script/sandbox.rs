@@ -77,11 +77,8 @@ fn in_sandbox<T: Send>(work: impl FnOnce(&Sandbox) -> T + Send) -> Result<T, Fai
     thread::scope(|scope| {
         let roomy = thread::Builder::new().stack_size(THREAD_STACK_BYTES);
         let working = roomy.spawn_scoped(scope, || Sandbox::new().map(|sandbox| work(&sandbox)));
-        working
-            .map_err(worker_failed)?
-            .join()
-            .map_err(|_| worker_failed("it panicked"))?
-            .map_err(worker_failed)
+        let ended = working.map_err(worker_failed)?.join();
+        ended.map_err(|_| worker_failed("it panicked"))?.map_err(worker_failed)
     })
 }
 

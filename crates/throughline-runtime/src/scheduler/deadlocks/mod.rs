@@ -94,8 +94,8 @@ async fn confirmed_resolution(
         let (resolution, mut holds) = (graph::resolve(entries)?, true);
         let (Resolution::Lend(waiters) | Resolution::Fail { waiters, .. }) = &resolution;
         for &index in waiters.iter().filter(|index| checked.insert(**index)) {
-            let (waiting, entry) =
-                (waiting_ancestors(runtime, &entries[index]).await, &mut entries[index]);
+            let entry = &mut entries[index];
+            let waiting = waiting_ancestors(runtime, entry).await;
             let before = entry.awaited_by.len();
             entry.awaited_by.retain(|key| waiting.contains(key));
             holds &= entry.awaited_by.len() == before;

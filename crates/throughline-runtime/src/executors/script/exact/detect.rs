@@ -60,11 +60,8 @@ pub fn printed_floats(result: &str, given: &str) -> Vec<f64> {
         return Vec::new();
     }
     let given: HashSet<_> = long_integers(given).collect();
-    printed
-        .into_iter()
-        .filter(|(digits, _)| !given.contains(digits))
-        .map(|(_, float)| float)
-        .collect()
+    let new = printed.into_iter().filter(|(digits, _)| !given.contains(digits));
+    new.map(|(_, float)| float).collect()
 }
 
 /// JavaScript writes a float of over 21 digits with an exponent.
