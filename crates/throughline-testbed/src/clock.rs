@@ -42,6 +42,15 @@ impl FakeClock {
         std::fs::rename(next, switch).unwrap();
     }
 
+    /// Runs `work` with the clock stopped, so that no timeout can fire however slow the machine is.
+    pub fn stopped<T>(&self, work: impl FnOnce() -> T) -> T {
+        let switch = self.directory.path().join("stopped");
+        symlink("on", &switch).unwrap();
+        let result = work();
+        std::fs::remove_file(switch).unwrap();
+        result
+    }
+
     fn library(&self) -> PathBuf {
         self.directory.path().join("preload.so")
     }

@@ -7,10 +7,12 @@
 //   lying         That sync sets `held` and does not wait.
 //   clock -> N    The time of day is N seconds off.
 //   skipped -> N  N more seconds seem to have passed, on the monotonic clock too.
+//   stopped       No other time passes, until the switch is off and the clocks catch up.
 
 #define _GNU_SOURCE
 #include <errno.h>
 #include <fcntl.h>
+#include <stdatomic.h>
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
@@ -20,7 +22,7 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { VALUE_BYTES = 128, WAKE_MILLIS = 20 };
+enum { VALUE_BYTES = 128, WAKE_MILLIS = 20, NANOS = 1000000000 };
 
 static int switches = -1;
 
@@ -81,6 +83,20 @@ int fsync(int file) { return sync_with(SYS_fsync, file); }
 
 int fdatasync(int file) { return sync_with(SYS_fdatasync, file); }
 
+// While the clocks are stopped, replaces `now` with the clock's first reading since.
+static void hold_if_stopped(clockid_t clock, struct timespec *now) {
+    static atomic_llong first_readings[2];
+    atomic_llong *first = &first_readings[clock == CLOCK_MONOTONIC];
+    if (!is_on("stopped")) {
+        *first = 0;
+        return;
+    }
+    long long held = 0;
+    if (!atomic_compare_exchange_strong(first, &held, now->tv_sec * NANOS + now->tv_nsec)) {
+        *now = (struct timespec){.tv_sec = held / NANOS, .tv_nsec = held % NANOS};
+    }
+}
+
 int clock_gettime(clockid_t clock, struct timespec *now) {
     int result = syscall(SYS_clock_gettime, clock, now);
     char seconds[VALUE_BYTES];
@@ -88,6 +104,7 @@ int clock_gettime(clockid_t clock, struct timespec *now) {
         now->tv_sec += atol(seconds);
     }
     bool can_skip = clock == CLOCK_REALTIME || clock == CLOCK_MONOTONIC;
+    if (result == 0 && can_skip) hold_if_stopped(clock, now);
     if (result == 0 && can_skip && get("skipped", seconds)) now->tv_sec += atol(seconds);
     return result;
 }

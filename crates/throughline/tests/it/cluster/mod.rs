@@ -50,6 +50,23 @@ fn live_nodes(database: &Database) -> usize {
     database.postgres().sql("SELECT count(*) FROM throughline.live_nodes").parse().unwrap()
 }
 
+/// Skips the wait for the lease of the one node that was killed or frozen. That is the lease which
+/// ends first, once the others have renewed theirs twice: it may have had one heartbeat under way.
+fn end_silent_lease(database: &Database) {
+    let sql = |sql: &str| database.postgres().sql(sql);
+    for _ in 0..2 {
+        let latest = sql("SELECT max(expires_at) FROM throughline.nodes");
+        let unrenewed =
+            format!("SELECT count(*) <= 1 FROM throughline.nodes WHERE expires_at <= '{latest}'");
+        eventually("the other nodes' heartbeats", || {
+            sql("NOTIFY throughline, '0 nudge'");
+            (sql(&unrenewed) == "t").then_some(())
+        });
+    }
+    sql("UPDATE throughline.nodes SET expires_at = now()
+         WHERE id = (SELECT id FROM throughline.nodes ORDER BY expires_at LIMIT 1)");
+}
+
 /// Changes a setting for the connections that nodes make from now on.
 fn set_default(database: &Database, setting: &str) {
     let name = database.postgres().sql("SELECT current_database()");

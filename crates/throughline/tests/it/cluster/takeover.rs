@@ -1,6 +1,6 @@
 //! The work of a node that dies, freezes or stops moves to another.
 
-use super::{cluster, live_nodes};
+use super::{cluster, end_silent_lease, live_nodes};
 use crate::events::helpers::*;
 use crate::sources::CALL;
 
@@ -58,6 +58,7 @@ fn a_frozen_node_holds_nobody_up_and_its_late_results_are_dropped() {
     frozen.signal("STOP");
     call.answer(Answer::json(json!("from the frozen node")));
     delivery.answer(Answer::status(500));
+    end_silent_lease(&survivor.database);
     work.is_taken_over();
     let log = work.call.ended();
 

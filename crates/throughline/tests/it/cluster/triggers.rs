@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use super::cluster;
 use super::migrate_db::{migrate, source_and_target};
+use super::{cluster, end_silent_lease};
 use crate::support::*;
 use crate::triggers::*;
 
@@ -13,6 +13,7 @@ fn a_schedule_fires_once_for_each_time_and_outlives_the_node_that_had_it() {
     first.register("clock", EVERY_SECOND);
     runs_of(&second, "clock", 2);
     first.kill();
+    end_silent_lease(&second.database);
     let runs = runs_of(&second, "clock", runs_of(&second, "clock", 0).len() + 3);
     let times: BTreeSet<_> = runs.iter().map(|run| run.outputs()["at"].to_string()).collect();
     assert_eq!(times.len(), runs.len());
@@ -32,6 +33,7 @@ fn each_event_starts_one_run_whichever_node_took_it_and_though_one_dies() {
         }
     });
     nodes[0].kill();
+    end_silent_lease(&nodes[1].database);
     until_caught_up(&nodes[1], "ship");
     let runs = runs_of(&nodes[2], "ship", 0);
     let mut numbers: Vec<_> =

@@ -74,10 +74,13 @@ fn a_silent_endpoint_times_out_and_delays_no_other() {
         (publisher_without_retries().with_fake_clock(), Endpoint::holding(), Endpoint::healthy());
     let subscription = Subscription::new(&host, &silent);
     Subscription::new(&host, &healthy);
-    publish_many(&host, 8);
-    let unanswered: Vec<_> = (0..8).map(|_| silent.next()).collect();
-    healthy.receive(8);
-    assert!(subscription.attempts("").is_empty());
+    let unanswered = host.while_clock_is_stopped(|| {
+        publish_many(&host, 8);
+        let unanswered: Vec<_> = (0..8).map(|_| silent.next()).collect();
+        healthy.receive(8);
+        assert!(subscription.attempts("").is_empty());
+        unanswered
+    });
 
     host.advance_clock(10);
     unanswered.into_iter().for_each(|request| request.until_abandoned());

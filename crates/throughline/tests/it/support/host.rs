@@ -86,6 +86,11 @@ impl Host {
         self.clock.as_ref().expect("the host is on the real clock").advance(seconds);
     }
 
+    /// See [`FakeClock::stopped`].
+    pub fn while_clock_is_stopped<T>(&self, work: impl FnOnce() -> T) -> T {
+        self.clock.as_ref().expect("the host is on the real clock").stopped(work)
+    }
+
     /// `kill -9`. The nodes of a cluster then wait for the lease to end, but a lone host does not.
     pub fn kill(&self) {
         let was_running = self.process.lock().unwrap().take().is_some();
