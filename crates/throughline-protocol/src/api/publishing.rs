@@ -67,14 +67,11 @@ pub struct NewEvent {
     )]
     pub r#type: String,
     /// Up to 1 MiB.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub data: Option<Object>,
     #[schema(max_length = 256)]
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub subject: Option<String>,
     /// For 25 hours, the same event under this key and source adds nothing.
     #[schema(max_length = 256)]
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub idempotency_key: Option<String>,
 }
 

@@ -135,7 +135,6 @@ pub struct NewRun {
     /// If given, it must be the key's tenant.
     pub tenant_id: Option<String>,
     #[schema(ignore)]
-    #[serde(skip_serializing)]
     pub mode: Option<String>,
     pub inputs: Option<Object>,
     pub tags: Option<Vec<String>>,
@@ -145,19 +144,14 @@ pub struct NewRun {
     pub scope_id: Option<String>,
     // The rest belong to parts of OpenWOP that this host lacks. They are read only to be refused.
     #[schema(ignore)]
-    #[serde(skip_serializing)]
     pub callback_url: Option<Value>,
     #[schema(ignore)]
-    #[serde(skip_serializing)]
     pub residency: Option<Value>,
     #[schema(ignore)]
-    #[serde(skip_serializing)]
     pub run_secrets: Option<Value>,
     #[schema(ignore)]
-    #[serde(skip_serializing)]
     pub eval_suite_ref: Option<Value>,
     #[schema(ignore)]
-    #[serde(skip_serializing)]
     pub agent_id: Option<Value>,
 }
 

@@ -73,7 +73,6 @@ pub struct NewSecret {
     pub value: String,
     /// Where the secret may be sent. If left out, it keeps those that it has.
     #[schema(value_type = Option<Vec<Host>>, max_items = 32)]
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub hosts: Option<Vec<String>>,
 }
 

@@ -368,7 +368,6 @@ impl Page for SubscriptionPage {
 pub struct Resumption {
     /// What becomes of the events that came during the pause.
     #[schema(inline, default = "deliver")]
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub backlog: Option<BacklogPolicy>,
 }
 
@@ -383,11 +382,9 @@ crate::wire_enum! {
 #[serde(deny_unknown_fields)]
 pub struct Rotation {
     #[schema(value_type = Option<SigningSecret>)]
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub secret: Option<String>,
     /// How long the old secret signs too.
     #[schema(maximum = 604_800, default = 86_400)]
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub overlap_seconds: Option<u64>,
 }
 
@@ -407,13 +404,10 @@ pub struct Rotated {
 #[serde(deny_unknown_fields)]
 pub struct RedeliveryRequest {
     #[schema(min_items = 1, max_items = 100)]
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub event_ids: Option<Vec<String>>,
     /// The range starts after the event with this id.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub since: Option<String>,
     /// The range ends with the event with this id.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub until: Option<String>,
 }
 
