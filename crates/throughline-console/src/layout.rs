@@ -3,6 +3,7 @@
 use askama::Template;
 use axum::http::Method;
 use axum::response::{IntoResponse, Response};
+use throughline_protocol::api::approvals::ListApprovals;
 use throughline_protocol::api::subscriptions::ListSubscriptions;
 use throughline_protocol::{ApiError, ErrorCode, Scope, Timestamp, wire_enum};
 use throughline_service::{Caller, status_of};
@@ -35,7 +36,7 @@ impl Layout {
     pub fn of(visit: &Visit) -> Self {
         let caller = visit.caller().ok();
         let manages = |caller: &Caller| caller.authorize::<ListSubscriptions>().is_ok();
-        let sees_approvals = |caller: &Caller| caller.require_sight_of_approvals().is_ok();
+        let sees_approvals = |caller: &Caller| caller.authorize::<ListApprovals>().is_ok();
         let sections = [
             ("runs", "Runs", visit.may(Scope::RunsRead)),
             ("approvals", "Approvals", caller.is_some_and(sees_approvals)),

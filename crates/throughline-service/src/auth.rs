@@ -72,11 +72,6 @@ impl Caller {
         Err(ApiError::new(ErrorCode::Forbidden, message).with("requiredScope", scope.as_str()))
     }
 
-    /// Those who answer approvals see them, and so do those who could read them in their runs.
-    pub fn require_sight_of_approvals(&self) -> Result<(), ApiError> {
-        self.require(Scope::RunsRead).or_else(|_| self.require(Scope::ApprovalsRespond))
-    }
-
     /// Another tenant's id is refused unread, so the answer cannot show whether it exists.
     pub fn check_tenant(&self, id: &BoundId) -> Result<(), ApiError> {
         match id.tenant == *self.tenant().name {

@@ -77,7 +77,7 @@ impl Driver {
     }
 
     fn outbox_share(&self) -> Share {
-        Share::named(self.tenant.key, "errands")
+        Share::named(self.tenant.key, "outbox")
     }
 
     /// The future is boxed, since it ends in a commit, which may start another delivery.

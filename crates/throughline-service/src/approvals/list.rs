@@ -21,18 +21,10 @@ impl Service {
     ) -> Result<ApprovalPage, ApiError> {
         caller.authorize::<ListApprovals>()?;
         let (tenant, limit) = (caller.tenant(), page_size(page, 100, 1000)?);
-        let intent = parse_param(
-            "intent",
-            query.intent.as_deref(),
-            "`resolve` or `inspect`",
-            Intent::parse,
-        )?;
-        let lifetime = parse_param(
-            "expires_in",
-            query.expires_in.as_deref(),
-            "a number of seconds or a duration",
-            seconds_or_duration,
-        )?;
+        let (intent, lifetime) = (query.intent.as_deref(), query.expires_in.as_deref());
+        let intent = parse_param("intent", intent, "`resolve` or `inspect`", Intent::parse)?;
+        let expected = "a number of seconds or a duration";
+        let lifetime = parse_param("expires_in", lifetime, expected, seconds_or_duration)?;
         let latest_expiry = lifetime.map_or(Timestamp::MAX, |span| self.world.clock.now() + span);
         let sign = |token: Token| {
             let (issuer, intent) =

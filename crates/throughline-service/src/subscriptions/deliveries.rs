@@ -39,20 +39,11 @@ impl Service {
         if query.since.is_some() {
             return Err(ApiError::invalid("the delivery log takes its `next_cursor` as `cursor`"));
         }
+        let (event_id, status) = (query.event_id.as_deref(), query.status.as_deref());
         let outcomes = format!("one of {}", AttemptOutcome::NAMES.join(", "));
         let filter = AttemptFilter {
-            event: parse_param(
-                "event_id",
-                query.event_id.as_deref(),
-                "an event's id",
-                EventId::parse,
-            )?,
-            outcome: parse_param(
-                "status",
-                query.status.as_deref(),
-                &outcomes,
-                AttemptOutcome::parse,
-            )?,
+            event: parse_param("event_id", event_id, "an event's id", EventId::parse)?,
+            outcome: parse_param("status", status, &outcomes, AttemptOutcome::parse)?,
             before: None,
         };
         // As in EEP's reference implementation, an invalid limit counts as the default.

@@ -109,26 +109,21 @@ impl Service {
     ) -> Result<Reply<api::Subscription>, ApiError> {
         let id = self.find_to_change(ApiSurface::Api, caller, id).await?.row.id;
         let (target, is_admin) = (id.to_string(), caller.require(Scope::Admin));
-        self.idempotent(
-            caller.operation("patchSubscription", &target),
-            input,
-            async move |body, guard| {
-                let patch: SubscriptionPatch = body.parse().await?;
-                // The new endpoint gets no challenge, so only an admin may redirect a subscription.
-                if patch.url.is_some() || patch.owner.is_some() {
-                    is_admin?;
-                }
-                let url = match &patch.url {
-                    Some(text) => {
-                        Some(validate::endpoint(&guard.service.world, "url", text).await?)
-                    }
-                    None => None,
-                };
-                let options = Options::check(patch.options())?;
-                let update = Update { url, types: patch.types, owner: patch.owner, options };
-                Change::Update(update).commit_and_show(&guard, id, StatusCode::OK).await
-            },
-        )
+        let operation = caller.operation("patchSubscription", &target);
+        self.idempotent(operation, input, async move |body, guard| {
+            let patch: SubscriptionPatch = body.parse().await?;
+            // The new endpoint gets no challenge, so only an admin may redirect a subscription.
+            if patch.url.is_some() || patch.owner.is_some() {
+                is_admin?;
+            }
+            let url = match &patch.url {
+                Some(text) => Some(validate::endpoint(&guard.service.world, "url", text).await?),
+                None => None,
+            };
+            let options = Options::check(patch.options())?;
+            let update = Update { url, types: patch.types, owner: patch.owner, options };
+            Change::Update(update).commit_and_show(&guard, id, StatusCode::OK).await
+        })
         .await
     }
 

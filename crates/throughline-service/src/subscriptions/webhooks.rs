@@ -76,14 +76,11 @@ impl Service {
     ) -> Result<Reply<()>, ApiError> {
         let webhook = self.find_to_change(ApiSurface::OpenWop, caller, id).await?;
         let target = webhook.row.id.to_string();
-        self.idempotent(
-            caller.operation("unregisterWebhook", &target),
-            input,
-            async move |_, guard| {
-                require_not_deleted(&webhook)?;
-                Change::Cancel.commit(&guard, webhook.row.id, |_, _| Reply::no_content()).await
-            },
-        )
+        let operation = caller.operation("unregisterWebhook", &target);
+        self.idempotent(operation, input, async move |_, guard| {
+            require_not_deleted(&webhook)?;
+            Change::Cancel.commit(&guard, webhook.row.id, |_, _| Reply::no_content()).await
+        })
         .await
     }
 
@@ -95,31 +92,23 @@ impl Service {
     ) -> Result<Reply<WebhookRotated>, ApiError> {
         let webhook = self.find_to_change(ApiSurface::OpenWop, caller, id).await?;
         let target = webhook.row.id.to_string();
-        self.idempotent(
-            caller.operation("rotateWebhookSecret", &target),
-            input,
-            async move |body, guard| {
-                require_not_deleted(&webhook)?;
-                let WebhookRotation { secret } = body.parse().await?;
-                if !matches!(
-                    webhook.config.selector,
-                    Selector::OpenWop { standard_headers: true, .. }
-                ) {
-                    let message =
-                        format!("only a webhook with `{StandardWebhooks}` can rotate its secret");
-                    return Err(ApiError::invalid(message));
-                }
-                validate::standard_secret(&secret)?;
-                let rotated_at = guard.service.world.clock.now();
-                let overlap_until = rotated_at + ROTATION_OVERLAP;
-                let rotated =
-                    WebhookRotated { rotated_at, previous_secret_expires_at: overlap_until };
-                let change = Change::RotateSecret { secret, overlap_until };
-                change
-                    .commit(&guard, webhook.row.id, |_, _| Reply::ok(&rotated).with_secret())
-                    .await
-            },
-        )
+        let operation = caller.operation("rotateWebhookSecret", &target);
+        self.idempotent(operation, input, async move |body, guard| {
+            require_not_deleted(&webhook)?;
+            let WebhookRotation { secret } = body.parse().await?;
+            if !matches!(webhook.config.selector, Selector::OpenWop { standard_headers: true, .. })
+            {
+                let message =
+                    format!("only a webhook with `{StandardWebhooks}` can rotate its secret");
+                return Err(ApiError::invalid(message));
+            }
+            validate::standard_secret(&secret)?;
+            let rotated_at = guard.service.world.clock.now();
+            let overlap_until = rotated_at + ROTATION_OVERLAP;
+            let rotated = WebhookRotated { rotated_at, previous_secret_expires_at: overlap_until };
+            let change = Change::RotateSecret { secret, overlap_until };
+            change.commit(&guard, webhook.row.id, |_, _| Reply::ok(&rotated).with_secret()).await
+        })
         .await
     }
 

@@ -36,34 +36,30 @@ impl Service {
         // The same pack with other parameters is another request.
         let target = json!([id, chain.id, chain.parameters]).to_string();
         let (id, author) = (id.to_owned(), caller.clone());
-        self.idempotent(
-            caller.operation("putWorkflow", &target),
-            input,
-            async move |body, guard| {
-                let loaded = body.read_blocking(move |source| {
-                    definition::load_compiling(&source.bytes, Some(&id), &chain, script::compile)
-                });
-                let workflow = loaded.await?.map_err(|problems| {
-                    let mut error = refusal(&problems);
-                    if is_form && !body.bytes().contains(&b'\n') {
-                        error.message +=
-                            "; `curl -d @FILE` drops line breaks, so use `--data-binary`";
-                    }
-                    error
-                })?;
-                let warnings = references::warnings(&guard.service, &author, &workflow).await?;
-                let reply = |throughline_runtime::Registration { revision, is_new }| {
-                    let (id, warnings) =
-                        (workflow.plan.id.clone(), warnings.iter().map(to_warning).collect());
-                    let status = if is_new { StatusCode::CREATED } else { StatusCode::OK };
-                    Reply::json(status, &Registration { id, revision, warnings })
-                };
-                let source = String::from_utf8_lossy(body.bytes()).into_owned();
-                let record = |registration| guard.record(&reply(registration));
-                let workflows = &guard.service.runtime.workflows;
-                workflows.register(&guard.tenant, &workflow, source, record).await.map(reply)
-            },
-        )
+        let operation = caller.operation("putWorkflow", &target);
+        self.idempotent(operation, input, async move |body, guard| {
+            let loaded = body.read_blocking(move |source| {
+                definition::load_compiling(&source.bytes, Some(&id), &chain, script::compile)
+            });
+            let workflow = loaded.await?.map_err(|problems| {
+                let mut error = refusal(&problems);
+                if is_form && !body.bytes().contains(&b'\n') {
+                    error.message += "; `curl -d @FILE` drops line breaks, so use `--data-binary`";
+                }
+                error
+            })?;
+            let warnings = references::warnings(&guard.service, &author, &workflow).await?;
+            let reply = |throughline_runtime::Registration { revision, is_new }| {
+                let (id, warnings) =
+                    (workflow.plan.id.clone(), warnings.iter().map(to_warning).collect());
+                let status = if is_new { StatusCode::CREATED } else { StatusCode::OK };
+                Reply::json(status, &Registration { id, revision, warnings })
+            };
+            let source = String::from_utf8_lossy(body.bytes()).into_owned();
+            let record = |registration| guard.record(&reply(registration));
+            let workflows = &guard.service.runtime.workflows;
+            workflows.register(&guard.tenant, &workflow, source, record).await.map(reply)
+        })
         .await
     }
 
