@@ -2,9 +2,8 @@
 
 use throughline_json::excerpt;
 
-use super::expressions::ExprContext;
-use super::graph::NodeIndex;
-use crate::syntax::tree::Tree;
+use super::{ExprContext, NodeIndex};
+use crate::syntax::Tree;
 
 impl ExprContext<'_> {
     /// Warns if `tree`, which reads `output` of `step` or else all of its outputs, shows a

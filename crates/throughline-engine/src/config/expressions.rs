@@ -5,13 +5,10 @@ use std::rc::Rc;
 use throughline_expr::{Expr, ExprError, ExprErrorKind, Template};
 use throughline_json::Value;
 
-use super::Checker;
-use super::graph::NodeIndex;
+use super::{Checker, NodeIndex};
 use crate::param::{FromJson, Param, Text};
-use crate::syntax::fields::every;
 use crate::syntax::source::USE_PLAIN_SPACES;
-use crate::syntax::spelling::refuse_variants;
-use crate::syntax::tree::{Shape, Tree};
+use crate::syntax::{Shape, Tree, every, refuse_variants};
 
 pub const SEE_THE_SYNTAX: &str = "see docs/reference/expressions.md for the syntax";
 

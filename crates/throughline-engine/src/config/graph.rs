@@ -8,10 +8,7 @@ use throughline_json::excerpt;
 use throughline_protocol::is_name;
 
 use crate::limits::{MAX_EDGES, MAX_NODES};
-use crate::syntax::Form;
-use crate::syntax::fields::{Fields, Layout};
-use crate::syntax::report::Report;
-use crate::syntax::tree::Tree;
+use crate::syntax::{Fields, Form, Layout, Report, Tree};
 
 /// A node's position in its definition's `nodes`. Inline steps come after those.
 pub type NodeIndex = usize;

@@ -5,24 +5,24 @@
 //! earlier. Each reads all that it was given before it gives up, so that every problem is found.
 
 mod exposure;
-pub mod expressions;
-pub mod graph;
+mod expressions;
+mod graph;
 mod named_reads;
 mod node;
-pub mod pattern;
-pub mod reads;
-pub mod schema;
+mod pattern;
+mod reads;
+mod schema;
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 
-use self::graph::{Graph, NodeIndex};
+pub use self::expressions::{ExprContext, SEE_THE_SYNTAX, VisibleSteps};
+pub use self::graph::{Graph, Link, NodeIndex, Vertex};
 pub use self::node::{NodeConfig, millis, time_limit};
-use self::pattern::Patterns;
-use self::schema::Schema;
-use crate::syntax::Form;
-use crate::syntax::report::Report;
-use crate::syntax::tree::Tree;
+pub use self::pattern::{Patterns, states};
+pub use self::reads::{ROOTS, RUN_ERROR};
+pub use self::schema::Schema;
+use crate::syntax::{Form, Report, Tree};
 
 /// What is known of a definition before any of its steps is compiled.
 pub struct Checker<'a> {
@@ -67,6 +67,6 @@ pub struct Reads {
 
 impl Checker<'_> {
     pub fn schema(&self, tree: &Tree) -> Option<Schema> {
-        schema::compile(tree, &self.patterns, self.report)
+        Schema::compile(tree, &self.patterns, self.report)
     }
 }

@@ -4,9 +4,9 @@ use throughline_expr::{Read, SECRETS};
 use throughline_json::excerpt;
 use throughline_protocol::is_identifier;
 
-use super::expressions::{ExprContext, VisibleSteps};
+use super::{ExprContext, VisibleSteps};
+use crate::syntax::Tree;
 use crate::syntax::reference::Kind;
-use crate::syntax::tree::Tree;
 
 impl ExprContext<'_> {
     /// The same context, for a part of a request. Only those may read secrets, since they are not logged.

@@ -2,13 +2,9 @@
 
 use std::time::Duration;
 
-use super::expressions::ExprContext;
-use super::graph::Vertex;
-use super::schema::Schema;
+use super::{ExprContext, Schema, Vertex};
 use crate::param::{FromJson, Param, Text};
-use crate::syntax::fields::{Fields, optional};
-use crate::syntax::report::Report;
-use crate::syntax::tree::Tree;
+use crate::syntax::{Fields, Report, Tree, optional};
 
 /// Each method that takes a key returns `Some(None)` if the key is absent, and `None` if it has
 /// reported the value as wrong.

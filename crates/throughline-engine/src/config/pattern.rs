@@ -5,8 +5,7 @@ use std::cell::Cell;
 
 use regex::{Regex, RegexBuilder};
 
-use crate::syntax::report::Report;
-use crate::syntax::tree::Tree;
+use crate::syntax::{Report, Tree};
 
 /// Each pattern can take milliseconds to compile, and [`MAX_COMPILED_BYTES`] to hold.
 const MAX_PATTERNS: usize = 200;

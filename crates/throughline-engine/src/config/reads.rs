@@ -5,11 +5,8 @@ use std::ops::Bound;
 use throughline_expr::{CALLBACK_URL, Read, SECRETS, VARS};
 use throughline_json::excerpt;
 
-use super::Checker;
-use super::expressions::{ExprContext, VisibleSteps};
-use super::graph::NodeIndex;
-use crate::syntax::Form;
-use crate::syntax::tree::{Shape, Tree};
+use super::{Checker, ExprContext, NodeIndex, VisibleSteps};
+use crate::syntax::{Form, Shape, Tree};
 
 pub const ROOTS: [&str; 6] = ["inputs", "steps", "run", "channels", VARS, CALLBACK_URL];
 /// Among a context's names, stands for `run.error` and `run.failed_step`.

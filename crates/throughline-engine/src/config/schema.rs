@@ -13,9 +13,8 @@ use throughline_json::{
     self as json, MAX_DEPTH, Number, Scientific, Value, compare_numbers, excerpt,
 };
 
-use super::pattern::{self, MAX_COMPILED_BYTES, Patterns};
-use crate::syntax::report::Report;
-use crate::syntax::tree::{Shape, Tree};
+use super::{Patterns, pattern};
+use crate::syntax::{Report, Shape, Tree};
 
 /// The values in a schema, with every `$ref` written out.
 const MAX_WEIGHT: usize = 10_000;
@@ -42,40 +41,6 @@ struct SchemaCost {
     states: usize,
     uniqueness_checks: usize,
     has_branches: bool,
-}
-
-pub(crate) fn compile(tree: &Tree, patterns: &Patterns, report: &Report) -> Option<Schema> {
-    if !matches!(tree.shape, Shape::Map(_) | Shape::Scalar(Value::Bool(_))) {
-        return tree.mistyped("a JSON Schema", "write one such as `{type: string}`", report);
-    }
-    if tree.any(&Tree::is_broken) {
-        return None;
-    }
-    let source = tree.to_value();
-    let written = |part| locate(tree, &source, part).unwrap_or(tree);
-    let CostWalk { cost, patterns: found, .. } = CostWalk::of(&source)
-        .map_err(|Refusal { part, fault, hint }| {
-            report.error(&written(part).key_location(), format!("this schema {fault}"), hint)
-        })
-        .ok()?;
-    for (pattern, part) in found {
-        patterns.admit(pattern, written(part), report)?;
-    }
-    // The cost walk has refused any number that serde_json could not read.
-    let for_validator = serde_json::from_str(&source.to_string()).unwrap_or_default();
-    let built = jsonschema::options_for::<JsonText>()
-        .offline()
-        .with_pattern_options(PatternOptions::regex().size_limit(MAX_COMPILED_BYTES))
-        .build(&for_validator);
-    match built {
-        Ok(validator) => Some(Schema { source, validator, cost }),
-        Err(fault) => {
-            let at = descend(tree, fault.instance_path().as_str());
-            let message =
-                format!("this is not a valid JSON Schema: {}", excerpt(&fault.to_string()));
-            report.refuse(&at.location, message, "correct it to JSON Schema 2020-12")
-        }
-    }
 }
 
 /// Where `part` was written. It is a reference into `source`, which is the value of `tree`.
@@ -106,6 +71,40 @@ fn descend<'a>(mut tree: &'a Tree, pointer: &str) -> &'a Tree {
 }
 
 impl Schema {
+    pub(crate) fn compile(tree: &Tree, patterns: &Patterns, report: &Report) -> Option<Schema> {
+        if !matches!(tree.shape, Shape::Map(_) | Shape::Scalar(Value::Bool(_))) {
+            return tree.mistyped("a JSON Schema", "write one such as `{type: string}`", report);
+        }
+        if tree.any(&Tree::is_broken) {
+            return None;
+        }
+        let source = tree.to_value();
+        let written = |part| locate(tree, &source, part).unwrap_or(tree);
+        let CostWalk { cost, patterns: found, .. } = CostWalk::of(&source)
+            .map_err(|Refusal { part, fault, hint }| {
+                report.error(&written(part).key_location(), format!("this schema {fault}"), hint)
+            })
+            .ok()?;
+        for (pattern, part) in found {
+            patterns.admit(pattern, written(part), report)?;
+        }
+        // The cost walk has refused any number that serde_json could not read.
+        let for_validator = serde_json::from_str(&source.to_string()).unwrap_or_default();
+        let built = jsonschema::options_for::<JsonText>()
+            .offline()
+            .with_pattern_options(PatternOptions::regex().size_limit(pattern::MAX_COMPILED_BYTES))
+            .build(&for_validator);
+        match built {
+            Ok(validator) => Some(Schema { source, validator, cost }),
+            Err(fault) => {
+                let at = descend(tree, fault.instance_path().as_str());
+                let message =
+                    format!("this is not a valid JSON Schema: {}", excerpt(&fault.to_string()));
+                report.refuse(&at.location, message, "correct it to JSON Schema 2020-12")
+            }
+        }
+    }
+
     /// The error says where the value first departs from the schema, and how.
     pub fn check(&self, value: &Value) -> Result<(), String> {
         let cost = self.cost;

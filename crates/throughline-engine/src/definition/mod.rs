@@ -17,9 +17,7 @@ pub use crate::packs::chain::ChainChoice;
 use crate::plan::Plan;
 use crate::steps::script::{self, CompileScript};
 use crate::syntax::reference::Reference;
-use crate::syntax::report::Report;
-use crate::syntax::tree::{Location, Tree};
-use crate::syntax::{Form, id_like, source, spelling, unsupported};
+use crate::syntax::{Form, Location, Report, Tree, id_like, refuse_ambiguous, source, unsupported};
 pub use crate::syntax::{MAX_PROBLEMS, MAX_SOURCE_BYTES, Problem, Severity, reference};
 
 /// A workflow that passed every check.
@@ -71,7 +69,7 @@ fn load_as(
 ) -> Result<Workflow, Vec<Problem>> {
     let report = Report::default();
     let loaded = source::read(source, &report).and_then(|file| {
-        spelling::refuse_ambiguous(&file, &report, |file, second_report| {
+        refuse_ambiguous(&file, &report, |file, second_report| {
             if let Some((definition, form)) = expand(file, default_id, choice, second_report) {
                 check::plan(&definition, form, registered_id, second_report);
             }

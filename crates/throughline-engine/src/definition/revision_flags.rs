@@ -5,7 +5,7 @@ use throughline_json::{Object, Value};
 
 use crate::plan::Plan;
 use crate::steps::api::Outputs;
-use crate::syntax::tree::Tree;
+use crate::syntax::Tree;
 
 /// Our member of `metadata.customProperties`, for what a definition has no other key for.
 pub const OWN_PROPERTIES: &str = "throughline";

@@ -5,9 +5,7 @@ use throughline_json::excerpt;
 use crate::packs::{IN_BOTH_FORMS, IN_OPENWOP_FORM};
 use crate::steps::TYPES;
 use crate::steps::api::StepType;
-use crate::syntax::report::Report;
-use crate::syntax::tree::Tree;
-use crate::syntax::{Form, unsupported};
+use crate::syntax::{Form, Report, Tree, unsupported};
 
 fn all() -> impl Iterator<Item = &'static StepType> {
     TYPES.iter().chain(IN_BOTH_FORMS).chain(IN_OPENWOP_FORM)

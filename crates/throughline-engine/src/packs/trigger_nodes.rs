@@ -3,12 +3,11 @@
 
 use throughline_expr::Template;
 
-use crate::config::NodeConfig;
-use crate::config::graph::Vertex;
+use crate::config::{NodeConfig, Vertex};
 use crate::steps::Step;
 use crate::steps::api::{Key, Outputs, Shown, StepType};
 use crate::steps::set::{self, Set};
-use crate::syntax::tree::Tree;
+use crate::syntax::Tree;
 use crate::trigger::TriggerType;
 
 pub const SCHEDULE: StepType =

@@ -4,13 +4,11 @@
 use throughline_json::{self as json, Object, Value};
 use throughline_protocol::{Failure, InterruptKind, Timestamp, wire_enum};
 
-use crate::config::graph::Vertex;
+use crate::config::Vertex;
 use crate::steps::api::{Outputs, StepContext, StepType};
 use crate::steps::approval::{self, Action};
 use crate::steps::{input, sleep, wait_for_event};
-use crate::syntax::fields::{Fields, Layout};
-use crate::syntax::report::Report;
-use crate::syntax::tree::{Shape, Tree};
+use crate::syntax::{Fields, Layout, Report, Shape, Tree};
 
 pub const CHAT_GATE: StepType = Dialect::ChatGate.of_type(approval::TYPE);
 pub const APPROVAL_REQUEST: StepType = Dialect::ApprovalRequest.of_type(approval::TYPE);

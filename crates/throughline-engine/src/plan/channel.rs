@@ -6,7 +6,7 @@ use bigdecimal::BigDecimal;
 use throughline_json::{Value, json, kind};
 use throughline_protocol::{Timestamp, wire_enum};
 
-use crate::config::schema::Schema;
+use crate::config::Schema;
 
 /// The most entries of a list. One write can move all of them.
 pub const MAX_ENTRIES: u32 = 10_000;

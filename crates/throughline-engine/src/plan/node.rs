@@ -6,7 +6,7 @@ use throughline_expr::{Expr, Template};
 use throughline_json::Value;
 use throughline_protocol::wire_enum;
 
-use crate::config::graph::NodeIndex;
+use crate::config::NodeIndex;
 use crate::limits::{MAX_CONCURRENCY, MAX_PASSES};
 use crate::packs::waits::Dialect;
 use crate::param::{Count, Param};

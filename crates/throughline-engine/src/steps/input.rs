@@ -12,10 +12,8 @@ use super::api::{
     EffectClass, Interrupt, Key, Outputs, Retries, ShortStep, Shown, StepType, check_schema,
     invalid_answer,
 };
-use crate::config::NodeConfig;
-use crate::config::schema::Schema;
-use crate::syntax::fields::{Fields, Layout, every, optional};
-use crate::syntax::tree::Tree;
+use crate::config::{NodeConfig, Schema};
+use crate::syntax::{Fields, Layout, Tree, every, optional};
 
 pub(crate) const TYPE: StepType = StepType {
     type_id: "core.clarificationGate",

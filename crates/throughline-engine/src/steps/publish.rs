@@ -11,8 +11,7 @@ use super::api::{
 };
 use crate::config::NodeConfig;
 use crate::param::{FromJson, Param, Text};
-use crate::syntax::fields::{Layout, optional};
-use crate::syntax::tree::{Shape, Tree};
+use crate::syntax::{Layout, Shape, Tree, optional};
 
 pub(crate) const TYPE: StepType = StepType {
     type_id: "private.throughline.publish",

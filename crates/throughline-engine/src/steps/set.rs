@@ -8,10 +8,8 @@ use throughline_protocol::Failure;
 
 use super::Step;
 use super::api::{Compute, EffectClass, Key, Outputs, Retries, Shown, StepContext, StepType};
-use crate::config::NodeConfig;
-use crate::config::graph::{Link, Vertex};
-use crate::syntax::fields::optional;
-use crate::syntax::tree::Shape;
+use crate::config::{Link, NodeConfig, Vertex};
+use crate::syntax::{Shape, optional};
 
 pub(crate) const TYPE: StepType = StepType {
     type_id: "core.identity",

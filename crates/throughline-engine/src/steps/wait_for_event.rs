@@ -12,11 +12,8 @@ use super::api::{
     invalid_answer,
 };
 use super::{Step, approval, input};
-use crate::config::NodeConfig;
-use crate::config::graph::Vertex;
-use crate::syntax::fields::{Fields, Layout};
-use crate::syntax::tree::{Shape, Tree};
-use crate::syntax::unsupported;
+use crate::config::{NodeConfig, Vertex};
+use crate::syntax::{Fields, Layout, Shape, Tree, unsupported};
 
 pub(crate) const TYPE: StepType = StepType {
     type_id: "core.interrupt",

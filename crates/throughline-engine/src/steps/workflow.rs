@@ -9,10 +9,8 @@ use super::api::{
     EffectClass, Key, Outputs, Retries, Seam, Shown, StepContext, StepType, expression_failure,
 };
 use crate::config::NodeConfig;
-use crate::syntax::fields::{every, optional};
 use crate::syntax::reference::Kind;
-use crate::syntax::report::Report;
-use crate::syntax::tree::Tree;
+use crate::syntax::{Report, Tree, every, optional};
 
 pub(crate) const TYPE: StepType = StepType {
     type_id: "core.subWorkflow",

@@ -9,8 +9,7 @@ use throughline_protocol::Failure;
 use super::Step;
 use super::api::{EffectClass, Key, Outputs, Retries, Shown, StepContext, StepType};
 use crate::config::{NodeConfig, time_limit};
-use crate::syntax::fields::optional;
-use crate::syntax::tree::Tree;
+use crate::syntax::{Tree, optional};
 
 pub(crate) const TYPE: StepType = StepType {
     type_id: "core.channelWrite",

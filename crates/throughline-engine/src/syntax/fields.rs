@@ -4,9 +4,8 @@ use std::ops::RangeInclusive;
 
 use throughline_json::{Value, excerpt};
 
-use super::report::Report;
-use super::tree::{Shape, Tree};
 use super::unsupported::Feature;
+use super::{Report, Shape, Tree};
 use crate::duration;
 
 /// What other workflow formats call our keys.

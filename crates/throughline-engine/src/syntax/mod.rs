@@ -1,17 +1,21 @@
 //! Reads a workflow file into a tree whose every value knows where it was written, and collects the
 //! problems that are found in it. Nothing here knows what a step is.
 
-pub mod fields;
+mod fields;
 pub mod reference;
-pub mod report;
+mod report;
 pub mod source;
-pub mod spelling;
-pub mod tree;
+mod spelling;
+mod tree;
 pub mod unsupported;
 
 use serde::Serialize;
 
+pub use self::fields::{Fields, Layout, every, optional};
 use self::reference::Named;
+pub use self::report::Report;
+pub use self::spelling::{Spelling, refuse_ambiguous, refuse_variants};
+pub use self::tree::{Location, Path, Position, Shape, Tree};
 
 /// The largest workflow file.
 pub const MAX_SOURCE_BYTES: usize = 1 << 20;

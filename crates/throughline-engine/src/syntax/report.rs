@@ -6,9 +6,8 @@ use std::collections::BTreeMap;
 use throughline_protocol::suggest;
 
 use super::reference::{Kind, Named, Reference};
-use super::tree::{Location, Position};
 use super::unsupported::Feature;
-use super::{MAX_PROBLEMS, Problem, Severity};
+use super::{Location, MAX_PROBLEMS, Position, Problem, Severity};
 
 /// The pairs of characters that all the suggestions for one file may compare. Without a bound, a
 /// file of many long names and many typos would cost their product.

@@ -7,8 +7,7 @@ use std::collections::BTreeSet;
 
 use throughline_json::{self as json, excerpt};
 
-use super::report::Report;
-use super::tree::{Shape, Tree};
+use super::{Report, Shape, Tree};
 
 /// What was typed, where that differs from the value.
 pub enum Spelling {

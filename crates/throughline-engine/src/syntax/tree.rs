@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use throughline_json::{self as json, Value, excerpt};
 
-use super::spelling::Spelling;
+use super::Spelling;
 
 /// A line and a column, both from 1. Columns count characters.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

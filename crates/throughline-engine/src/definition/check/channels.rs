@@ -4,9 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::config::{Checker, time_limit};
 use crate::plan::{Channel, MAX_ENTRIES, Reducer};
-use crate::syntax::fields::{Layout, every, optional};
-use crate::syntax::tree::{Shape, Tree};
-use crate::syntax::{Form, unsupported};
+use crate::syntax::{Form, Layout, Shape, Tree, every, optional, unsupported};
 
 const CHANNEL: Layout = Layout::closed(
     "a channel",

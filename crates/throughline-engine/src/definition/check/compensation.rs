@@ -1,14 +1,10 @@
 //! OpenWOP's own way to declare compensation: a workflow's policy, and a node's inverse action.
 
-use crate::config::Checker;
-use crate::config::graph::Vertex;
+use crate::config::{Checker, Vertex};
 use crate::definition::step_types;
 use crate::plan::{ORDERING_MODEL, UnwindTrigger};
 use crate::steps::api::EffectClass;
-use crate::syntax::fields::{Layout, every};
-use crate::syntax::report::Report;
-use crate::syntax::tree::{Shape, Tree};
-use crate::syntax::unsupported;
+use crate::syntax::{Layout, Report, Shape, Tree, every, unsupported};
 
 /// The keys of a policy for which this host supports only one value.
 const FIXED: [(&str, &str); 5] = [

@@ -2,11 +2,9 @@
 
 use throughline_expr::Template;
 
-use crate::config::Checker;
-use crate::config::expressions::VisibleSteps;
+use crate::config::{Checker, VisibleSteps};
 use crate::param::{Param, Text};
-use crate::syntax::fields::{Layout, optional};
-use crate::syntax::tree::Tree;
+use crate::syntax::{Layout, Tree, optional};
 use crate::trigger::Concurrency;
 
 const CONCURRENCY: Layout = Layout::closed("`concurrency`", &["key", "limit", "total"]);

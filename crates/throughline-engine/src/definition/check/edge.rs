@@ -1,12 +1,8 @@
 //! What an edge says beside its ends: its condition, its ports and its trigger rule.
 
-use crate::config::Checker;
-use crate::config::expressions::VisibleSteps;
-use crate::config::graph::Link;
-use crate::config::pattern::states;
+use crate::config::{Checker, Link, VisibleSteps, states};
 use crate::plan::{Condition, Edge, NodeIndex, TriggerRule};
-use crate::syntax::fields::{Layout, optional};
-use crate::syntax::tree::Tree;
+use crate::syntax::{Layout, Tree, optional};
 
 const CONDITION: Layout = Layout::closed("a condition", &["type", "left", "right", "expression"]);
 

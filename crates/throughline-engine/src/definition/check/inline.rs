@@ -3,13 +3,9 @@
 
 use super::compensation::inverse_of;
 use super::node::{node, reserve_child_ids};
-use crate::config::Checker;
-use crate::config::expressions::VisibleSteps;
-use crate::config::graph::Vertex;
-use crate::config::reads::RUN_ERROR;
+use crate::config::{Checker, RUN_ERROR, Vertex, VisibleSteps};
 use crate::plan::{Loop, Node, NodeIndex, Role, Sensitivity};
-use crate::syntax::fields::every;
-use crate::syntax::tree::{Shape, Tree};
+use crate::syntax::{Shape, Tree, every};
 
 const ON_FAILURE_ID: &str = "run:on_failure";
 

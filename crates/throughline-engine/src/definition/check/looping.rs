@@ -5,15 +5,12 @@ use std::time::Duration;
 use throughline_expr::{Expr, Template};
 use throughline_json::Value;
 
-use crate::config::expressions::{ExprContext, SEE_THE_SYNTAX};
-use crate::config::graph::Vertex;
-use crate::config::millis;
+use crate::config::{ExprContext, SEE_THE_SYNTAX, Vertex, millis};
 use crate::param::{Count, Param};
 use crate::plan::{Collect, Loop};
 use crate::steps::api::StepType;
 use crate::steps::publish;
-use crate::syntax::fields::{Fields, Layout, optional};
-use crate::syntax::tree::{Shape, Tree};
+use crate::syntax::{Fields, Layout, Shape, Tree, optional};
 
 const FOR_EACH: Layout =
     Layout::closed("`forEach`", &["items", "concurrency", "continueOnError", "collect"]);

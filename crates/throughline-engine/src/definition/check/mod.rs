@@ -18,17 +18,11 @@ use std::collections::BTreeSet;
 
 use super::revision_flags::{FAIL_UNHANDLED, KEEP_APART, own_property};
 use super::step_types;
-use crate::config::expressions::{ExprContext, VisibleSteps};
-use crate::config::graph::{Graph, Vertex};
-use crate::config::pattern::Patterns;
-use crate::config::{Checker, NodeOutline};
+use crate::config::{Checker, ExprContext, Graph, NodeOutline, Patterns, Vertex, VisibleSteps};
 use crate::packs::{trigger_nodes, waits};
 use crate::plan::{Plan, Role};
 use crate::steps::api::Outputs;
-use crate::syntax::Form;
-use crate::syntax::fields::{every, optional};
-use crate::syntax::report::Report;
-use crate::syntax::tree::Tree;
+use crate::syntax::{Form, Report, Tree, every, optional};
 
 pub fn plan(
     definition: &Tree,

@@ -3,18 +3,13 @@
 use std::ops::Bound;
 
 use super::{edge, looping, sensitive};
-use crate::config::expressions::{ExprContext, VisibleSteps};
-use crate::config::graph::Vertex;
-use crate::config::{Checker, NodeConfig, millis, time_limit};
+use crate::config::{Checker, ExprContext, NodeConfig, Vertex, VisibleSteps, millis, time_limit};
 use crate::definition::step_types;
 use crate::packs::waits::{self, Dialect};
 use crate::plan::{Node, NodeIndex, Port, Retry, Role, Sensitivity};
 use crate::steps::Step;
 use crate::steps::api::Shown;
-use crate::syntax::fields::{Fields, Layout, every, optional};
-use crate::syntax::report::Report;
-use crate::syntax::tree::Tree;
-use crate::syntax::{Form, unsupported};
+use crate::syntax::{Fields, Form, Layout, Report, Tree, every, optional, unsupported};
 
 /// The most attempts that `retry` may allow. Each adds to the run's log.
 const MAX_ATTEMPTS: u32 = 1_000;

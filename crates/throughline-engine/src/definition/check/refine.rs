@@ -2,14 +2,12 @@
 
 use throughline_json::excerpt;
 
-use crate::config::graph::{Graph, Link};
-use crate::config::{Checker, Reads};
+use crate::config::{Checker, Graph, Link, Reads};
 use crate::limits::MAX_ROUNDS;
 use crate::plan::{Node, NodeIndex, Refinement};
 use crate::steps::Step;
 use crate::steps::approval::Action;
-use crate::syntax::fields::Layout;
-use crate::syntax::report::Report;
+use crate::syntax::{Layout, Report};
 
 const LOOPBACK: Layout =
     Layout::closed("`loopback`", &["on", "maxIterations", "onExhausted", "historyInput"]);

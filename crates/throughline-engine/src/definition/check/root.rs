@@ -9,10 +9,7 @@ use throughline_protocol::pattern::check_source_name;
 use crate::config::time_limit;
 use crate::definition::revision_flags::{FAIL_UNHANDLED, KEEP_APART, OWN_PROPERTIES};
 use crate::plan::{Variable, VariableType};
-use crate::syntax::fields::{Fields, Layout, every, optional};
-use crate::syntax::report::Report;
-use crate::syntax::tree::Tree;
-use crate::syntax::unsupported;
+use crate::syntax::{Fields, Layout, Report, Tree, every, optional, unsupported};
 
 pub const LAYOUT: Layout = Layout::closed(
     "a definition",

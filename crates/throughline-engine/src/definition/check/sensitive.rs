@@ -5,11 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use throughline_json::excerpt;
 
 use super::output_names;
-use crate::config::OutputPaths;
-use crate::config::graph::Vertex;
+use crate::config::{OutputPaths, Vertex};
 use crate::plan::{Node, NodeIndex, Port, Refinement, Sensitivity};
 use crate::steps::Step;
-use crate::syntax::report::Report;
+use crate::syntax::Report;
 
 /// Works out [`Plan::sensitive_reads`](crate::plan::Plan::sensitive_reads) from what expressions read.
 pub fn sensitive_reads(

@@ -2,9 +2,7 @@
 
 use super::{step, time_limit};
 use crate::plan::UnwindTrigger;
-use crate::syntax::fields::Layout;
-use crate::syntax::report::Report;
-use crate::syntax::tree::{Shape, Tree};
+use crate::syntax::{Layout, Report, Shape, Tree};
 
 /// How often an approver may send the work back, unless the step says.
 const DEFAULT_ROUNDS: u32 = 5;

@@ -1,9 +1,7 @@
 //! Rewrites `for_each` and `repeat` as a node's settings.
 
 use super::millis;
-use crate::syntax::fields::{Fields, Layout};
-use crate::syntax::report::Report;
-use crate::syntax::tree::{Shape, Tree};
+use crate::syntax::{Fields, Layout, Report, Shape, Tree};
 
 pub fn for_each(step: &Fields, report: &Report) -> Option<Tree> {
     let Some(items) = step.get("for_each") else {

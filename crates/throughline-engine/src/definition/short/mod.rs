@@ -13,10 +13,7 @@ use throughline_json::MAX_DEPTH;
 
 use super::revision_flags::OWN_PROPERTIES;
 use crate::duration::{self, DurationError};
-use crate::syntax::fields::Layout;
-use crate::syntax::report::Report;
-use crate::syntax::tree::{Shape, Tree};
-use crate::syntax::{source, unsupported};
+use crate::syntax::{Layout, Report, Shape, Tree, source, unsupported};
 
 const ROOT: Layout = Layout::closed(
     "a workflow",

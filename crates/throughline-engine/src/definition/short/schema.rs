@@ -4,8 +4,7 @@ use throughline_json::{Object, Value, json};
 
 use crate::steps::TYPES;
 use crate::steps::api::{Key, StepType};
-use crate::syntax::report::Report;
-use crate::syntax::source;
+use crate::syntax::{Report, source};
 
 /// For editors. It knows keys and types, and leaves all else to [`load`](crate::definition::load).
 pub fn editor_schema() -> Value {

@@ -10,10 +10,7 @@ use crate::limits::MAX_EDGES;
 use crate::plan::TriggerRule;
 use crate::steps::TYPES;
 use crate::steps::api::{Key, Retries, ShortStep, StepType};
-use crate::syntax::Form;
-use crate::syntax::fields::{Fields, Layout};
-use crate::syntax::report::Report;
-use crate::syntax::tree::{Shape, Tree};
+use crate::syntax::{Fields, Form, Layout, Report, Shape, Tree};
 
 /// The keys that every step has, beside those of its type.
 pub const COMMON_KEYS: &[&str] = &[

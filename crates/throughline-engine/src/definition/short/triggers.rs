@@ -1,8 +1,6 @@
 //! The short form's triggers, whose settings OpenWOP keeps in `config`.
 
-use crate::syntax::fields::Layout;
-use crate::syntax::report::Report;
-use crate::syntax::tree::Tree;
+use crate::syntax::{Layout, Report, Tree};
 
 const OUTSIDE_CONFIG: [&str; 3] = ["type", "enabled", "description"];
 

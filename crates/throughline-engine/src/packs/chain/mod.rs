@@ -10,10 +10,7 @@ use std::collections::BTreeSet;
 use throughline_json::{MAX_DEPTH, excerpt};
 
 use self::parameters::Parameters;
-use crate::syntax::fields::Layout;
-use crate::syntax::report::Report;
-use crate::syntax::tree::{Location, Shape, Tree};
-use crate::syntax::{id_like, source, unsupported};
+use crate::syntax::{Layout, Location, Report, Shape, Tree, id_like, source, unsupported};
 
 /// Which chain of a pack to take, and with what parameters.
 #[derive(Clone, Debug, Default, PartialEq)]

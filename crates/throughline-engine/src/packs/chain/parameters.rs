@@ -5,11 +5,8 @@ use std::collections::BTreeMap;
 
 use throughline_json::{self as json, Object, Value, excerpt};
 
-use crate::config::pattern::Patterns;
-use crate::config::schema;
-use crate::syntax::report::Report;
-use crate::syntax::tree::{Shape, Tree};
-use crate::syntax::unsupported;
+use crate::config::{Patterns, Schema};
+use crate::syntax::{Report, Shape, Tree, unsupported};
 
 /// A value is copied for each of its tokens, so the sum is bounded.
 const MAX_FILLED_BYTES: usize = 1 << 20;
@@ -56,7 +53,7 @@ impl<'a> Parameters<'a> {
 
         let is_whole = parameters.slots.values().all(|slot| !matches!(slot, Slot::Refused));
         if let Some(declaration) = declaration
-            && let Some(schema) = schema::compile(declaration, &Patterns::default(), report)
+            && let Some(schema) = Schema::compile(declaration, &Patterns::default(), report)
             && is_whole
             && let Err(fault) = schema.check(&parameters.values().into())
         {

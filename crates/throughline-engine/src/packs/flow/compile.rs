@@ -4,10 +4,8 @@ use throughline_expr::Expr;
 use throughline_json::Value;
 
 use super::{MergeMode, Operator, Predicate, Route, Transform};
-use crate::config::NodeConfig;
-use crate::config::pattern::states;
-use crate::syntax::fields::{Layout, every, optional};
-use crate::syntax::tree::Tree;
+use crate::config::{NodeConfig, states};
+use crate::syntax::{Layout, Tree, every, optional};
 
 pub(super) fn condition(node: &NodeConfig) -> Option<Predicate> {
     predicate(node, node.fields.required("predicate")?)

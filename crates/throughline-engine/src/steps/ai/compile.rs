@@ -9,8 +9,7 @@ use super::{Ai, Message, Provider, Role};
 use crate::config::NodeConfig;
 use crate::param::{FromJson, Param, Text, expected};
 use crate::steps::Step;
-use crate::syntax::fields::optional;
-use crate::syntax::tree::Tree;
+use crate::syntax::{Tree, optional};
 
 pub(super) fn compile(node: &NodeConfig, schema: Option<&Tree>) -> Option<Step> {
     let NodeConfig { exprs, fields, vertex, .. } = node;

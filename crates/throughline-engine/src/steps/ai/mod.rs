@@ -17,7 +17,7 @@ use super::api::{
     Call, CallPolicy, EffectClass, Key, Outcome, Outputs, ReplyContext, Retries, Seam, ShortStep,
     Shown, StepContext, StepType,
 };
-use crate::config::schema::Schema;
+use crate::config::Schema;
 use crate::limits::DEFAULT_MODEL_TIMEOUT;
 use crate::param::{Count, Param, Text};
 

@@ -4,7 +4,7 @@ use throughline_json::{self as json, Object, Value, json};
 use throughline_protocol::{ErrorCode, Failure};
 
 use super::{Ai, ChatReply, Completion, Finish, options};
-use crate::config::schema::Schema;
+use crate::config::Schema;
 use crate::steps::api::{ModelUsage, Outcome, ReplyContext, retry_after};
 
 pub(super) fn outcome(step: &Ai, reply: &ChatReply, context: &ReplyContext) -> Outcome {

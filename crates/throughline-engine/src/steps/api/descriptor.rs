@@ -6,12 +6,9 @@ use std::fmt;
 
 use throughline_json::Value;
 
-use crate::config::NodeConfig;
-use crate::config::graph::Vertex;
+use crate::config::{NodeConfig, Vertex};
 use crate::steps::Step;
-use crate::syntax::fields::Fields;
-use crate::syntax::report::Report;
-use crate::syntax::tree::Tree;
+use crate::syntax::{Fields, Report, Tree};
 
 pub struct StepType {
     /// The `typeId` of OpenWOP's form.

@@ -6,10 +6,9 @@ use throughline_expr::Template;
 use throughline_json::{Object, Value};
 use throughline_protocol::{ApiError, InterruptKind};
 
-use crate::config::NodeConfig;
-use crate::config::schema::Schema;
+use crate::config::{NodeConfig, Schema};
 use crate::steps::Step;
-use crate::syntax::fields::every;
+use crate::syntax::every;
 
 /// Checks an answer against the step and the `data` that was asked, and returns the step's outputs.
 type ReadAnswer = fn(step: &Interrupt, data: &Value, answer: &Value) -> Result<Object, ApiError>;

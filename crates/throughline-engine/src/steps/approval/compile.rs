@@ -7,11 +7,8 @@ use super::{Action, Approval, RejectionPolicy};
 use crate::config::NodeConfig;
 use crate::param::{FromJson, Param, Text, expected};
 use crate::steps::Step;
-use crate::syntax::Form;
-use crate::syntax::fields::{Fields, every, optional};
 use crate::syntax::reference::Kind;
-use crate::syntax::report::Report;
-use crate::syntax::tree::{Shape, Tree};
+use crate::syntax::{Fields, Form, Report, Shape, Tree, every, optional};
 
 /// `data` is the node's config, or the `data` of a `core.interrupt` node of this kind.
 pub fn compile(node: &NodeConfig, data: &Fields) -> Option<Step> {

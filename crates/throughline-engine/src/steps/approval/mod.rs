@@ -11,7 +11,7 @@ pub(crate) use self::ballot::Ballot;
 pub(super) use self::compile::compile;
 pub use self::compile::{Approvers, Quorum};
 use super::api::{EffectClass, Key, Outputs, Retries, ShortStep, Shown, StepContext, StepType};
-use crate::config::schema::Schema;
+use crate::config::Schema;
 use crate::param::{Param, Text};
 
 pub(crate) const TYPE: StepType = StepType {

@@ -5,12 +5,10 @@ use throughline_expr::{UrlTemplate, VARS};
 use throughline_json::{excerpt, json};
 
 use super::{Body, Http};
-use crate::config::NodeConfig;
-use crate::config::reads::ROOTS;
+use crate::config::{NodeConfig, ROOTS};
 use crate::param::{FromJson, Param};
 use crate::steps::Step;
-use crate::syntax::fields::{every, optional};
-use crate::syntax::tree::{Shape, Tree};
+use crate::syntax::{Shape, Tree, every, optional};
 
 pub(super) fn compile(node: &NodeConfig) -> Option<Step> {
     let NodeConfig { fields, report, .. } = node;

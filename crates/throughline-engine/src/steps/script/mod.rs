@@ -21,8 +21,7 @@ use super::api::{
 };
 use crate::config::NodeConfig;
 use crate::limits::DEFAULT_SCRIPT_TIMEOUT;
-use crate::syntax::fields::optional;
-use crate::syntax::tree::Shape;
+use crate::syntax::{Shape, optional};
 
 pub(crate) const TYPE: StepType = StepType {
     type_id: "private.throughline.script",

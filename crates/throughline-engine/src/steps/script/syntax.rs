@@ -1,7 +1,6 @@
 //! Checks the syntax of a workflow's scripts. The engine holds no JavaScript, so the host lends it a compiler.
 
-use crate::syntax::report::Report;
-use crate::syntax::tree::{Location, Shape, Tree};
+use crate::syntax::{Location, Report, Shape, Tree};
 
 /// Compiles JavaScript as the body of a function with these parameters, and runs none of it.
 pub type CompileScript = fn(code: &str, names: &[&str]) -> Result<(), ScriptError>;

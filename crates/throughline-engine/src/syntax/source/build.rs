@@ -7,9 +7,7 @@ use std::rc::Rc;
 use throughline_json::{MAX_DEPTH, Value, excerpt};
 
 use super::{Token, TokenKind, scalar};
-use crate::syntax::report::Report;
-use crate::syntax::spelling::Spelling;
-use crate::syntax::tree::{Location, Path, Position, Shape, Tree};
+use crate::syntax::{Location, Path, Position, Report, Shape, Spelling, Tree};
 
 /// How much all the aliases of a file may stand for. A few lines of aliases of aliases could
 /// otherwise fill any memory.

@@ -4,8 +4,7 @@
 use throughline_json::{self as json, Error};
 
 use super::{Cursor, Token, TokenKind, USE_PLAIN_SPACES};
-use crate::syntax::report::Report;
-use crate::syntax::tree::Location;
+use crate::syntax::{Location, Report};
 
 pub(super) fn tokens(text: &str, report: &Report) -> Option<Vec<Token>> {
     if let Err(Error::Syntax { fault, line, column, is_too_deep }) = json::parse_stored(text) {

@@ -8,9 +8,7 @@ mod yaml;
 use throughline_json::Value;
 
 pub use self::build::too_deep;
-use super::MAX_SOURCE_BYTES;
-use super::report::Report;
-use super::tree::{Location, Position, Tree};
+use super::{Location, MAX_SOURCE_BYTES, Position, Report, Tree};
 
 struct Token {
     position: Position,

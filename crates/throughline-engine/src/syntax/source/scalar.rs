@@ -2,7 +2,7 @@
 
 use throughline_json::{self as json, Number, Value};
 
-use crate::syntax::spelling::Spelling;
+use crate::syntax::Spelling;
 
 pub fn is_null(text: &str) -> bool {
     matches!(text, "" | "~" | "null" | "Null" | "NULL")

@@ -8,8 +8,7 @@ use throughline_json::excerpt;
 
 use super::build::{QUOTE_THE_EXPRESSION, too_deep};
 use super::{Cursor, Token, TokenKind, USE_PLAIN_SPACES};
-use crate::syntax::report::Report;
-use crate::syntax::tree::{Location, Position};
+use crate::syntax::{Location, Position, Report};
 
 pub(super) fn tokens(text: &str, report: &Report) -> Option<Vec<Token>> {
     let mut tokens = Vec::new();

@@ -3,11 +3,8 @@
 use std::collections::BTreeSet;
 
 use super::{MAX_TRIGGERS, Settings, TRIGGER, all_triggers, keys, too_many_triggers};
-use crate::config::Checker;
-use crate::config::expressions::VisibleSteps;
-use crate::syntax::fields::Layout;
-use crate::syntax::report::Report;
-use crate::syntax::tree::Tree;
+use crate::config::{Checker, VisibleSteps};
+use crate::syntax::{Layout, Report, Tree};
 use crate::trigger::{DisabledTrigger, EventFilter, Trigger, TriggerType};
 
 pub fn disabled_triggers(

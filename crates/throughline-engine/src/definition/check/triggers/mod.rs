@@ -13,15 +13,11 @@ use throughline_protocol::pattern::{Pattern, check_source_name};
 
 pub use self::disabled::disabled_triggers;
 pub use self::unintended::refuse_unintended_triggers;
-use crate::config::Checker;
-use crate::config::expressions::{ExprContext, VisibleSteps};
+use crate::config::{Checker, ExprContext, VisibleSteps};
 use crate::packs::trigger_nodes;
 use crate::plan::Variable;
-use crate::syntax::fields::{Fields, Layout, every, optional};
 use crate::syntax::reference::Kind;
-use crate::syntax::report::Report;
-use crate::syntax::tree::{Shape, Tree};
-use crate::syntax::{Form, unsupported};
+use crate::syntax::{Fields, Form, Layout, Report, Shape, Tree, every, optional, unsupported};
 use crate::trigger::{Cron, EventFilter, Missed, Schedule, Trigger, TriggerKind, TriggerType};
 
 /// Each trigger is a row that a registration writes, and may be work for every event of its source.

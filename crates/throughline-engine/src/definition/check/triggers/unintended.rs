@@ -1,7 +1,7 @@
 //! Refuses a new definition whose triggers would start runs that its author hardly meant.
 
 use crate::config::Checker;
-use crate::syntax::tree::Tree;
+use crate::syntax::Tree;
 use crate::trigger::{Trigger, TriggerKind};
 
 /// `live` are the triggers that would fire.

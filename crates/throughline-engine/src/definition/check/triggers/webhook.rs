@@ -5,9 +5,8 @@ use throughline_expr::Expr;
 use throughline_protocol::is_identifier;
 
 use super::Settings;
-use crate::syntax::fields::{Fields, Layout, every, optional};
 use crate::syntax::reference::Kind;
-use crate::syntax::tree::{Shape, Tree};
+use crate::syntax::{Fields, Layout, Shape, Tree, every, optional};
 use crate::trigger::{Scheme, Verify, Webhook};
 
 const VERIFY: Layout = Layout::closed("`verify`", &["scheme", "secret", "header"]);
