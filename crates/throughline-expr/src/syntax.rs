@@ -2,6 +2,7 @@
 //!
 //! Text outside `{{ }}` never reaches minijinja, so nothing in it is trimmed or taken for a comment.
 
+use minijinja::ErrorKind;
 use minijinja::machinery::{Token, parse_expr, tokenize};
 
 use super::{Expr, ExprError, ExprErrorKind, Result, lower};
@@ -113,15 +114,16 @@ fn find_closing(source: &str) -> Result<Option<usize>> {
     };
     let window = &source[..source.floor_char_boundary(MAX_BYTES)];
     let is_truncated = window.len() < source.len();
-    let (mut brackets, mut prefixes) = (0_usize, 0);
+    let (mut brackets, mut prefixes, mut read) = (0_usize, 0, 0);
     for (count, token) in tokenize(window, true, Default::default()).enumerate() {
+        if let Ok((_, span)) = &token {
+            read = span.end_offset as usize;
+        }
         match token {
             Ok((Token::VariableEnd, span)) => return Ok(Some(span.start_offset as usize)),
             _ if count == MAX_TOKENS => return Err(too_long()),
             // The window can end between the two braces of `}}`.
-            Ok((_, span)) if is_truncated && span.end_offset as usize == window.len() => {
-                return Err(too_long());
-            }
+            Ok(_) if is_truncated && read == window.len() => return Err(too_long()),
             Ok((Token::ParenOpen | Token::BracketOpen | Token::BraceOpen, _)) => brackets += 1,
             Ok((token @ (Token::ParenClose | Token::BracketClose | Token::BraceClose), _)) => {
                 let unopened =
@@ -130,10 +132,21 @@ fn find_closing(source: &str) -> Result<Option<usize>> {
             }
             Ok((Token::Minus | Token::Ident("not" | "else"), _)) => prefixes += 1,
             Ok(_) => {}
-            Err(error) if is_truncated && error.detail() == Some("unexpected end of string") => {
-                break;
+            Err(error) => {
+                // minijinja gives its syntax errors one kind, so the token's first character tells them apart.
+                let token = window.get(read..).unwrap_or_default().trim_ascii_start();
+                let is_string = token.starts_with(['\'', '"']);
+                if is_truncated && is_string && error.kind() != ErrorKind::BadEscape {
+                    return Err(too_long());
+                }
+                let is_literal =
+                    is_string || token.starts_with(|first: char| first.is_ascii_digit());
+                let mut error = syntax_error(&error, window);
+                if !is_literal && own_text(window).contains('\u{a0}') {
+                    error.kind = ExprErrorKind::NoBreakSpace;
+                }
+                return Err(error);
             }
-            Err(error) => return Err(syntax_error(&error, window)),
         }
         if prefixes > MAX_PREFIXES {
             return Err(ExprError::new(format!(
@@ -168,13 +181,12 @@ fn syntax_error(error: &minijinja::Error, source: &str) -> ExprError {
         (" ? ", "write `a if condition else b` for `condition ? a : b`"),
         (" = ", "write `==` to compare"),
     ];
-    let own_text = source.split("}}").next().unwrap_or(source);
-    let hint = FOREIGN_SYNTAX.iter().find(|(syntax, _)| own_text.contains(syntax));
+    let hint = FOREIGN_SYNTAX.iter().find(|(syntax, _)| own_text(source).contains(syntax));
     let problem = error.detail().map_or_else(|| error.kind().to_string(), str::to_owned);
-    // minijinja gives all syntax errors one kind, so only its text tells this one.
-    let kind = match problem == "unexpected character" && own_text.contains('\u{a0}') {
-        true => ExprErrorKind::NoBreakSpace,
-        false => ExprErrorKind::Other,
-    };
-    ExprError { kind, ..ExprError::new(problem) }.advise(hint.map(|(_, hint)| hint))
+    ExprError::new(problem).advise(hint.map(|(_, hint)| hint))
+}
+
+/// Leaves out the text that follows the expression's `}}`.
+fn own_text(source: &str) -> &str {
+    source.split("}}").next().unwrap_or(source)
 }

@@ -47,9 +47,12 @@ impl Patterns {
         let built = RegexBuilder::new(pattern).size_limit(MAX_COMPILED_BYTES).build();
         built
             .map_err(|fault| {
-                // The lines before the last only repeat the pattern.
-                let fault = fault.to_string();
-                let cause = fault.lines().last().unwrap_or_default().trim_start_matches("error: ");
+                // The whole error would repeat the pattern.
+                let cause = match regex_syntax::parse(pattern) {
+                    Err(regex_syntax::Error::Parse(error)) => error.kind().to_string(),
+                    Err(regex_syntax::Error::Translate(error)) => error.kind().to_string(),
+                    _ => fault.to_string(),
+                };
                 let hint = "correct it; look-around and backreferences are not available";
                 let message = format!("this is not a regular expression: {cause}");
                 report.error(&tree.location, message, hint);

@@ -137,6 +137,7 @@ fn each_limit_on_the_text_is_named() {
     assert!(refusal(format!("1{}", "+1".repeat(64))).contains("more than 64"));
     assert!(refusal(format!("[{}]", "1,".repeat(500))).contains("1000 tokens"));
     assert!(refusal(format!("'{}' $", "é".repeat(70_000))).contains("32 KiB"));
+    assert!(refusal(format!("'\\u12' {}", " ".repeat(70_000))).contains("escape"));
     assert!(refusal(format!("x|map(attribute='{}')", "a.".repeat(9_000))).contains("more than 64"));
     assert!(refusal(format!("x|map({}'abs')", "'map',".repeat(400))).contains("more than 64"));
     assert!(Template::parse(&"é {{ 1 }}".repeat(10_000)).is_ok());
