@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use http::header::Entry;
 use http::{HeaderMap, HeaderName, HeaderValue, Method};
-use throughline_expr::{Budget, ExprError, Scope, Template};
-use throughline_json::{self as json, Number, Object, Value, excerpt};
+use throughline_expr::{Budget, ExprError, Scope, Template, one_or_many};
+use throughline_json::{self as json, Number, Value, excerpt};
 use throughline_protocol::Timestamp;
 
 use crate::duration::{self, DurationError};
@@ -61,7 +61,7 @@ pub trait FromJson: Sized {
     }
 }
 
-/// Any value as text: a string as it is, and anything else as JSON.
+/// Any value as text.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Text(pub String);
 
@@ -92,18 +92,11 @@ pub(crate) fn expected(what: &str, found: &Value) -> ExprError {
     })
 }
 
-fn text_of(value: Value) -> String {
+/// A string as it is, and anything else as JSON.
+pub(crate) fn text_of(value: Value) -> String {
     match value {
         Value::String(text) => text.into(),
         other => json::to_text(&other),
-    }
-}
-
-fn members(value: Value) -> Result<Object, ExprError> {
-    match value {
-        Value::Object(members) => Ok(members),
-        Value::Null => Ok(Object::new()),
-        other => Err(expected("names with their values", &other)),
     }
 }
 
@@ -117,16 +110,14 @@ impl FromJson for Pairs {
     const IS_FIELD: bool = true;
 
     fn from_json(value: Value) -> Result<Self, ExprError> {
-        let mut pairs = Vec::new();
-        for (name, member) in members(value)? {
-            let values = match member {
-                Value::Array(items) => items,
-                single => vec![single].into(),
-            };
-            let present = values.into_iter().filter(|value| !value.is_null());
-            pairs.push((name.into(), present.map(text_of).collect()));
+        if !value.is_object() && !value.is_null() {
+            return Err(expected("names with their values", &value));
         }
-        Ok(Self(pairs))
+        let pairs = value.as_object().into_iter().flatten().map(|(name, member)| {
+            let present = one_or_many(member).iter().filter(|value| !value.is_null());
+            (name.as_str().to_owned(), present.cloned().map(text_of).collect())
+        });
+        Ok(Self(pairs.collect()))
     }
 }
 
@@ -140,27 +131,20 @@ impl FromJson for HeaderMap {
         const MOST: usize = 1000;
         let (Pairs(pairs), mut headers) = (Pairs::from_json(value)?, Self::new());
         if pairs.len() > MOST {
-            return Err(ExprError::new(format!(
-                "there are too many headers; a call may have {MOST}"
-            )));
+            let message = format!("there are too many headers; a call may have {MOST}");
+            return Err(ExprError::new(message));
         }
         for (name, texts) in pairs {
             let name = HeaderName::try_from(&name).map_err(|_| {
                 ExprError::new(format!("`{}` cannot be a header's name", excerpt(&name)))
             })?;
+            let refusal = |fault| ExprError::new(format!("the header `{name}` {fault}"));
             if FRAMING.contains(&name.as_str()) {
-                return Err(ExprError::new(format!(
-                    "the header `{name}` is set by the connection"
-                )));
+                return Err(refusal("is set by the connection"));
             }
             let values: Result<Vec<_>, _> = texts.into_iter().map(HeaderValue::try_from).collect();
-            let mut values = values
-                .map_err(|_| {
-                    ExprError::new(format!(
-                        "the header `{name}` holds a line break or a control character"
-                    ))
-                })?
-                .into_iter();
+            let values = values.map_err(|_| refusal("holds a line break or a control character"));
+            let mut values = values?.into_iter();
             let Some(first) = values.next() else { continue };
             // The name is looked up once, since it can be long and its values many.
             let mut header = match headers.entry(name) {
@@ -215,11 +199,9 @@ impl FromJson for Timestamp {
 
 impl<const MOST: u32> FromJson for Count<MOST> {
     fn from_json(value: Value) -> Result<Self, ExprError> {
-        let count = value.as_u64().and_then(|count| u32::try_from(count).ok());
-        count
-            .filter(|count| (1..=MOST).contains(count))
-            .map(Self)
-            .ok_or_else(|| expected(&format!("a whole number from 1 to {MOST}"), &value))
+        let count = value.as_u64().filter(|count| (1..=MOST.into()).contains(count));
+        let count = count.map(|count| Self(count as u32));
+        count.ok_or_else(|| expected(&format!("a whole number from 1 to {MOST}"), &value))
     }
 }
 

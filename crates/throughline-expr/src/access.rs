@@ -75,10 +75,8 @@ impl Undefined<'_> {
         if let (Self::Member { .. }, Node::Member { of, key }) = (self, path)
             && let (Node::Name(root), Node::Literal(Value::String(member))) = (&**of, &**key)
         {
-            return ExprErrorKind::UndefinedMember {
-                root: root.clone(),
-                member: member.to_string(),
-            };
+            let (root, member) = (root.clone(), member.to_string());
+            return ExprErrorKind::UndefinedMember { root, member };
         }
         ExprErrorKind::Other
     }

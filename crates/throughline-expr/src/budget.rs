@@ -75,33 +75,22 @@ impl Budget {
                 "the step's expressions look into more values than fit in {mebibytes} MiB"
             )));
         }
-        self.operations_left = self.operations_left.checked_sub(count).ok_or_else(|| {
-            ExprError::new(format!(
-                "the step's expressions exceed their budget of {MAX_OPERATIONS} operations"
-            ))
-        })?;
+        let left = self.operations_left.checked_sub(count);
+        self.operations_left = left.ok_or_else(|| exceeded(MAX_OPERATIONS, "operations"))?;
         Ok(())
     }
 
     /// Charges for building `count` values. After one refusal, every later charge fails too.
     pub(super) fn spend_values(&mut self, count: usize) -> Result<()> {
         self.spend_operations(count)?;
-        let left = std::mem::take(&mut self.values_left);
-        self.values_left = left.checked_sub(count).ok_or_else(|| {
-            ExprError::new(format!(
-                "the step's expressions exceed their budget of {MAX_VALUES} values built or copied"
-            ))
-        })?;
+        let left = std::mem::take(&mut self.values_left).checked_sub(count);
+        self.values_left = left.ok_or_else(|| exceeded(MAX_VALUES, "values built or copied"))?;
         Ok(())
     }
 
     pub fn spend_bytes(&mut self, count: usize) -> Result<()> {
-        self.bytes_left = self.bytes_left.checked_sub(count).ok_or_else(|| {
-            let mebibytes = MAX_BYTES >> 20;
-            ExprError::new(format!(
-                "the step's expressions exceed their budget of {mebibytes} MiB of text"
-            ))
-        })?;
+        let left = self.bytes_left.checked_sub(count);
+        self.bytes_left = left.ok_or_else(|| exceeded(MAX_BYTES >> 20, "MiB of text"))?;
         Ok(())
     }
 
@@ -154,4 +143,8 @@ impl Budget {
             Cow::Owned(value) => Ok(value),
         }
     }
+}
+
+fn exceeded(limit: usize, unit: &str) -> ExprError {
+    ExprError::new(format!("the step's expressions exceed their budget of {limit} {unit}"))
 }

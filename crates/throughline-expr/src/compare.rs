@@ -3,10 +3,10 @@
 
 use std::cmp::Ordering;
 
-use throughline_json::{Value, kind};
+use throughline_json::{Value, compare_numbers, kind};
 
 use super::value::{expected, string};
-use super::{Budget, ExprError, Result, number};
+use super::{Budget, ExprError, Result};
 
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Comparison {
@@ -72,7 +72,7 @@ pub fn order(left: &Value, right: &Value, budget: &mut Budget) -> Result<Orderin
     match (left, right) {
         (Value::Number(left), Value::Number(right)) => {
             budget.spend_bytes(left.as_str().len() + right.as_str().len())?;
-            Ok(number::compare(left, right))
+            Ok(compare_numbers(left, right))
         }
         (Value::String(left), Value::String(right)) => {
             budget.spend_bytes(left.len().min(right.len()))?;

@@ -77,8 +77,18 @@ impl<'a, 'b> Evaluator<'a, 'b> {
                 let chosen = if self.holds(condition)? { then } else { otherwise };
                 self.find(chosen)
             }
-            Node::Call { builtin, subject, arguments } => self.call(builtin, subject, arguments),
-            Node::Map { list, each } => self.map(list, each).map(built),
+            Node::Call { builtin, subject, arguments } => match builtin.form {
+                Form::Default => self.default(subject, arguments),
+                Form::Defined(wanted) => {
+                    self.find(subject).map(|found| built(found.is_ok() == wanted))
+                }
+                Form::Marker => self.find(subject),
+                _ => self.apply(builtin, subject, arguments),
+            },
+            Node::Map { list, each } => {
+                let list = self.value(list)?;
+                self.each(&list, each).map(built)
+            }
             Node::Select { list, keep } => self.select(list, keep).map(built),
         }
     }
@@ -193,20 +203,6 @@ impl<'a, 'b> Evaluator<'a, 'b> {
         Ok(true)
     }
 
-    fn call(
-        &mut self,
-        builtin: &'static Builtin,
-        subject: &'a Node,
-        arguments: &'a [Option<Node>],
-    ) -> Result<Lookup<'a>> {
-        match builtin.form {
-            Form::Default => self.default(subject, arguments),
-            Form::Defined(wanted) => self.find(subject).map(|found| built(found.is_ok() == wanted)),
-            Form::Marker => self.find(subject),
-            _ => self.apply(builtin, subject, arguments),
-        }
-    }
-
     fn default(&mut self, subject: &'a Node, arguments: &'a [Option<Node>]) -> Result<Lookup<'a>> {
         let argument = |index: usize| arguments.get(index).and_then(Option::as_ref);
         if let Ok(value) = self.find(subject)? {
@@ -238,14 +234,8 @@ impl<'a, 'b> Evaluator<'a, 'b> {
         let call = Call { subject: &subject, arguments: &values };
         self.purpose.check_call(builtin.name, &call)?;
         let result = builtin.run(&call, self.budget)?;
-        Ok(result
-            .map(Cow::Owned)
-            .ok_or_else(|| Box::new(Undefined::Empty { filter: builtin.name })))
-    }
-
-    fn map(&mut self, list: &'a Node, each: &'a Node) -> Result<Value> {
-        let list = self.value(list)?;
-        self.each(&list, each)
+        let empty = || Box::new(Undefined::Empty { filter: builtin.name });
+        Ok(result.map(Cow::Owned).ok_or_else(empty))
     }
 
     fn each(&mut self, list: &Value, node: &Node) -> Result<Value> {

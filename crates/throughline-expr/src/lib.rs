@@ -26,7 +26,6 @@ mod value;
 
 use std::borrow::Cow;
 
-pub use throughline_json::values_equal;
 use throughline_json::{Object, Value, excerpt};
 use throughline_protocol::suggest::nearest;
 
@@ -37,6 +36,7 @@ use self::eval::Evaluator;
 use self::purpose::Purpose;
 pub use self::template::Template;
 pub use self::url_template::UrlTemplate;
+pub use self::value::{expected, json_text, one_or_many};
 
 type Result<T, E = ExprError> = std::result::Result<T, E>;
 
@@ -49,17 +49,25 @@ pub const VARS: &str = "vars";
 /// `callback_url('step')` reads the member `step` of the scope's value of this name.
 pub const CALLBACK_URL: &str = "callback_url";
 
-/// The value as compact JSON.
-pub fn json_text(value: &Value, budget: &mut Budget) -> Result<String> {
-    value::to_json(value, value::Layout::Compact, budget)
-}
-
 /// The names that an expression can see.
 pub trait Scope {
     /// A top-level name other than `steps`, such as `inputs` or `run`.
     fn name(&self, name: &str) -> Option<&Value>;
     /// A step of the workflow, or nothing if there is no such step.
     fn step(&self, id: &str) -> Option<StepView<'_>>;
+}
+
+/// A scope that has one name with its value, and no steps.
+pub struct SingleName<'a>(pub &'a str, pub &'a Value);
+
+impl Scope for SingleName<'_> {
+    fn name(&self, name: &str) -> Option<&Value> {
+        (name == self.0).then_some(self.1)
+    }
+
+    fn step(&self, _: &str) -> Option<StepView<'_>> {
+        None
+    }
 }
 
 /// What `steps.<id>` holds.

@@ -245,16 +245,12 @@ fn name(word: &str) -> Node {
 }
 
 fn callback(arguments: &[CallArg]) -> Result<Node> {
-    let id = match arguments {
-        [CallArg::Pos(id)] => quoted(id).ok(),
-        _ => None,
-    };
-    let usage_error =
-        || ExprError::new("`callback_url` takes one step").advise(Some("write its id in quotes"));
-    Ok(member(
-        Node::Name(CALLBACK_URL.to_owned()),
-        Node::Literal(id.ok_or_else(usage_error)?.into()),
-    ))
+    if let [CallArg::Pos(id)] = arguments
+        && let Ok(id) = quoted(id)
+    {
+        return Ok(member(Node::Name(CALLBACK_URL.to_owned()), Node::Literal(id.into())));
+    }
+    Err(ExprError::new("`callback_url` takes one step").advise(Some("write its id in quotes")))
 }
 
 fn member(of: Node, key: Node) -> Node {

@@ -2,8 +2,7 @@
 
 use bigdecimal::num_bigint::BigInt;
 use bigdecimal::{BigDecimal, RoundingMode, Signed, ToPrimitive, Zero};
-use throughline_json::{Number, Value};
-pub(super) use throughline_json::{Scientific, compare_numbers as compare};
+use throughline_json::{Number, Scientific, Value};
 
 use super::{Budget, ExprError, Result};
 

@@ -41,17 +41,12 @@ impl Purpose {
 
     /// Checks what a filter is about to write into text.
     pub fn check_call(self, filter: &str, call: &Call) -> Result<()> {
+        let joined = || call.keys(1).unwrap_or_default().iter();
         match (self, filter) {
             (Self::Value | Self::Output, _) => Ok(()),
             (Self::Path, "urlencode") if call.subject.is_array() => check_segment(call.subject),
-            (Self::Path, "join") => {
-                call.keys(1).unwrap_or_default().iter().try_for_each(check_segment)
-            }
-            (_, "join") => call
-                .keys(1)
-                .unwrap_or_default()
-                .iter()
-                .try_for_each(|item| self.check_written(item)),
+            (Self::Path, "join") => joined().try_for_each(check_segment),
+            (_, "join") => joined().try_for_each(|item| self.check_written(item)),
             (_, "string" | "escape" | "urlencode") => self.check_written(call.subject),
             (_, "replace") => self.check_written(call.argument(1)),
             _ => Ok(()),

@@ -46,30 +46,21 @@ impl Template {
 
     /// Gives a constant if every item is one.
     pub fn array(items: Vec<Self>) -> Self {
-        if items.iter().all(|item| item.as_constant().is_some()) {
-            return Self::constant(items.into_iter().filter_map(Self::into_constant).collect());
-        }
-        Self(Shape::Array(items))
+        let constant: Option<Value> =
+            items.iter().map(|item| item.as_constant().cloned()).collect();
+        Self(constant.map_or(Shape::Array(items), Shape::Constant))
     }
 
     /// Gives a constant if every member is one.
     pub fn object(members: Vec<(String, Self)>) -> Self {
-        if members.iter().all(|(_, member)| member.as_constant().is_some()) {
-            let constant = |(key, member): (String, Self)| Some((key, member.into_constant()?));
-            return Self::constant(members.into_iter().filter_map(constant).collect());
-        }
-        Self(Shape::Object(members))
+        let constant =
+            |(key, member): &(String, Self)| Some((key.clone(), member.as_constant()?.clone()));
+        let constant: Option<Value> = members.iter().map(constant).collect();
+        Self(constant.map_or(Shape::Object(members), Shape::Constant))
     }
 
     pub fn as_constant(&self) -> Option<&Value> {
         match &self.0 {
-            Shape::Constant(value) => Some(value),
-            _ => None,
-        }
-    }
-
-    fn into_constant(self) -> Option<Value> {
-        match self.0 {
             Shape::Constant(value) => Some(value),
             _ => None,
         }

@@ -1,14 +1,14 @@
 //! How the language reads a JSON value: as a condition, as text, or as the type that it needs.
 
 use std::borrow::Cow;
-use std::fmt;
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use throughline_json::{self as json, Number, Object, Value};
 
 use super::{Budget, ExprError, Result, number};
 
-pub(super) fn expected(what: &str, found: &Value) -> ExprError {
+/// The error for a value of the wrong type. It names the type, and never quotes the value.
+pub fn expected(what: &str, found: &Value) -> ExprError {
     ExprError::new(format!("expected {what}, found {}", json::kind(found)))
 }
 
@@ -29,7 +29,7 @@ pub(super) fn list(value: &Value) -> Result<&[Value]> {
 }
 
 /// An array's items, or any other value alone.
-pub(super) fn one_or_many(value: &Value) -> &[Value] {
+pub fn one_or_many(value: &Value) -> &[Value] {
     value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice)
 }
 
@@ -58,37 +58,14 @@ pub(super) fn text<'a>(value: &'a Value, budget: &mut Budget) -> Result<Cow<'a, 
     match value {
         Value::String(text) => Ok(Cow::Borrowed(text)),
         Value::Number(number) => Ok(Cow::Borrowed(number.as_str())),
-        other => to_json(other, Layout::Compact, budget).map(Cow::Owned),
+        other => json_text(other, budget).map(Cow::Owned),
     }
 }
 
-pub(super) enum Layout {
-    Compact,
-    Indented,
-}
-
-pub(super) fn to_json(value: &Value, layout: Layout, budget: &mut Budget) -> Result<String> {
+/// The value as compact JSON.
+pub fn json_text(value: &Value, budget: &mut Budget) -> Result<String> {
     budget.spend_bytes(value.size())?;
-    let compact = json::to_text(value);
-    let Layout::Indented = layout else { return Ok(compact) };
-    let mut writer = MeteredWriter { written: Ok(String::new()), budget };
-    let _ = json::write_indented(&mut writer, &compact);
-    writer.written
-}
-
-/// Charges for each write, since indentation can make JSON many times the value's size.
-struct MeteredWriter<'a> {
-    written: Result<String>,
-    budget: &'a mut Budget,
-}
-
-impl fmt::Write for MeteredWriter<'_> {
-    fn write_str(&mut self, text: &str) -> fmt::Result {
-        if let Err(refusal) = self.budget.spend_bytes(text.len()) {
-            self.written = Err(refusal);
-        }
-        self.written.as_mut().map(|written| written.push_str(text)).map_err(|_| fmt::Error)
-    }
+    Ok(json::to_text(value))
 }
 
 /// Appends `text` with all but RFC 3986's unreserved characters percent-encoded.

@@ -1,10 +1,11 @@
 //! The published node types that wait. Each is one of our own waits, with other names for its
 //! settings and its outputs.
 
-use throughline_json::{self as json, Object, Value};
+use throughline_json::{Object, Value};
 use throughline_protocol::{Failure, InterruptKind, Timestamp, wire_enum};
 
 use crate::config::Vertex;
+use crate::param::text_of;
 use crate::steps::api::{Outputs, StepContext, StepType};
 use crate::steps::approval::{self, Action};
 use crate::steps::{input, sleep, wait_for_event};
@@ -63,10 +64,7 @@ impl Dialect {
             return Ok(());
         }
         let mut ports = context.ports()?;
-        let prompt = ports.remove("prompt").map(|prompt| match prompt {
-            Value::String(text) => text.into(),
-            other => json::to_text(&other),
-        });
+        let prompt = ports.remove("prompt").map(text_of);
         let Some(prompt) = prompt.filter(|prompt| !prompt.is_empty()) else { return Ok(()) };
         match self {
             Self::ApprovalRequest => {

@@ -1,7 +1,7 @@
 //! The `publish` step adds an event to its tenant's feed.
 
-use throughline_expr::{ExprError, Template};
-use throughline_json::{self as json, Object, Value};
+use throughline_expr::{ExprError, Template, expected};
+use throughline_json::{Object, Value};
 use throughline_protocol::pattern::{check_published_type, check_source_name};
 use throughline_protocol::{EventId, Failure};
 
@@ -55,12 +55,8 @@ fn compile(node: &NodeConfig) -> Option<Step> {
     let kind = event.required("type").and_then(|kind| exprs.param(kind));
     let subject = optional(event.filled("subject"), |subject| exprs.text(subject));
     let data = optional(event.filled("data"), |data| compile_data(node, data));
-    Some(Step::Publish(Box::new(Publish {
-        source: source?,
-        kind: kind?,
-        subject: subject?,
-        data: data?,
-    })))
+    let publish = Publish { source: source?, kind: kind?, subject: subject?, data: data? };
+    Some(Step::Publish(Box::new(publish)))
 }
 
 fn compile_data(node: &NodeConfig, data: &Tree) -> Option<Template> {
@@ -80,16 +76,14 @@ impl Publish {
         let subject =
             self.subject.as_ref().map(|text| text.resolve_field(context.run, context.budget));
         let subject = subject.transpose().map_err(expression_failure("event.subject"))?.flatten();
-        let data =
-            match self.data.as_ref().map(|data| context.render("event.data", data)).transpose()? {
-                None | Some(Value::Null) => None,
-                Some(Value::Object(members)) => Some(members),
-                Some(other) => {
-                    let error =
-                        ExprError::new(format!("expected an object, found {}", json::kind(&other)));
-                    return Err(expression_failure("event.data")(error));
-                }
-            };
+        let data = self.data.as_ref().map(|data| context.render("event.data", data));
+        let data = match data.transpose()? {
+            None | Some(Value::Null) => None,
+            Some(Value::Object(members)) => Some(members),
+            Some(other) => {
+                return Err(expression_failure("event.data")(expected("an object", &other)));
+            }
+        };
         Ok(Event { source, kind, subject, data })
     }
 }
@@ -119,6 +113,6 @@ impl FromJson for EventType {
 fn checked_text(value: Value, check: fn(&str) -> Result<(), String>) -> Result<String, ExprError> {
     match value {
         Value::String(text) => check(&text).map(|()| text.into()).map_err(ExprError::new),
-        other => Err(ExprError::new(format!("expected text, found {}", json::kind(&other)))),
+        other => Err(expected("text", &other)),
     }
 }

@@ -3,8 +3,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use throughline_expr::{Template, values_equal};
-use throughline_json::{Object, Value};
+use throughline_expr::Template;
+use throughline_json::{Object, Value, values_equal};
 use throughline_protocol::{ApiError, InterruptKind};
 
 use super::api::{

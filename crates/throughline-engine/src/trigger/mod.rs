@@ -3,7 +3,7 @@
 mod chain;
 mod schedule;
 
-use throughline_expr::{Budget, Expr, ExprError, Scope, StepView, Template};
+use throughline_expr::{Budget, Expr, ExprError, SingleName, Template, expected};
 use throughline_json::{self as json, Object, Value};
 use throughline_protocol::pattern::Pattern;
 use throughline_protocol::{ApiError, wire_enum};
@@ -99,19 +99,6 @@ pub struct Concurrency {
     pub total: Option<u32>,
 }
 
-/// What `trigger` holds, as all that an expression sees.
-struct Firing<'a>(&'a Value);
-
-impl Scope for Firing<'_> {
-    fn name(&self, name: &str) -> Option<&Value> {
-        (name == "trigger").then_some(self.0)
-    }
-
-    fn step(&self, _: &str) -> Option<StepView<'_>> {
-        None
-    }
-}
-
 fn error_in(key: &str) -> impl FnOnce(ExprError) -> ApiError {
     move |error| ApiError::invalid(format!("the trigger's `{key}`: {error}"))
 }
@@ -119,17 +106,14 @@ fn error_in(key: &str) -> impl FnOnce(ExprError) -> ApiError {
 impl Trigger {
     /// The inputs of the run that a firing starts, or nothing if `when` passes it over.
     pub fn inputs_for(&self, firing: &Value) -> Result<Option<Object>, ApiError> {
-        let (scope, budget) = (&Firing(firing), &mut Budget::for_step());
+        let (scope, budget) = (&SingleName("trigger", firing), &mut Budget::for_step());
         let wanted = self.when.as_ref().map_or(Ok(true), |when| when.test(scope, budget));
         if !wanted.map_err(error_in("when"))? {
             return Ok(None);
         }
         match self.inputs.render(scope, budget).map_err(error_in("inputs"))? {
             Value::Object(inputs) => Ok(Some(inputs)),
-            other => {
-                let fault = format!("expected names with values, found {}", json::kind(&other));
-                Err(error_in("inputs")(ExprError::new(fault)))
-            }
+            other => Err(error_in("inputs")(expected("names with values", &other))),
         }
     }
 }
@@ -139,7 +123,7 @@ impl Webhook {
     /// without one would otherwise pass for a repeat of the first.
     pub fn delivery_name(&self, firing: &Value) -> Result<Option<String>, ApiError> {
         let Some(dedupe) = &self.dedupe else { return Ok(None) };
-        let name = dedupe.evaluate_field(&Firing(firing), &mut Budget::for_step());
+        let name = dedupe.evaluate_field(&SingleName("trigger", firing), &mut Budget::for_step());
         match name.map_err(error_in("dedupe"))? {
             name if name.is_null() || name == "" => {
                 Err(error_in("dedupe")(ExprError::new("it is empty for this request")))

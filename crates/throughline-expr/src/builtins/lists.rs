@@ -2,11 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use throughline_json::Value;
+use throughline_json::{Scientific, Value};
 
 use super::Call;
 use crate::compare::{Comparison, incomparable};
-use crate::number::Scientific;
+
 use crate::value::{self, expected};
 use crate::{Budget, ExprError, Result, access};
 
@@ -61,10 +61,8 @@ impl<'a> Key<'a> {
             Value::Number(number) => (Self::Number(Scientific::of(number)), number.as_str().len()),
             Value::String(text) => (Self::Text(text), text.len()),
             other => {
-                return Err(expected(
-                    "numbers or strings, or an `attribute` that holds one",
-                    other,
-                ));
+                let wanted = "numbers or strings, or an `attribute` that holds one";
+                return Err(expected(wanted, other));
             }
         };
         // Comparing text is many times faster than building it.

@@ -61,6 +61,8 @@ pub(super) struct Builtin {
 #[derive(Debug)]
 pub(super) enum Form {
     Compute(fn(&Call, &mut Budget) -> Result<Value>),
+    /// Turns one string into another of about its length.
+    Text(fn(&str) -> String),
     /// Picks one item. The result is undefined if the subject is empty.
     Pick(fn(&Call, &mut Budget) -> Result<Option<Value>>),
     Check(fn(&Value) -> bool),
@@ -114,6 +116,9 @@ impl Builtin {
         }
         let result = match self.form {
             Form::Compute(compute) => compute(call, budget).map(Some),
+            Form::Text(convert) => {
+                value::string(call.subject).map(|text| Some(convert(text).into()))
+            }
             Form::Pick(pick) => pick(call, budget),
             Form::Check(check) => Ok(Some(check(call.subject).into())),
             Form::Compare(comparison) => comparison

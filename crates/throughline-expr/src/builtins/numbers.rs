@@ -1,10 +1,10 @@
 //! Filters, tests and functions on numbers.
 
 use bigdecimal::{BigDecimal, RoundingMode, Zero};
-use throughline_json::Value;
+use throughline_json::{Scientific, Value};
 
 use super::Call;
-use crate::number::{self, MAX_DIGITS, Scientific, decimal, to_value};
+use crate::number::{self, MAX_DIGITS, decimal, to_value};
 use crate::operators::generated_length;
 use crate::value::{self, expected, integer};
 use crate::{Budget, ExprError, Result};
@@ -81,17 +81,9 @@ pub(super) fn is_integer(value: &Value) -> bool {
     value.as_number().is_some_and(|number| Scientific::of(number).is_whole())
 }
 
-fn has_remainder_by_two(value: &Value, remainder: u8, budget: &mut Budget) -> Result<Value> {
-    let (_, found) = number::divide_whole(&decimal(value, budget)?, &2.into())?;
-    Ok((found == remainder).into())
-}
-
-pub(super) fn is_even(call: &Call, budget: &mut Budget) -> Result<Value> {
-    has_remainder_by_two(call.subject, 0, budget)
-}
-
-pub(super) fn is_odd(call: &Call, budget: &mut Budget) -> Result<Value> {
-    has_remainder_by_two(call.subject, 1, budget)
+pub(super) fn has_parity<const REMAINDER: u8>(call: &Call, budget: &mut Budget) -> Result<Value> {
+    let (_, found) = number::divide_whole(&decimal(call.subject, budget)?, &2.into())?;
+    Ok((found == REMAINDER).into())
 }
 
 pub(super) fn range(call: &Call, budget: &mut Budget) -> Result<Value> {

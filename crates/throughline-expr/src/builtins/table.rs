@@ -2,7 +2,9 @@
 
 use throughline_json::Value;
 
-use super::Form::{self, Check, Compare, Compute, Default, Defined, Map, Marker, Pick, Select};
+use super::Form::{
+    self, Check, Compare, Compute, Default, Defined, Map, Marker, Pick, Select, Text,
+};
 use super::{ATTRIBUTE, Builtin, json, lists, numbers, text};
 use crate::compare::Comparison;
 
@@ -32,9 +34,9 @@ pub(super) const FILTERS: &[Builtin] = &[
     builtin("default", &["value", "boolean"], 0, Default),
     bare("safe", Marker),
     bare("reveal", Compute(json::reveal)),
-    bare("lower", Compute(text::lower)),
-    bare("upper", Compute(text::upper)),
-    bare("capitalize", Compute(text::capitalize)),
+    bare("lower", Text(str::to_lowercase)),
+    bare("upper", Text(str::to_uppercase)),
+    bare("capitalize", Text(text::capitalize)),
     builtin("trim", &["chars"], 0, Compute(text::trim)),
     builtin("replace", &["old", "new", "count"], 2, Compute(text::replace)),
     builtin("split", &["separator", "count"], 0, Compute(text::split)),
@@ -42,7 +44,7 @@ pub(super) const FILTERS: &[Builtin] = &[
     bare("string", Compute(text::string)),
     bare("escape", Compute(text::escape)),
     bare("urlencode", Compute(text::urlencode)),
-    bare("b64encode", Compute(text::b64encode)),
+    bare("b64encode", Text(text::b64encode)),
     bare("b64decode", Compute(text::b64decode)),
     builtin("tojson", &["indent"], 0, Compute(json::tojson)),
     bare("fromjson", Compute(json::fromjson)),
@@ -86,8 +88,8 @@ pub(super) const TESTS: &[Builtin] = &[
     bare("string", Check(Value::is_string)),
     bare("array", Check(Value::is_array)),
     bare("object", Check(Value::is_object)),
-    bare("even", Compute(numbers::is_even)),
-    bare("odd", Compute(numbers::is_odd)),
+    bare("even", Compute(numbers::has_parity::<0>)),
+    bare("odd", Compute(numbers::has_parity::<1>)),
     builtin("startswith", &["prefix"], 1, Compute(text::starts_with)),
     builtin("endswith", &["suffix"], 1, Compute(text::ends_with)),
     builtin("contains", &["part"], 1, Compute(lists::contains)),

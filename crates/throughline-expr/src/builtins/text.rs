@@ -13,18 +13,9 @@ fn count(value: &Value) -> Result<usize> {
     usize::try_from(integer(value)?).map_err(|_| ExprError::new("a count cannot be negative"))
 }
 
-pub(super) fn lower(call: &Call, _: &mut Budget) -> Result<Value> {
-    Ok(value::string(call.subject)?.to_lowercase().into())
-}
-
-pub(super) fn upper(call: &Call, _: &mut Budget) -> Result<Value> {
-    Ok(value::string(call.subject)?.to_uppercase().into())
-}
-
-pub(super) fn capitalize(call: &Call, _: &mut Budget) -> Result<Value> {
-    let text = value::string(call.subject)?;
+pub(super) fn capitalize(text: &str) -> String {
     let (first, rest) = text.split_at(text.ceil_char_boundary(1));
-    Ok((first.to_uppercase() + &rest.to_lowercase()).into())
+    first.to_uppercase() + &rest.to_lowercase()
 }
 
 pub(super) fn trim(call: &Call, budget: &mut Budget) -> Result<Value> {
@@ -114,8 +105,8 @@ pub(super) fn urlencode(call: &Call, budget: &mut Budget) -> Result<Value> {
     Ok(out.into())
 }
 
-pub(super) fn b64encode(call: &Call, _: &mut Budget) -> Result<Value> {
-    Ok(BASE64.encode(value::string(call.subject)?.as_bytes()).into())
+pub(super) fn b64encode(text: &str) -> String {
+    BASE64.encode(text.as_bytes())
 }
 
 /// Takes either alphabet, with or without padding and line breaks.

@@ -1,9 +1,9 @@
 //! Literals, paths, operators and numbers.
 
-use throughline_json::Value;
+use throughline_json::{Value, values_equal};
 
 use super::{check, check_with};
-use crate::{Expr, values_equal};
+use crate::Expr;
 
 #[test]
 fn literals() {

@@ -1,11 +1,12 @@
 //! A chain's parameters, and the `{{params.NAME}}` tokens that they replace.
 
 use std::cell::Cell;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use throughline_json::{self as json, Object, Value, excerpt};
 
 use crate::config::{Patterns, Schema};
+use crate::param::text_of;
 use crate::syntax::{Report, Shape, Tree, unsupported};
 
 /// A value is copied for each of its tokens, so the sum is bounded.
@@ -43,7 +44,7 @@ impl<'a> Parameters<'a> {
             }
         }
         let required = declaration.and_then(|declaration| declaration.get("required"));
-        let required: std::collections::BTreeSet<_> =
+        let required: BTreeSet<_> =
             required.into_iter().flat_map(Tree::children).filter_map(Tree::as_str).collect();
         let slots = properties.iter().map(|(name, property)| {
             let (name, text) = (name.as_str(), texts.get(name.as_str()).copied());
@@ -140,8 +141,7 @@ impl<'a> Parameters<'a> {
         while let Some((before, name, after)) = next_token(rest) {
             filled.push_str(before);
             match self.take(name, at) {
-                Slot::Given(Value::String(text)) => filled.push_str(text),
-                Slot::Given(other) => filled.push_str(&json::to_text(other)),
+                Slot::Given(value) => filled.push_str(&text_of(value.clone())),
                 Slot::Absent => {}
                 Slot::Refused => return None,
             }

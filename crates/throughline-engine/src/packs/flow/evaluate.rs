@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 use std::collections::BTreeMap;
 
-use throughline_expr::{Budget, Expr, ExprError, Scope, StepView, equal, json_text, order};
+use throughline_expr::{Budget, Expr, ExprError, SingleName, equal, expected, json_text, order};
 use throughline_json::{self as json, Object, Value, excerpt};
 use throughline_protocol::Failure;
 
@@ -115,7 +115,7 @@ fn apply(step: &Transform, value: Value, budget: &mut Budget) -> Result<Object> 
 fn list(value: Value) -> Result<Vec<Value>> {
     match value {
         Value::Array(items) => Ok(items.into()),
-        other => Err(ExprError::new(format!("expected a list, found {}", json::kind(&other)))),
+        other => Err(expected("a list", &other)),
     }
 }
 
@@ -205,18 +205,6 @@ fn merge(
     Ok(rows.into_iter().map(Value::Object).collect())
 }
 
-struct Numbers(Value);
-
-impl Scope for Numbers {
-    fn name(&self, _: &str) -> Option<&Value> {
-        Some(&self.0)
-    }
-
-    fn step(&self, _: &str) -> Option<StepView<'_>> {
-        None
-    }
-}
-
 /// Items that have nothing at the path are left out. Any other value is an error unless the numbers
 /// are only counted, since to pass over an amount such as `"12.50"` would give a wrong total.
 fn numbers(
@@ -230,10 +218,7 @@ fn numbers(
         match at(item, path, budget)? {
             Some(number @ Value::Number(_)) => numbers.push(number.clone()),
             Some(other) if !other.is_null() && !only_counts => {
-                let found = json::kind(other);
-                return Err(ExprError::new(format!(
-                    "expected a number in item {index}, found {found}"
-                )));
+                return Err(expected(&format!("a number in item {index}"), other));
             }
             _ => {}
         }
@@ -242,8 +227,8 @@ fn numbers(
 }
 
 fn aggregate(numbers: Vec<Value>, formula: &Expr, budget: &mut Budget) -> Result<Object> {
-    let count = numbers.len();
-    let result = (count > 0).then(|| formula.evaluate(&Numbers(numbers.into()), budget));
+    let (count, numbers) = (numbers.len(), numbers.into());
+    let result = (count > 0).then(|| formula.evaluate(&SingleName("numbers", &numbers), budget));
     Ok(Object::from_iter([("result", result.transpose()?.into()), ("count", count.into())]))
 }
 

@@ -1,8 +1,7 @@
 //! Callbacks to a wait's URL. The URL works from the start of the run, so a callback that comes
 //! early is kept until the wait begins. One that comes after a failure is kept for the retry.
 
-use throughline_expr::values_equal;
-use throughline_json::{self as json, Object, Value, json};
+use throughline_json::{self as json, Object, Value, json, values_equal};
 use throughline_protocol::{ApiError, ErrorCode, InterruptKind, RunId, RunStatus, Subject};
 
 use crate::limits::{MAX_EARLY_CALLBACKS, MAX_OUTPUT_BYTES};

@@ -1,7 +1,6 @@
 //! The votes on an approval: which of them count, and what they add up to.
 
-use throughline_expr::values_equal;
-use throughline_json::{Value, json};
+use throughline_json::{Value, json, values_equal};
 
 use crate::run::log::Vote;
 use crate::steps::approval::{Action, RejectionPolicy};

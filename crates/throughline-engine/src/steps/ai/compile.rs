@@ -1,7 +1,7 @@
 //! Reads an `ai` step's config.
 
 use serde::Deserialize;
-use throughline_expr::{ExprError, UrlTemplate};
+use throughline_expr::{ExprError, UrlTemplate, one_or_many};
 use throughline_json::{self as json, Number, Value};
 use throughline_protocol::suggest::nearest;
 
@@ -129,11 +129,10 @@ impl FromJson for Temperature {
 
 impl FromJson for Stops {
     fn from_json(value: Value) -> Result<Self, ExprError> {
-        let items = value.as_array().map_or(std::slice::from_ref(&value), Vec::as_slice);
         let read = |item: &Value| match item.as_str() {
             Some(text) if !text.is_empty() => Ok(text.to_owned()),
             _ => Err(expected("a text to stop at", item)),
         };
-        items.iter().map(read).collect::<Result<_, _>>().map(Self)
+        one_or_many(&value).iter().map(read).collect::<Result<_, _>>().map(Self)
     }
 }

@@ -1,6 +1,6 @@
 //! Reads an `approval` step's config.
 
-use throughline_expr::ExprError;
+use throughline_expr::{ExprError, one_or_many};
 use throughline_json::{Value, excerpt};
 
 use super::{Action, Approval, RejectionPolicy};
@@ -126,12 +126,9 @@ impl FromJson for Approvers {
     const IS_FIELD: bool = true;
 
     fn from_json(value: Value) -> Result<Self, ExprError> {
-        let items = match value {
-            Value::Array(items) => items,
-            single => vec![single].into(),
-        };
+        let items = one_or_many(&value);
         let mut names = std::collections::BTreeSet::new();
-        for item in &items {
+        for item in items {
             let name = item.as_str().filter(|name| !name.is_empty());
             let name = name.ok_or_else(|| expected("the name of a key", item))?;
             if !names.insert(name) {
@@ -148,9 +145,7 @@ impl FromJson for Approvers {
 impl FromJson for Quorum {
     fn from_json(value: Value) -> Result<Self, ExprError> {
         let count = value.as_u64().and_then(|count| u32::try_from(count).ok());
-        count
-            .filter(|count| *count >= 1)
-            .map(Self)
-            .ok_or_else(|| expected("a whole number from 1 up", &value))
+        let quorum = count.filter(|count| *count >= 1).map(Self);
+        quorum.ok_or_else(|| expected("a whole number from 1 up", &value))
     }
 }
