@@ -7,7 +7,7 @@ use throughline_expr::{Budget, Expr, ExprError, SingleName, equal, expected, jso
 use throughline_json::{self as json, Object, Value, excerpt};
 use throughline_protocol::Failure;
 
-use super::javascript::{contains, descend, is_truthy_in_javascript};
+use super::predicate::{contains, descend, is_truthy_in_javascript};
 use super::{MergeMode, Operator, Predicate, Transform};
 use crate::steps::api::{Compute, StepContext, expression_failure};
 

@@ -3,7 +3,7 @@
 
 mod compile;
 mod evaluate;
-pub mod javascript;
+pub mod predicate;
 
 use std::collections::BTreeMap;
 

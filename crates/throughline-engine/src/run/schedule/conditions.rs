@@ -4,7 +4,7 @@ use throughline_expr::{Budget, ExprError, StepView, equal};
 use throughline_json::{Object, Value};
 use throughline_protocol::Failure;
 
-use crate::packs::flow::javascript::{contains, descend, is_truthy_in_javascript};
+use crate::packs::flow::predicate::{contains, descend, is_truthy_in_javascript};
 use crate::plan::{Condition, Edge};
 use crate::run::scope::RunScope;
 use crate::steps::api::expression_failure;
