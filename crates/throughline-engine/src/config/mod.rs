@@ -19,7 +19,7 @@ use std::collections::{BTreeMap, BTreeSet};
 pub use self::expressions::{ExprContext, SEE_THE_SYNTAX, VisibleSteps};
 pub use self::graph::{Graph, Link, NodeIndex, Vertex};
 pub use self::node::{NodeConfig, millis, time_limit};
-pub use self::pattern::{Patterns, states};
+pub use self::pattern::{Pattern, Patterns};
 pub use self::reads::{ROOTS, RUN_ERROR};
 pub use self::schema::Schema;
 use crate::syntax::{Form, Report, Tree};

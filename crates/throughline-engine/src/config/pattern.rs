@@ -4,6 +4,7 @@
 use std::cell::Cell;
 
 use regex::{Regex, RegexBuilder};
+use throughline_expr::{Budget, ExprError};
 
 use crate::syntax::{Report, Tree};
 
@@ -11,6 +12,21 @@ use crate::syntax::{Report, Tree};
 const MAX_PATTERNS: usize = 200;
 const MAX_STATES: usize = 5_000;
 pub const MAX_COMPILED_BYTES: usize = 1 << 20;
+
+/// A compiled regular expression.
+#[derive(Debug)]
+pub struct Pattern {
+    regex: Regex,
+    states: usize,
+}
+
+impl Pattern {
+    /// Charges for the worst case, in which the match visits each state for each byte of the text.
+    pub fn is_match(&self, text: &str, budget: &mut Budget) -> Result<bool, ExprError> {
+        budget.spend_bytes(text.len().saturating_mul(self.states))?;
+        Ok(self.regex.is_match(text))
+    }
+}
 
 /// Counts the patterns of one workflow.
 #[derive(Default)]
@@ -41,23 +57,21 @@ impl Patterns {
         self.bytes.get()
     }
 
-    pub fn compile(&self, tree: &Tree, report: &Report) -> Option<Regex> {
+    pub fn compile(&self, tree: &Tree, report: &Report) -> Option<Pattern> {
         let pattern = tree.text(report)?;
         self.admit(pattern, tree, report)?;
-        let built = RegexBuilder::new(pattern).size_limit(MAX_COMPILED_BYTES).build();
-        built
-            .map_err(|fault| {
-                // The whole error would repeat the pattern.
-                let cause = match regex_syntax::parse(pattern) {
-                    Err(regex_syntax::Error::Parse(error)) => error.kind().to_string(),
-                    Err(regex_syntax::Error::Translate(error)) => error.kind().to_string(),
-                    _ => fault.to_string(),
-                };
-                let hint = "correct it; look-around and backreferences are not available";
-                let message = format!("this is not a regular expression: {cause}");
-                report.error(&tree.location, message, hint);
-            })
-            .ok()
+        let fault = match RegexBuilder::new(pattern).size_limit(MAX_COMPILED_BYTES).build() {
+            Ok(regex) => return Some(Pattern { regex, states: states(pattern).max(1) }),
+            Err(fault) => fault,
+        };
+        // The whole error would repeat the pattern.
+        let cause = match regex_syntax::parse(pattern) {
+            Err(regex_syntax::Error::Parse(error)) => error.kind().to_string(),
+            Err(regex_syntax::Error::Translate(error)) => error.kind().to_string(),
+            _ => fault.to_string(),
+        };
+        let hint = "correct it; look-around and backreferences are not available";
+        report.refuse(&tree.location, format!("this is not a regular expression: {cause}"), hint)
     }
 }
 

@@ -8,6 +8,7 @@ use throughline_protocol::wire_enum;
 
 use crate::config::NodeIndex;
 use crate::limits::{MAX_CONCURRENCY, MAX_PASSES};
+use crate::packs::flow::Predicate;
 use crate::packs::waits::Dialect;
 use crate::param::{Count, Param};
 use crate::steps::Step;
@@ -116,33 +117,11 @@ pub struct Edge {
     pub needs_acceptance: bool,
 }
 
-/// Decides whether an edge is taken. Each `path` leads into the source's outputs.
+/// Decides whether an edge is taken.
 #[derive(Debug)]
 pub enum Condition {
-    Equals {
-        path: String,
-        value: Value,
-    },
-    NotEquals {
-        path: String,
-        value: Value,
-    },
-    Contains {
-        path: String,
-        value: Value,
-    },
-    /// At worst, a match visits each of the `states` for each byte of the text.
-    Regex {
-        path: String,
-        pattern: regex::Regex,
-        states: usize,
-    },
-    Truthy {
-        path: String,
-    },
-    Falsy {
-        path: String,
-    },
+    /// Its path leads into the source's outputs.
+    Output(Predicate),
     Expression(Expr),
 }
 

@@ -9,6 +9,7 @@ use throughline_engine::steps::approval::Quorum;
 use throughline_engine::steps::fail::Fail;
 use throughline_engine::steps::set::Set;
 use throughline_engine::steps::sleep::Sleep;
+use throughline_expr::Budget;
 use throughline_json::{Value, json};
 
 use crate::{assert_reads, definition, loaded, node, only_problem, summary};
@@ -108,14 +109,15 @@ fn each_type_of_condition_is_read() {
         let mut plan = loaded(&changed(&[("/edges/0/condition", condition)])).plan;
         plan.nodes[1].incoming[0].condition.take().unwrap()
     };
-    assert!(
-        matches!(read("equals"), Condition::Equals { path, value } if path == "x.y" && value == "^a")
-    );
-    assert!(matches!(read("notEquals"), Condition::NotEquals { .. }));
-    assert!(matches!(read("contains"), Condition::Contains { .. }));
-    assert!(matches!(read("regex"), Condition::Regex { pattern, .. } if pattern.is_match("ab")));
-    assert!(matches!(read("truthy"), Condition::Truthy { .. }));
-    assert!(matches!(read("falsy"), Condition::Falsy { .. }));
+    let predicate = |kind| match read(kind) {
+        Condition::Output(predicate) => predicate,
+        other => panic!("{other:?}"),
+    };
+    let operators = ["equals", "notEquals", "contains", "regex", "truthy", "falsy"]
+        .map(|kind| predicate(kind).operator.as_str());
+    assert_eq!(operators, ["eq", "neq", "contains", "regex", "truthy", "falsy"]);
+    assert!(predicate("equals").path == "x.y" && predicate("equals").operand == "^a");
+    assert_eq!(predicate("regex").holds(Some(&json!("ab")), &mut Budget::for_step()), Ok(true));
     assert!(matches!(read("expression"), Condition::Expression(_)));
 }
 

@@ -1,6 +1,9 @@
 //! What an edge says beside its ends: its condition, its ports and its trigger rule.
 
-use crate::config::{Checker, Link, VisibleSteps, states};
+use throughline_json::Value;
+
+use crate::config::{Checker, Link, VisibleSteps};
+use crate::packs::flow::{Operator, Predicate};
 use crate::plan::{Condition, Edge, NodeIndex, TriggerRule};
 use crate::syntax::{Layout, Tree, optional};
 
@@ -44,31 +47,29 @@ pub fn trigger_rule(checker: &Checker, incoming: &[Link]) -> TriggerRule {
 }
 
 fn condition(checker: &Checker, tree: &Tree, source: NodeIndex) -> Option<Condition> {
-    let fields = CONDITION.read(tree, checker.report)?;
+    let report = checker.report;
+    let fields = CONDITION.read(tree, report)?;
     let kind = match (fields.get("type"), fields.get("expression")) {
         (None, Some(_)) => "expression",
-        _ => fields.required("type")?.one_of(CONDITION_TYPES, checker.report)?,
+        _ => fields.required("type")?.one_of(CONDITION_TYPES, report)?,
     };
     if kind == "expression" {
         let exprs = checker.exprs(VisibleSteps::Through(source), false);
         return exprs.expression(fields.required("expression")?).map(Condition::Expression);
     }
-    let path = fields.required("left").and_then(|left| left.label(checker.report));
+    let path = fields.required("left").and_then(|left| left.label(report));
     let output = path.and_then(|path| path.split('.').next()).filter(|name| *name != "error");
     if let Some((left, output)) = fields.get("left").zip(output) {
         checker.check_output(left, source, output);
     }
-    let path = path.map(str::to_owned);
     let right = || fields.required("right");
-    Some(match kind {
-        "truthy" => Condition::Truthy { path: path? },
-        "falsy" => Condition::Falsy { path: path? },
-        "equals" => Condition::Equals { value: right()?.to_value(), path: path? },
-        "notEquals" => Condition::NotEquals { value: right()?.to_value(), path: path? },
-        "contains" => Condition::Contains { value: right()?.to_value(), path: path? },
-        _ => {
-            let pattern = checker.patterns.compile(right()?, checker.report)?;
-            Condition::Regex { states: states(pattern.as_str()).max(1), pattern, path: path? }
-        }
-    })
+    let (operator, operand, pattern) = match kind {
+        "truthy" => (Operator::Truthy, Value::Null, None),
+        "falsy" => (Operator::Falsy, Value::Null, None),
+        "equals" => (Operator::Equal, right()?.to_value(), None),
+        "notEquals" => (Operator::NotEqual, right()?.to_value(), None),
+        "contains" => (Operator::Contains, right()?.to_value(), None),
+        _ => (Operator::Regex, Value::Null, Some(checker.patterns.compile(right()?, report)?)),
+    };
+    Some(Condition::Output(Predicate { path: path?.to_owned(), operator, operand, pattern }))
 }

@@ -137,12 +137,7 @@ fn checks_decision(nodes: &[Node], edge: &Edge, target: NodeIndex) -> bool {
     let (gate, node) = (&nodes[edge.source], &nodes[target]);
     let is_conditional = edge.condition.as_ref().is_some_and(|condition| match condition {
         Condition::Expression(expression) => reads_decision(expression, gate),
-        Condition::Equals { path, .. }
-        | Condition::NotEquals { path, .. }
-        | Condition::Contains { path, .. }
-        | Condition::Regex { path, .. }
-        | Condition::Truthy { path }
-        | Condition::Falsy { path } => is_decision(path),
+        Condition::Output(predicate) => is_decision(&predicate.path),
     });
     is_conditional
         || node.when.as_ref().is_some_and(|when| reads_decision(when, gate))

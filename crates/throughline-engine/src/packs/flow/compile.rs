@@ -4,7 +4,7 @@ use throughline_expr::Expr;
 use throughline_json::Value;
 
 use super::{MergeMode, Operator, Predicate, Route, Transform};
-use crate::config::{NodeConfig, states};
+use crate::config::NodeConfig;
 use crate::syntax::{Layout, Tree, every, optional};
 
 pub(super) fn condition(node: &NodeConfig) -> Option<Predicate> {
@@ -88,9 +88,7 @@ fn predicate(node: &NodeConfig, tree: &Tree) -> Option<Predicate> {
         Operator::In => given()?.list(report)?.iter().map(Tree::to_value).collect(),
         Operator::StartsWith | Operator::EndsWith => given()?.text(report)?.into(),
         Operator::Regex => {
-            let compiled = node.exprs.checker.patterns.compile(given()?, report)?;
-            let size = states(compiled.as_str()).max(1);
-            pattern = Some((compiled, size));
+            pattern = Some(node.exprs.checker.patterns.compile(given()?, report)?);
             Value::Null
         }
     };

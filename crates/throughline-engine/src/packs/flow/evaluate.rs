@@ -1,14 +1,12 @@
 //! Computes the outputs of the flow-control nodes.
 
-use std::cmp::Ordering;
 use std::collections::BTreeMap;
 
-use throughline_expr::{Budget, Expr, ExprError, SingleName, equal, expected, json_text, order};
+use throughline_expr::{Budget, Expr, ExprError, SingleName, expected, json_text};
 use throughline_json::{self as json, Object, Value, excerpt};
 use throughline_protocol::Failure;
 
-use super::predicate::{contains, descend, is_truthy_in_javascript};
-use super::{MergeMode, Operator, Predicate, Transform};
+use super::{MergeMode, Predicate, Transform, descend};
 use crate::steps::api::{Compute, StepContext, expression_failure};
 
 type Result<T, E = ExprError> = std::result::Result<T, E>;
@@ -39,7 +37,7 @@ impl Compute for Transform {
 fn apply(step: &Transform, value: Value, budget: &mut Budget) -> Result<Object> {
     Ok(match step {
         Transform::If(predicate) => {
-            let matched = predicate.holds(&value, budget)?;
+            let matched = holds(predicate, &value, budget)?;
             let branch = if matched { "then" } else { "else" };
             Object::from_iter([
                 ("branch", branch.into()),
@@ -48,7 +46,7 @@ fn apply(step: &Transform, value: Value, budget: &mut Budget) -> Result<Object> 
             ])
         }
         Transform::Filter(predicate) => {
-            let passed = predicate.holds(&value, budget)?;
+            let passed = holds(predicate, &value, budget)?;
             Object::from_iter([
                 ("passed", passed.into()),
                 ("value", passed.then_some(value).into()),
@@ -67,9 +65,9 @@ fn apply(step: &Transform, value: Value, budget: &mut Budget) -> Result<Object> 
         Transform::Router { routes, takes_all, default } => {
             let mut branches = Vec::new();
             for route in routes {
-                let holds = |test: &Predicate| test.holds(&value, budget);
+                let matches = |test| holds(test, &value, budget);
                 if (*takes_all || branches.is_empty())
-                    && route.predicate.as_ref().map_or(Ok(true), holds)?
+                    && route.predicate.as_ref().map_or(Ok(true), matches)?
                 {
                     branches.push(route.label.as_str());
                 }
@@ -126,49 +124,8 @@ fn at<'a>(value: &'a Value, path: &str, budget: &mut Budget) -> Result<Option<&'
     Ok(if path.is_empty() { Some(value) } else { descend(value, path.split('.')) })
 }
 
-impl Predicate {
-    fn holds(&self, value: &Value, budget: &mut Budget) -> Result<bool> {
-        let (found, operand) = (at(value, &self.path, budget)?, &self.operand);
-        let (text, affix) = (found.and_then(Value::as_str), operand.as_str().unwrap_or_default());
-        let present = found.filter(|found| !found.is_null());
-        let mut ordered = |wanted: fn(Ordering) -> bool| match present {
-            None => Ok(false),
-            Some(found) if json::kind(found) == json::kind(operand) => {
-                order(found, operand, budget).map(wanted)
-            }
-            Some(found) => Err(ExprError::new(format!(
-                "cannot compare {} at `{}` with {}",
-                json::kind(found),
-                excerpt(&self.path),
-                json::kind(operand)
-            ))),
-        };
-        match self.operator {
-            Operator::Less => ordered(Ordering::is_lt),
-            Operator::AtMost => ordered(Ordering::is_le),
-            Operator::Greater => ordered(Ordering::is_gt),
-            Operator::AtLeast => ordered(Ordering::is_ge),
-            Operator::Equal | Operator::NotEqual => {
-                let same = found.map_or(Ok(false), |found| equal(found, operand, budget))?;
-                Ok(same == (self.operator == Operator::Equal))
-            }
-            Operator::In => found.map_or(Ok(false), |found| contains(Some(operand), found, budget)),
-            Operator::Contains => contains(found, operand, budget),
-            Operator::StartsWith => Ok(text.is_some_and(|text| text.starts_with(affix))),
-            Operator::EndsWith => Ok(text.is_some_and(|text| text.ends_with(affix))),
-            Operator::Regex => {
-                let Some((text, (pattern, states))) = text.zip(self.pattern.as_ref()) else {
-                    return Ok(false);
-                };
-                budget.spend_bytes(text.len().saturating_mul(*states))?;
-                Ok(pattern.is_match(text))
-            }
-            Operator::Exists => Ok(present.is_some()),
-            Operator::NotExists => Ok(present.is_none()),
-            Operator::Truthy => is_truthy_in_javascript(found, budget),
-            Operator::Falsy => is_truthy_in_javascript(found, budget).map(|is| !is),
-        }
-    }
+fn holds(predicate: &Predicate, value: &Value, budget: &mut Budget) -> Result<bool> {
+    predicate.holds(at(value, &predicate.path, budget)?, budget)
 }
 
 fn merge(

@@ -3,14 +3,14 @@
 
 mod compile;
 mod evaluate;
-pub mod predicate;
+mod predicate;
 
 use std::collections::BTreeMap;
 
 use throughline_expr::Expr;
-use throughline_json::Value;
 use throughline_protocol::wire_enum;
 
+pub use self::predicate::{Operator, Predicate, descend};
 use crate::config::NodeConfig;
 use crate::steps::api::{Key, Outputs, StepType};
 use crate::steps::{Step, set};
@@ -116,35 +116,6 @@ pub struct Route {
     pub label: String,
     /// Without one, the route always matches.
     pub predicate: Option<Predicate>,
-}
-
-#[derive(Debug)]
-pub struct Predicate {
-    pub path: String,
-    pub operator: Operator,
-    pub operand: Value,
-    /// For `regex`, the operand compiled, and its states.
-    pub pattern: Option<(regex::Regex, usize)>,
-}
-
-wire_enum! {
-    pub enum Operator {
-        Equal = "eq",
-        NotEqual = "neq",
-        Less = "lt",
-        AtMost = "lte",
-        Greater = "gt",
-        AtLeast = "gte",
-        In = "in",
-        Contains = "contains",
-        StartsWith = "starts-with",
-        EndsWith = "ends-with",
-        Regex = "regex",
-        Exists = "exists",
-        NotExists = "not-exists",
-        Truthy = "truthy",
-        Falsy = "falsy",
-    }
 }
 
 wire_enum! {

@@ -1,13 +1,87 @@
-//! Paths, truthiness and `contains` as OpenWOP defines them, after JavaScript. Edges' conditions use them too.
+//! Tests on the value at a path, for flow-control nodes and for edges' conditions. Paths, truthiness
+//! and `contains` are as OpenWOP defines them, after JavaScript.
 
-use throughline_expr::{Budget, ExprError, equal};
-use throughline_json::Value;
+use std::cmp::Ordering;
 
-pub(crate) fn contains(
-    whole: Option<&Value>,
-    part: &Value,
-    budget: &mut Budget,
-) -> Result<bool, ExprError> {
+use throughline_expr::{Budget, ExprError, equal, order};
+use throughline_json::{self as json, Value, excerpt};
+use throughline_protocol::wire_enum;
+
+use crate::config::Pattern;
+
+#[derive(Debug)]
+pub struct Predicate {
+    pub path: String,
+    pub operator: Operator,
+    pub operand: Value,
+    /// The operand of `regex`.
+    pub pattern: Option<Pattern>,
+}
+
+wire_enum! {
+    pub enum Operator {
+        Equal = "eq",
+        NotEqual = "neq",
+        Less = "lt",
+        AtMost = "lte",
+        Greater = "gt",
+        AtLeast = "gte",
+        In = "in",
+        Contains = "contains",
+        StartsWith = "starts-with",
+        EndsWith = "ends-with",
+        Regex = "regex",
+        Exists = "exists",
+        NotExists = "not-exists",
+        Truthy = "truthy",
+        Falsy = "falsy",
+    }
+}
+
+impl Predicate {
+    /// `found` is the value at its path, if there is one.
+    pub fn holds(&self, found: Option<&Value>, budget: &mut Budget) -> Result<bool, ExprError> {
+        let operand = &self.operand;
+        let (text, affix) = (found.and_then(Value::as_str), operand.as_str().unwrap_or_default());
+        let present = found.filter(|found| !found.is_null());
+        let mut ordered = |wanted: fn(Ordering) -> bool| match present {
+            None => Ok(false),
+            Some(found) if json::kind(found) == json::kind(operand) => {
+                order(found, operand, budget).map(wanted)
+            }
+            Some(found) => Err(ExprError::new(format!(
+                "cannot compare {} at `{}` with {}",
+                json::kind(found),
+                excerpt(&self.path),
+                json::kind(operand)
+            ))),
+        };
+        match self.operator {
+            Operator::Less => ordered(Ordering::is_lt),
+            Operator::AtMost => ordered(Ordering::is_le),
+            Operator::Greater => ordered(Ordering::is_gt),
+            Operator::AtLeast => ordered(Ordering::is_ge),
+            Operator::Equal | Operator::NotEqual => {
+                let same = found.map_or(Ok(false), |found| equal(found, operand, budget))?;
+                Ok(same == (self.operator == Operator::Equal))
+            }
+            Operator::In => found.map_or(Ok(false), |found| contains(Some(operand), found, budget)),
+            Operator::Contains => contains(found, operand, budget),
+            Operator::StartsWith => Ok(text.is_some_and(|text| text.starts_with(affix))),
+            Operator::EndsWith => Ok(text.is_some_and(|text| text.ends_with(affix))),
+            Operator::Regex => match (text, &self.pattern) {
+                (Some(text), Some(pattern)) => pattern.is_match(text, budget),
+                _ => Ok(false),
+            },
+            Operator::Exists => Ok(present.is_some()),
+            Operator::NotExists => Ok(present.is_none()),
+            Operator::Truthy => is_truthy(found, budget),
+            Operator::Falsy => is_truthy(found, budget).map(|is| !is),
+        }
+    }
+}
+
+fn contains(whole: Option<&Value>, part: &Value, budget: &mut Budget) -> Result<bool, ExprError> {
     match (whole, part) {
         (Some(Value::String(text)), Value::String(part)) => {
             budget.spend_bytes(text.len())?;
@@ -21,7 +95,8 @@ pub(crate) fn contains(
     }
 }
 
-pub(crate) fn descend<'a, 'p>(
+/// Follows a path. A missing segment gives nothing, and is no error.
+pub fn descend<'a, 'p>(
     from: &'a Value,
     mut segments: impl Iterator<Item = &'p str>,
 ) -> Option<&'a Value> {
@@ -32,10 +107,7 @@ pub(crate) fn descend<'a, 'p>(
 }
 
 /// OpenWOP's `truthy` is JavaScript's, in which an empty list or object is true.
-pub(crate) fn is_truthy_in_javascript(
-    value: Option<&Value>,
-    budget: &mut Budget,
-) -> Result<bool, ExprError> {
+fn is_truthy(value: Option<&Value>, budget: &mut Budget) -> Result<bool, ExprError> {
     Ok(match value {
         None | Some(Value::Null) => false,
         Some(Value::Bool(flag)) => *flag,

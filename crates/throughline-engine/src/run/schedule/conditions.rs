@@ -1,10 +1,10 @@
 //! Evaluates edges and their conditions.
 
-use throughline_expr::{Budget, ExprError, StepView, equal};
+use throughline_expr::{Budget, ExprError, StepView};
 use throughline_json::{Object, Value};
 use throughline_protocol::Failure;
 
-use crate::packs::flow::predicate::{contains, descend, is_truthy_in_javascript};
+use crate::packs::flow::descend;
 use crate::plan::{Condition, Edge};
 use crate::run::scope::RunScope;
 use crate::steps::api::expression_failure;
@@ -55,19 +55,8 @@ fn holds(
     scope: &RunScope,
     budget: &mut Budget,
 ) -> Result<bool, ExprError> {
-    let at = |path: &str| follow(outputs, path);
-    let mut equals = |path, value| at(path).map_or(Ok(false), |found| equal(found, value, budget));
     match condition {
-        Condition::Equals { path, value } => equals(path, value),
-        Condition::NotEquals { path, value } => equals(path, value).map(|same| !same),
-        Condition::Contains { path, value } => contains(at(path), value, budget),
-        Condition::Regex { path, pattern, states } => {
-            let Some(text) = at(path).and_then(Value::as_str) else { return Ok(false) };
-            budget.spend_bytes(text.len().saturating_mul(*states))?;
-            Ok(pattern.is_match(text))
-        }
-        Condition::Truthy { path } => is_truthy_in_javascript(at(path), budget),
-        Condition::Falsy { path } => is_truthy_in_javascript(at(path), budget).map(|is| !is),
+        Condition::Output(predicate) => predicate.holds(follow(outputs, &predicate.path), budget),
         Condition::Expression(expression) => expression.test(scope, budget),
     }
 }
