@@ -12,7 +12,7 @@ impl ExprContext<'_> {
         let vertex = &self.checker.graph.nodes[step];
         let flags = vertex.tree.get("outputSensitivity");
         let is_named = flags.is_some_and(|flags| match output {
-            Some(output) => flags.get(output).is_some_and(|flag| flag.is(true)),
+            Some(output) => flags.has(output, true),
             None => flags.children().any(|flag| flag.is(true)),
         });
         let is_whole = vertex.setting("sensitive").is_some_and(|all| all.is(true));

@@ -38,14 +38,8 @@ pub struct ExprContext<'a> {
 
 impl Checker<'_> {
     pub fn exprs(&self, visible: VisibleSteps, templates: bool) -> ExprContext<'_> {
-        ExprContext {
-            checker: self,
-            visible,
-            templates,
-            names: Vec::new(),
-            is_shown: false,
-            node_id: None,
-        }
+        let names = Vec::new();
+        ExprContext { checker: self, visible, templates, names, is_shown: false, node_id: None }
     }
 }
 

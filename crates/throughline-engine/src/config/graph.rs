@@ -5,10 +5,10 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BinaryHeap};
 
 use throughline_json::excerpt;
-use throughline_protocol::is_name;
+use throughline_protocol::{is_identifier, is_name};
 
 use crate::limits::{MAX_EDGES, MAX_NODES};
-use crate::syntax::{Fields, Form, Layout, Report, Tree};
+use crate::syntax::{Fields, Form, Layout, Report, Shape, Tree};
 
 /// A node's position in its definition's `nodes`. Inline steps come after those.
 pub type NodeIndex = usize;
@@ -77,6 +77,17 @@ impl<'a> Vertex<'a> {
     pub fn is_loop(&self) -> bool {
         !self.loop_names().is_empty()
     }
+}
+
+/// Adds the keys that a node must have and its author may leave out: those of `implied`, a position,
+/// and an empty config and inputs.
+pub fn complete_node(node: &Tree, implied: &[(&str, Tree)]) -> Tree {
+    let origin = node.with_map(["x", "y"].map(|axis| (axis, Some(node.with_scalar(0)))));
+    let empty =
+        [("position", origin), ("config", node.with_map([])), ("inputs", node.with_map([]))];
+    let missing = implied.iter().chain(&empty).filter(|(key, _)| node.get(key).is_none());
+    let missing = missing.map(|(key, value)| ((*key).to_owned(), value.clone()));
+    node.with(Shape::Map(node.entries().iter().cloned().chain(missing).collect()))
 }
 
 /// An edge, as its target sees it.
@@ -289,11 +300,6 @@ impl<'a> Graph<'a> {
 /// The message and the hint for an invalid id. In the short form an id must also be a valid name in
 /// an expression.
 fn id_error(id: &str, form: Form) -> Option<(String, String)> {
-    let is_identifier = |id: &str| {
-        is_name(id)
-            && !id.starts_with(|first: char| first.is_ascii_digit())
-            && id.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
-    };
     let underscored = id.replace('-', "_");
     let hint = match form {
         Form::OpenWop if is_name(id) => return None,

@@ -17,7 +17,7 @@ use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 
 pub use self::expressions::{ExprContext, SEE_THE_SYNTAX, VisibleSteps};
-pub use self::graph::{Graph, Link, NodeIndex, Vertex};
+pub use self::graph::{Graph, Link, NodeIndex, Vertex, complete_node};
 pub use self::node::{NodeConfig, millis, time_limit};
 pub use self::pattern::{Pattern, Patterns};
 pub use self::reads::{ROOTS, RUN_ERROR};

@@ -21,50 +21,37 @@ impl ExprContext<'_> {
 
     /// A secret's name must be written out, so that no data can choose which one is sent.
     pub fn check_secret(&self, tree: &Tree, read: &Read) {
-        let (message, hint) = match read.member.as_deref() {
-            _ if !self.names.contains(&SECRETS) => (
-                "a secret cannot be read here".to_owned(),
-                "read it in the request of an `http` step, or in the `api_key` or `base_url` of \
-                 an `ai` step",
-            ),
-            None => (
-                "`secrets` is read without naming a secret".to_owned(),
-                "name it, as in `secrets.SHOP_KEY`",
-            ),
-            Some(name) if !is_identifier(name) => (
-                format!("`{}` cannot be a secret's name", excerpt(name)),
-                "use letters, digits and `_`",
-            ),
-            Some(name) => {
-                if !read.is_optional {
-                    self.checker.report.refer(&tree.location, Kind::Secret, name);
-                }
-                return self.note_secret(name);
-            }
-        };
-        self.checker.report.error(&tree.location, message, hint);
+        if !self.names.contains(&SECRETS) {
+            let hint = "read it in the request of an `http` step, or in the `api_key` or `base_url` \
+                        of an `ai` step";
+            self.checker.report.error(&tree.location, "a secret cannot be read here", hint);
+        } else if let Some(name) = self.name_read(tree, read, Kind::Secret, "SHOP_KEY") {
+            self.note_secret(&name);
+        }
     }
 
     /// A var's name must be written out, so that a run can read all that it needs when it starts.
     pub fn check_var(&self, tree: &Tree, read: &Read) {
-        let report = self.checker.report;
-        match read.member.as_deref() {
-            None => report.error(
-                &tree.location,
-                "`vars` is read without naming a var",
-                "name it, as in `vars.SHOP_URL`",
-            ),
-            Some(name) if !is_identifier(name) => {
-                let message = format!("`{}` cannot be a var's name", excerpt(name));
-                report.error(&tree.location, message, "use letters, digits and `_`");
-            }
-            Some(name) => {
-                self.checker.reads.borrow_mut().vars.insert(name.to_owned());
-                if !read.is_optional {
-                    report.refer(&tree.location, Kind::Var, name);
-                }
-            }
+        let name = self.name_read(tree, read, Kind::Var, "SHOP_URL");
+        self.checker.reads.borrow_mut().vars.extend(name);
+    }
+
+    /// The name of the secret or var that is read. Unless the read is optional, the file refers to it.
+    fn name_read(&self, tree: &Tree, read: &Read, kind: Kind, example: &str) -> Option<String> {
+        let (report, root) = (self.checker.report, &read.root);
+        let Some(name) = &read.member else {
+            let message = format!("`{root}` is read without naming a {kind}");
+            let hint = format!("name it, as in `{root}.{example}`");
+            return report.refuse(&tree.location, message, hint);
+        };
+        if !is_identifier(name) {
+            let message = format!("`{}` cannot be a {kind}'s name", excerpt(name));
+            return report.refuse(&tree.location, message, "use letters, digits and `_`");
         }
+        if !read.is_optional {
+            report.refer(&tree.location, kind, name);
+        }
+        Some(name.clone())
     }
 
     /// Checks that `id` names a wait that takes callbacks. The wait can be anywhere in the graph.

@@ -35,18 +35,15 @@ impl NodeConfig<'_> {
 
     /// Whether the node or an edge to it wires this input port.
     pub fn has_port(&self, name: &str) -> bool {
-        let mut targets =
-            self.vertex.incoming.iter().filter_map(|link| link.fields.get("targetInput"));
+        let mut edges = self.vertex.incoming.iter();
         self.vertex.tree.get("inputs").and_then(|ports| ports.get(name)).is_some()
-            || targets.any(|port| port.as_str() == Some(name))
+            || edges.any(|link| link.fields.tree.has("targetInput", name))
     }
 }
 
 /// A span that OpenWOP writes as a number of milliseconds.
 pub fn millis(tree: &Tree, report: &Report) -> Option<Duration> {
-    let hint = "write a number from 0 up, with no unit and no quotes";
-    let millis = tree.as_number().filter(|millis| *millis >= 0.0);
-    let millis = millis.or_else(|| tree.mistyped("a number of milliseconds", hint, report))?;
+    let millis = tree.non_negative("a number of milliseconds", report)?;
     Some(Duration::from_millis(millis.ceil() as u64))
 }
 

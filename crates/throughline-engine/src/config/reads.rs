@@ -6,7 +6,7 @@ use throughline_expr::{CALLBACK_URL, Read, SECRETS, VARS};
 use throughline_json::excerpt;
 
 use super::{Checker, ExprContext, NodeIndex, VisibleSteps};
-use crate::syntax::{Form, Shape, Tree};
+use crate::syntax::{Form, Shape, Tree, hint_for};
 
 pub const ROOTS: [&str; 6] = ["inputs", "steps", "run", "channels", VARS, CALLBACK_URL];
 /// Among a context's names, stands for `run.error` and `run.failed_step`.
@@ -83,13 +83,8 @@ impl ExprContext<'_> {
             _ => None,
         };
         if let Some(id) = looping {
-            self.checker
-                .reads
-                .borrow_mut()
-                .iterations
-                .entry(id.to_owned())
-                .or_default()
-                .insert(read.path.clone());
+            let iterations = &mut self.checker.reads.borrow_mut().iterations;
+            iterations.entry(id.to_owned()).or_default().insert(read.path.clone());
         }
     }
 
@@ -121,18 +116,13 @@ impl ExprContext<'_> {
 
     /// The declaration of the channel that `tree` names.
     pub fn find_channel(&self, tree: &Tree, name: &str) -> Option<&Tree> {
-        let declared = match self.checker.channels.map(|channels| &channels.shape) {
-            Some(Shape::Map(members)) => members.as_slice(),
-            Some(_) => return None,
-            None => &[],
-        };
-        let found = declared.iter().find(|(known, _)| known == name).map(|(_, channel)| channel);
-        found.or_else(|| {
-            let report = self.checker.report;
-            let hint = match report.nearest(name, declared.iter().map(|(known, _)| &**known)) {
-                Some(meant) => format!("did you mean `{meant}`?"),
-                None => "declare it under `channels`".to_owned(),
-            };
+        let Checker { channels, report, .. } = self.checker;
+        if channels.is_some_and(|channels| !matches!(channels.shape, Shape::Map(_))) {
+            return None;
+        }
+        channels.and_then(|channels| channels.get(name)).or_else(|| {
+            let meant = report.nearest(name, channels.iter().flat_map(|channels| channels.keys()));
+            let hint = hint_for(meant, "declare it under `channels`");
             report.refuse(&tree.location, format!("there is no channel `{}`", excerpt(name)), hint)
         })
     }
@@ -143,10 +133,8 @@ impl ExprContext<'_> {
         let report = self.checker.report;
         let Some(inputs) = self.checker.inputs.as_ref() else { return };
         if self.checker.form == Form::Short && !inputs.contains(name) {
-            let hint = match report.nearest(name, inputs.iter().copied()) {
-                Some(meant) => format!("did you mean `{meant}`?"),
-                None => "declare it under `inputs`".to_owned(),
-            };
+            let meant = report.nearest(name, inputs.iter().copied());
+            let hint = hint_for(meant, "declare it under `inputs`");
             report.error(&tree.location, format!("there is no input `{}`", excerpt(name)), hint);
         }
     }
@@ -196,11 +184,8 @@ impl ExprContext<'_> {
         }
         let message =
             format!("an expression reads the hyphen after `{root}.{}` as minus", excerpt(member));
-        self.checker.report.error(
-            &tree.location,
-            message,
-            format!("write `{root}['{}']`", excerpt(whole)),
-        );
+        let hint = format!("write `{root}['{}']`", excerpt(whole));
+        self.checker.report.error(&tree.location, message, hint);
         true
     }
 }
@@ -220,15 +205,13 @@ impl Checker<'_> {
 
     /// In an expression, every step has an `outcome` and may have an `error`.
     fn check_step_member(&self, tree: &Tree, step: NodeIndex, name: &str) {
-        match name {
-            "outcome"
-                if self.nodes[step].outputs.as_ref().is_some_and(|names| names.contains(name)) =>
-            {
-                let message = "`outcome` reads how the step ended, not its value of that name";
-                self.report.warn(&tree.location, message, "rename the value");
-            }
-            "outcome" | "error" => {}
-            _ => self.check_output(tree, step, name),
+        if !matches!(name, "outcome" | "error") {
+            return self.check_output(tree, step, name);
+        }
+        let outputs = self.nodes[step].outputs.as_ref();
+        if name == "outcome" && outputs.is_some_and(|names| names.contains(name)) {
+            let message = "`outcome` reads how the step ended, not its value of that name";
+            self.report.warn(&tree.location, message, "rename the value");
         }
     }
 }

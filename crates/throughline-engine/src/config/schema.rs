@@ -29,7 +29,7 @@ const REEVALUATION_FACTOR: usize = 8;
 #[derive(Debug)]
 pub struct Schema {
     pub source: Value,
-    validator: jsonschema::Validator<jsonschema::json::JsonText>,
+    validator: jsonschema::Validator<JsonText>,
     cost: SchemaCost,
 }
 
@@ -128,11 +128,8 @@ impl Schema {
         let document = JsonText::parse(text.as_bytes()).map_err(|fault| fault.to_string())?;
         if cost.has_branches && work > MAX_WORK_TO_EXPLAIN_BRANCHES {
             let unexplained = "the value does not fit, and is too large to say where";
-            return self
-                .validator
-                .is_valid(document.root())
-                .then_some(())
-                .ok_or_else(|| unexplained.to_owned());
+            let is_valid = self.validator.is_valid(document.root());
+            return if is_valid { Ok(()) } else { Err(unexplained.to_owned()) };
         }
         self.validator.validate(document.root()).map_err(|fault| {
             let how = excerpt(&fault.masked_with("the value").to_string());
@@ -149,6 +146,7 @@ impl Schema {
 fn is_misjudged(schema: &Value, value: &Value) -> bool {
     let is_integer = |number: &Number| number.as_i64().is_some() || number.as_u64().is_some();
     let bits = |number: &Number| number.as_f64().map(|float| float.abs().to_bits());
+    let numbers = |whole| parts(whole).filter_map(Value::as_number);
     let bounds = BTreeMap::from_iter(numbers(schema).map(|bound| (bits(bound), bound)));
     let text = schema.to_string();
     let (wants_whole, wants_multiple) =
@@ -164,15 +162,18 @@ fn is_misjudged(schema: &Value, value: &Value) -> bool {
     })
 }
 
-fn numbers(value: &Value) -> impl Iterator<Item = &Number> {
+/// The value and every value inside it.
+fn parts(value: &Value) -> impl Iterator<Item = &Value> {
     let mut pending = vec![value];
-    let parts = std::iter::from_fn(move || {
+    std::iter::from_fn(move || {
         let part = pending.pop()?;
-        pending.extend(part.as_array().into_iter().flatten());
-        pending.extend(part.as_object().into_iter().flat_map(|members| members.values()));
+        match part {
+            Value::Array(items) => pending.extend(items),
+            Value::Object(members) => pending.extend(members.values()),
+            _ => {}
+        }
         Some(part)
-    });
-    parts.filter_map(Value::as_number)
+    })
 }
 
 const HUGE_NUMBER: &str = "holds a number too large to compare";
@@ -191,8 +192,7 @@ struct Size {
 impl Size {
     fn of(value: &Value) -> Self {
         let mut size = Self::default();
-        let mut pending = vec![value];
-        while let Some(value) = pending.pop() {
+        for value in parts(value) {
             size.values += 1;
             match value {
                 Value::Null | Value::Bool(_) => {}
@@ -202,13 +202,9 @@ impl Size {
                     size.has_huge_number |= number.as_f64().is_none();
                 }
                 Value::String(text) => size.text_bytes += text.len(),
-                Value::Array(items) => {
-                    size.arrays += 1;
-                    pending.extend(items);
-                }
+                Value::Array(_) => size.arrays += 1,
                 Value::Object(members) => {
                     size.text_bytes += members.keys().map(|key| key.len()).sum::<usize>();
-                    pending.extend(members.values());
                 }
             }
         }
@@ -224,11 +220,9 @@ struct Refusal<'a> {
     hint: &'static str,
 }
 
-fn refuse<'a, T>(
-    part: &'a Value,
-    fault: impl Into<String>,
-    hint: &'static str,
-) -> Result<T, Refusal<'a>> {
+type Checked<'a, T = ()> = Result<T, Refusal<'a>>;
+
+fn refuse<'a, T>(part: &'a Value, fault: impl Into<String>, hint: &'static str) -> Checked<'a, T> {
     Err(Refusal { part, fault: fault.into(), hint })
 }
 
@@ -241,7 +235,7 @@ struct CostWalk<'a> {
 }
 
 impl<'a> CostWalk<'a> {
-    fn of(root: &'a Value) -> Result<Self, Refusal<'a>> {
+    fn of(root: &'a Value) -> Checked<'a, Self> {
         if Size::of(root).has_huge_number {
             return refuse(root, HUGE_NUMBER, "use a number below 1e308");
         }
@@ -250,7 +244,7 @@ impl<'a> CostWalk<'a> {
         Ok(walk)
     }
 
-    fn add_weight(&mut self, weight: usize) -> Result<(), Refusal<'a>> {
+    fn add_weight(&mut self, weight: usize) -> Checked<'a> {
         self.cost.weight = self.cost.weight.saturating_add(weight);
         if self.cost.weight > MAX_WEIGHT {
             return refuse(self.root, "is too large to check quickly", "simplify it");
@@ -258,12 +252,7 @@ impl<'a> CostWalk<'a> {
         Ok(())
     }
 
-    fn add_pattern(
-        &mut self,
-        pattern: &'a str,
-        part: &'a Value,
-        times: usize,
-    ) -> Result<(), Refusal<'a>> {
+    fn add_pattern(&mut self, pattern: &'a str, part: &'a Value, times: usize) -> Checked<'a> {
         self.cost.states =
             self.cost.states.saturating_add(pattern::states(pattern).saturating_mul(times));
         self.patterns.entry(pattern).or_insert(part);
@@ -272,23 +261,16 @@ impl<'a> CostWalk<'a> {
 
     /// `schema` is applied `times` over. An unknown keyword is taken to hold schemas, which can
     /// only make the cost too high.
-    fn add_schema(
-        &mut self,
-        schema: &'a Value,
-        times: usize,
-        depth: usize,
-    ) -> Result<(), Refusal<'a>> {
+    fn add_schema(&mut self, schema: &'a Value, times: usize, depth: usize) -> Checked<'a> {
         self.add_weight(times)?;
-        let keywords = match schema {
-            Value::Object(keywords) => Some(keywords),
-            Value::Array(_) => None,
-            _ => return Ok(()),
-        };
+        if !schema.is_object() && !schema.is_array() {
+            return Ok(());
+        }
         let Some(depth) = depth.checked_sub(1) else {
             let hint = "write out the levels that you need";
             return refuse(self.root, "refers to itself, or nests too deeply", hint);
         };
-        let Some(keywords) = keywords else {
+        let Some(keywords) = schema.as_object() else {
             let mut items = schema.as_array().into_iter().flatten();
             return items.try_for_each(|item| self.add_schema(item, times, depth));
         };
@@ -301,10 +283,8 @@ impl<'a> CostWalk<'a> {
                 ("$ref", Value::String(target)) => {
                     self.add_weight(target.len() / 64)?;
                     let Some(inner) = self.resolve(target) else {
-                        let fault = format!(
-                            "refers to `{}`, which is not a place inside it",
-                            excerpt(target)
-                        );
+                        let target = excerpt(target);
+                        let fault = format!("refers to `{target}`, which is not a place inside it");
                         return refuse(value, fault, POINT_WITHIN);
                     };
                     self.add_schema(inner, times, depth)?;

@@ -9,7 +9,7 @@ mod revision_flags;
 mod short;
 mod step_types;
 
-use throughline_json::Value;
+use throughline_json::{MAX_DEPTH, Value};
 
 pub use self::short::schema::editor_schema;
 use crate::packs::chain;
@@ -113,16 +113,22 @@ fn expand(
     report: &Report,
 ) -> Option<(Tree, Form)> {
     let has = |key| file.get(key).is_some();
-    if !has("steps") && (has("chains") || has("dag")) {
-        return Some((chain::expand(&file, default_id, choice, report)?, Form::OpenWop));
-    }
-    chain::refuse_choice(choice, report);
-    if has("steps") || !(has("nodes") || has("edges")) {
-        Some((short::expand(&file, default_id, report)?, Form::Short))
-    } else if has("engines") {
-        report.refuse_unsupported(&Location::start(), unsupported::NODE_PACKS);
-        None
+    let (definition, form) = if !has("steps") && (has("chains") || has("dag")) {
+        (chain::expand(&file, default_id, choice, report)?, Form::OpenWop)
     } else {
-        Some((file, Form::OpenWop))
+        chain::refuse_choice(choice, report);
+        if has("steps") || !(has("nodes") || has("edges")) {
+            (short::expand(&file, default_id, report)?, Form::Short)
+        } else if has("engines") {
+            report.refuse_unsupported(&Location::start(), unsupported::NODE_PACKS);
+            return None;
+        } else {
+            return Some((file, Form::OpenWop));
+        }
+    };
+    // Rewriting puts values deeper than the file had them.
+    if let Some(deepest) = definition.nested_past(MAX_DEPTH) {
+        source::too_deep(&deepest.location, report);
     }
+    Some((definition, form))
 }

@@ -5,7 +5,7 @@ use throughline_json::excerpt;
 use crate::packs::{IN_BOTH_FORMS, IN_OPENWOP_FORM};
 use crate::steps::TYPES;
 use crate::steps::api::StepType;
-use crate::syntax::{Form, Report, Tree, unsupported};
+use crate::syntax::{Form, Report, Tree, hint_for, unsupported};
 
 fn all() -> impl Iterator<Item = &'static StepType> {
     TYPES.iter().chain(IN_BOTH_FORMS).chain(IN_OPENWOP_FORM)
@@ -41,11 +41,8 @@ pub fn read(tree: &Tree, form: Form, report: &Report) -> Option<&'static StepTyp
     } else if form == Form::Short && !name.contains('.') {
         report.hint_among(name, TYPES.iter().map(StepType::name))
     } else {
-        match report.nearest(name, all().map(|known| known.type_id)) {
-            Some(meant) => format!("did you mean `{meant}`?"),
-            None => "docs/reference/openwop-form.md lists the types; `http` can call a service"
-                .to_owned(),
-        }
+        let meant = report.nearest(name, all().map(|known| known.type_id));
+        hint_for(meant, "docs/reference/openwop-form.md lists the types; `http` can call a service")
     };
     report.refuse(&tree.location, format!("there is no step type `{}`", excerpt(name)), hint)
 }

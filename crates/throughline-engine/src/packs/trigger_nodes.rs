@@ -95,7 +95,7 @@ pub fn as_trigger(vertex: &Vertex) -> Option<Tree> {
         (*name, Some(config.with_scalar(format!("{{{{ trigger.{member} }}}}"))))
     });
     settings.push(("inputs", Some(config.with_map(inputs))));
-    let is_off = node.get("disabled").is_some_and(|disabled| disabled.is(true));
+    let is_off = node.has("disabled", true);
     Some(node.with_map([
         ("id", node.get("id").cloned()),
         ("type", Some(node.with_scalar(kind.as_str()))),

@@ -9,7 +9,7 @@ use crate::param::text_of;
 use crate::steps::api::{Outputs, StepContext, StepType};
 use crate::steps::approval::{self, Action};
 use crate::steps::{input, sleep, wait_for_event};
-use crate::syntax::{Fields, Layout, Report, Shape, Tree};
+use crate::syntax::{Fields, Layout, Report, Tree};
 
 pub const CHAT_GATE: StepType = Dialect::ChatGate.of_type(approval::TYPE);
 pub const APPROVAL_REQUEST: StepType = Dialect::ApprovalRequest.of_type(approval::TYPE);
@@ -169,10 +169,10 @@ fn wait(fields: &Fields, name: Tree, report: &Report) -> Option<(&'static StepTy
             let millis = as_millis(fields.required("seconds")?, report);
             (&sleep::TYPE, config.with_map([("ms", Some(millis))]))
         }
-        "until" => (
-            &sleep::TYPE,
-            config.with_map([("until", Some(fields.required("timestamp")?.clone()))]),
-        ),
+        "until" => {
+            let time = fields.required("timestamp")?.clone();
+            (&sleep::TYPE, config.with_map([("until", Some(time))]))
+        }
         _ => {
             let kind = config.with_scalar(InterruptKind::ExternalEvent.as_str());
             let data = config.with_map([("eventType", Some(name))]);
@@ -182,9 +182,8 @@ fn wait(fields: &Fields, name: Tree, report: &Report) -> Option<(&'static StepTy
 }
 
 fn as_millis(seconds: &Tree, report: &Report) -> Tree {
-    let hint = "write a number from 0 up, with no unit and no quotes";
-    let count = seconds.as_number().filter(|count| *count >= 0.0);
-    let count = count.or_else(|| seconds.mistyped("a number of seconds", hint, report));
-    let millis = count.map(|count| Value::from((count * 1000.0).round() as u64));
-    seconds.with(millis.map_or(Shape::Broken, Shape::Scalar))
+    match seconds.non_negative("a number of seconds", report) {
+        Some(count) => seconds.with_scalar((count * 1000.0).round() as u64),
+        None => seconds.broken(),
+    }
 }

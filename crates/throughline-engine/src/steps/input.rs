@@ -139,8 +139,6 @@ fn read_answers(step: &Interrupt, data: &Value, value: &Value) -> Result<Object,
     }
     check_schema(step.resume_schema.as_ref(), "`resumeValue`", value)?;
     let only = answers.values().next().filter(|_| answers.len() == 1).cloned();
-    Ok([("answers", answers.into())]
-        .into_iter()
-        .chain(only.map(|answer| ("value", answer)))
-        .collect())
+    let value = only.map(|answer| ("value", answer));
+    Ok([("answers", answers.into())].into_iter().chain(value).collect())
 }

@@ -45,10 +45,8 @@ fn expand(step: &mut ShortStep) {
     let correlation =
         fields.get("correlation").map_or_else(|| fields.tree.with_map([]), Tree::clone);
     step.default("kind", InterruptKind::ExternalEvent.as_str());
-    step.fill(
-        "data",
-        fields.tree.with_map([("eventType", Some(event)), ("correlation", Some(correlation))]),
-    );
+    let data = [("eventType", Some(event)), ("correlation", Some(correlation))];
+    step.fill("data", fields.tree.with_map(data));
 }
 
 fn output_names<'a>(node: &'a Vertex<'a>) -> Option<BTreeSet<&'a str>> {
@@ -109,13 +107,10 @@ fn compile_custom(node: &NodeConfig, data: &Fields) -> Option<Step> {
 /// A map, or an expression that is to give one.
 fn correlation(node: &NodeConfig, tree: &Tree) -> Option<Template> {
     let template = node.exprs.template(tree)?;
+    let hint = "name what the event must hold, as in `{order_id: …}`";
     match (&tree.shape, template.as_constant()) {
         (Shape::Map(_), _) | (Shape::Scalar(Value::String(_)), None) => Some(template),
-        _ => tree.mistyped(
-            "a map",
-            "name what the event must hold, as in `{order_id: …}`",
-            node.report,
-        ),
+        _ => tree.mistyped("a map", hint, node.report),
     }
 }
 

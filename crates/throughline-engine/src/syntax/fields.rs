@@ -106,6 +106,13 @@ impl Tree {
         }
     }
 
+    /// A number of some unit of time. `wanted` names it in the error.
+    pub fn non_negative(&self, wanted: &str, report: &Report) -> Option<f64> {
+        let hint = "write a number from 0 up, with no unit and no quotes";
+        let number = self.as_number().filter(|number| *number >= 0.0);
+        number.or_else(|| self.mistyped(wanted, hint, report))
+    }
+
     /// A duration such as `30s`, in whole milliseconds.
     pub fn as_millis(&self) -> Option<u64> {
         let span = duration::parse(self.as_str()?).ok()?;
@@ -242,11 +249,8 @@ impl<'a> Layout<'a> {
             if self.others == Others::Warned && (!is_safeguard || report.is_stored_revision()) {
                 report.warn(&value.key_location(), format!("`{key}` has no effect here"), hint);
             } else {
-                report.error(
-                    &value.key_location(),
-                    format!("{} has no key `{key}`", self.what),
-                    hint,
-                );
+                let message = format!("{} has no key `{key}`", self.what);
+                report.error(&value.key_location(), message, hint);
                 misspelt.extend(meant.map(|meant| (meant, value.broken())));
             }
         }

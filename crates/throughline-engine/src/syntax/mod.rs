@@ -13,7 +13,7 @@ use serde::Serialize;
 
 pub use self::fields::{Fields, Layout, every, optional};
 use self::reference::Named;
-pub use self::report::Report;
+pub use self::report::{Report, hint_for};
 pub use self::spelling::{Spelling, refuse_ambiguous, refuse_variants};
 pub use self::tree::{Location, Path, Position, Shape, Tree};
 

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use throughline_json::excerpt;
 use throughline_protocol::wire_enum;
 
-use super::{Problem, Severity};
+use super::{Problem, Severity, hint_for};
 
 wire_enum! {
     #[derive(PartialOrd, Ord)]
@@ -73,7 +73,7 @@ impl Reference {
             column: self.column,
             path: self.path.clone(),
             message,
-            hint: meant.map_or(remedy.to_owned(), |meant| format!("did you mean `{meant}`?")),
+            hint: hint_for(meant, remedy),
             missing: Some(self.to.clone()),
             missing_capability: None,
         }

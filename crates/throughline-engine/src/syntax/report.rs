@@ -105,17 +105,8 @@ impl Report {
         }
         let Position { line, column } = location.position;
         listing.entry((location.position, message.clone())).or_insert_with(|| {
-            let path = location.path.to_string();
-            Problem {
-                severity,
-                line,
-                column,
-                path,
-                message,
-                hint,
-                missing: None,
-                missing_capability,
-            }
+            let (path, missing) = (location.path.to_string(), None);
+            Problem { severity, line, column, path, message, hint, missing, missing_capability }
         });
         if listing.len() > MAX_PROBLEMS {
             listing.pop_last();
@@ -169,4 +160,9 @@ impl Report {
             None => Err(problems),
         }
     }
+}
+
+/// A hint that names the word which was probably `meant`, if there is one.
+pub fn hint_for(meant: Option<&str>, otherwise: &str) -> String {
+    meant.map_or_else(|| otherwise.to_owned(), |meant| format!("did you mean `{meant}`?"))
 }

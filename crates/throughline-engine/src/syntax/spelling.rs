@@ -58,7 +58,12 @@ pub fn refuse_ambiguous(file: &Tree, report: &Report, check: impl FnOnce(Tree, &
         return;
     }
     let (mut ambiguous, second_report) = (Vec::new(), Report::default());
-    check(as_text(file, &mut ambiguous), &second_report);
+    let as_text = file.map_scalars(&mut |tree| {
+        let Some(spelling) = ambiguity(tree) else { return tree.clone() };
+        ambiguous.push((tree, spelling));
+        tree.with_scalar(spelling.typed())
+    });
+    check(as_text, &second_report);
     let problems = second_report.conclude::<()>(None).err().unwrap_or_default();
     let errors = problems.iter().filter(|problem| problem.severity == super::Severity::Error);
     let not_text = BTreeSet::from_iter(errors.map(|error| (error.line, error.column, &error.path)));
@@ -73,19 +78,4 @@ pub fn refuse_ambiguous(file: &Tree, report: &Report, check: impl FnOnce(Tree, &
 
 fn ambiguity(tree: &Tree) -> Option<&Spelling> {
     tree.spelling.as_deref().filter(|spelling| !matches!(spelling, Spelling::Variant(_)))
-}
-
-fn as_text<'t>(tree: &'t Tree, ambiguous: &mut Vec<(&'t Tree, &'t Spelling)>) -> Tree {
-    match (&tree.shape, ambiguity(tree)) {
-        (Shape::List(items), _) => {
-            tree.with_list(items.iter().map(|item| as_text(item, ambiguous)))
-        }
-        (Shape::Map(members), _) => tree
-            .with_map(members.iter().map(|(key, value)| (&**key, Some(as_text(value, ambiguous))))),
-        (_, Some(spelling)) => {
-            ambiguous.push((tree, spelling));
-            tree.with_scalar(spelling.typed())
-        }
-        (_, None) => tree.clone(),
-    }
 }

@@ -106,9 +106,22 @@ impl Tree {
         }
     }
 
+    /// A map's members. Any other value has none.
+    pub fn entries(&self) -> &[(String, Self)] {
+        if let Shape::Map(members) = &self.shape { members } else { &[] }
+    }
+
+    pub fn keys(&self) -> impl Iterator<Item = &str> + Clone {
+        self.entries().iter().map(|(key, _)| key.as_str())
+    }
+
     pub fn get(&self, key: &str) -> Option<&Self> {
-        let Shape::Map(members) = &self.shape else { return None };
-        members.iter().find(|(name, _)| name == key).map(|(_, member)| member)
+        self.entries().iter().find(|(name, _)| name == key).map(|(_, member)| member)
+    }
+
+    /// Whether the member `key` has this value.
+    pub fn has(&self, key: &str, wanted: impl Into<Value>) -> bool {
+        self.get(key).is_some_and(|member| member.is(wanted))
     }
 
     pub fn as_str(&self) -> Option<&str> {
@@ -131,12 +144,8 @@ impl Tree {
     }
 
     pub fn children(&self) -> impl Iterator<Item = &Self> {
-        let (items, members): (&[Self], &[(String, Self)]) = match &self.shape {
-            Shape::List(items) => (items, &[]),
-            Shape::Map(members) => (&[], members),
-            Shape::Scalar(_) | Shape::Broken => (&[], &[]),
-        };
-        items.iter().chain(members.iter().map(|(_, member)| member))
+        let items: &[Self] = if let Shape::List(items) = &self.shape { items } else { &[] };
+        items.iter().chain(self.entries().iter().map(|(_, member)| member))
     }
 
     /// Whether this value, or any value inside it, passes the test.
@@ -165,12 +174,7 @@ impl Tree {
 
     /// A new value with this one's location, so that a problem with it is reported here.
     pub fn with(&self, shape: Shape) -> Self {
-        Self {
-            location: self.location.clone(),
-            key_position: self.key_position,
-            shape,
-            spelling: None,
-        }
+        Self { location: self.location.clone(), shape, spelling: None, ..*self }
     }
 
     pub fn with_scalar(&self, value: impl Into<Value>) -> Self {
@@ -195,6 +199,19 @@ impl Tree {
     pub fn with_map<'a>(&self, members: impl IntoIterator<Item = (&'a str, Option<Self>)>) -> Self {
         let present = members.into_iter().filter_map(|(key, value)| Some((key.to_owned(), value?)));
         self.with(Shape::Map(present.collect()))
+    }
+
+    /// A copy in which `replace` has given each value that is no list or map.
+    pub fn map_scalars<'t>(&'t self, replace: &mut impl FnMut(&'t Self) -> Self) -> Self {
+        match &self.shape {
+            Shape::List(items) => {
+                self.with_list(items.iter().map(|item| item.map_scalars(replace)))
+            }
+            Shape::Map(members) => self.with_map(
+                members.iter().map(|(key, value)| (&**key, Some(value.map_scalars(replace)))),
+            ),
+            Shape::Scalar(_) | Shape::Broken => replace(self),
+        }
     }
 
     pub fn broken(&self) -> Self {

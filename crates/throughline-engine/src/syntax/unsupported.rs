@@ -20,7 +20,7 @@ const fn family(family: &'static str, name: &'static str, instead: &'static str)
 
 const CALL_A_SERVICE: &str = "call a service that does this from an `http` step";
 
-pub const MODELS: Feature = family("aiProviders", "model calls other than chat", CALL_A_SERVICE);
+const MODELS: Feature = family("aiProviders", "model calls other than chat", CALL_A_SERVICE);
 pub const APPROVED_COMPENSATION: Feature =
     feature("compensation that waits for approval", "remove `requiresApproval`");
 pub const SENSITIVE: Feature = feature(
@@ -33,18 +33,18 @@ pub const TRIGGERS: Feature = family(
     "use one of those, or start runs through the API",
 );
 pub const CHANNEL_ACCESS: Feature = feature("limits on who uses a channel", "remove `access`");
-pub const SECRETS: Feature = family(
+const SECRETS: Feature = family(
     "secrets",
     "secrets by reference",
     "read a stored secret as `secrets.NAME` in the request",
 );
 pub const CREDENTIALS: Feature = family("credentials", "stored credentials", SECRETS.instead);
-pub const OAUTH: Feature = family("oauth", "credential interrupts", SECRETS.instead);
+const OAUTH: Feature = family("oauth", "credential interrupts", SECRETS.instead);
 pub const AGENTS: Feature = family("agents", "agents", CALL_A_SERVICE);
-pub const SUPERVISORS: Feature = family("multiAgent", "supervisors and dispatch", CALL_A_SERVICE);
-pub const CONVERSATIONS: Feature =
+const SUPERVISORS: Feature = family("multiAgent", "supervisors and dispatch", CALL_A_SERVICE);
+const CONVERSATIONS: Feature =
     family("conversationPrimitive", "conversations", "ask each question in an `input` step");
-pub const MCP: Feature = family("mcp", "MCP nodes", CALL_A_SERVICE);
+const MCP: Feature = family("mcp", "MCP nodes", CALL_A_SERVICE);
 pub const SUB_CHAINS: Feature = family(
     "workflowChainPacks",
     "chains within chains",

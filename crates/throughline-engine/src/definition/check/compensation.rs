@@ -57,7 +57,9 @@ fn inverse_action(checker: &Checker, tree: &Tree, policy: Option<&Tree>) -> Opti
     let fields = INVERSE.read(tree, checker.report)?;
     let type_id = fields.required("nodeTypeId")?;
     let mut config = match fields.get("inputMapping") {
-        Some(mapping) => with_expressions(mapping).members(checker.report)?.to_vec(),
+        Some(mapping) => {
+            mapping.map_scalars(&mut with_expressions).members(checker.report)?.to_vec()
+        }
         None => Vec::new(),
     };
     let step_type = type_id.as_str().and_then(step_types::with_id);
@@ -84,25 +86,18 @@ fn inverse_action(checker: &Checker, tree: &Tree, policy: Option<&Tree>) -> Opti
 
 /// Rewrites `${nodes.ID.output.PATH}` and `${inputs.NAME}` as expressions.
 fn with_expressions(tree: &Tree) -> Tree {
-    match (&tree.shape, tree.as_str()) {
-        (Shape::List(items), _) => tree.with_list(items.iter().map(with_expressions)),
-        (Shape::Map(members), _) => tree
-            .with_map(members.iter().map(|(key, value)| (&**key, Some(with_expressions(value))))),
-        (_, Some(mut rest)) => {
-            let mut text = String::new();
-            while let Some((before, opened)) = rest.split_once("${")
-                && let Some((path, after)) = opened.split_once('}')
-            {
-                let output = path.strip_prefix("nodes.").and_then(|id| id.split_once(".output"));
-                text += &match output {
-                    Some((id, within)) => format!("{before}{{{{ steps['{id}']{within} }}}}"),
-                    None if path.starts_with('{') => format!("{before}${{{path}}}"),
-                    None => format!("{before}{{{{ {path} }}}}"),
-                };
-                rest = after;
-            }
-            tree.with_scalar(text + rest)
-        }
-        _ => tree.clone(),
+    let Some(mut rest) = tree.as_str() else { return tree.clone() };
+    let mut text = String::new();
+    while let Some((before, opened)) = rest.split_once("${")
+        && let Some((path, after)) = opened.split_once('}')
+    {
+        let output = path.strip_prefix("nodes.").and_then(|id| id.split_once(".output"));
+        text += &match output {
+            Some((id, within)) => format!("{before}{{{{ steps['{id}']{within} }}}}"),
+            None if path.starts_with('{') => format!("{before}${{{path}}}"),
+            None => format!("{before}{{{{ {path} }}}}"),
+        };
+        rest = after;
     }
+    tree.with_scalar(text + rest)
 }

@@ -3,9 +3,9 @@
 
 use super::compensation::inverse_of;
 use super::node::{node, reserve_child_ids};
-use crate::config::{Checker, RUN_ERROR, Vertex, VisibleSteps};
+use crate::config::{Checker, RUN_ERROR, Vertex, VisibleSteps, complete_node};
 use crate::plan::{Loop, Node, NodeIndex, Role, Sensitivity};
-use crate::syntax::{Shape, Tree, every};
+use crate::syntax::{Tree, every};
 
 const ON_FAILURE_ID: &str = "run:on_failure";
 
@@ -40,7 +40,7 @@ fn compensation(checker: &Checker, owner: NodeIndex, step: &Tree) -> Option<Node
             "a step that can be sent back cannot be undone: its rounds replace each other";
         checker.report.error(&location, message, "move the step after the approval");
     }
-    if vertex.tree.get("irreversibleEffect").is_some_and(|flag| flag.is(true)) {
+    if vertex.tree.has("irreversibleEffect", true) {
         let message = "a step with `irreversibleEffect` cannot be undone";
         checker.report.error(&location, message, "keep one of the two");
     }
@@ -78,23 +78,13 @@ fn inline(
     role: Role,
     names: &[&'static str],
 ) -> Option<Node> {
-    let mut members = step.members(checker.report)?.to_vec();
+    step.members(checker.report)?;
     let nested = ["compensate", "notify"].map(|key| step.get("settings")?.get(key));
     for inner in nested.into_iter().chain([step.get("compensation")]).flatten() {
         let message = format!("an inline step cannot have {}", inner.subject());
         checker.report.error(&inner.key_location(), message, "remove it");
     }
-    let origin = step.with_map(["x", "y"].map(|axis| (axis, Some(step.with_scalar(0)))));
-    let implied = [
-        ("id", step.with_scalar(id)),
-        ("name", step.with_scalar(id)),
-        ("position", origin),
-        ("config", step.with_map([])),
-        ("inputs", step.with_map([])),
-    ];
-    let implied = implied.into_iter().filter(|(key, _)| step.get(key).is_none());
-    members.extend(implied.map(|(key, value)| (key.to_owned(), value)));
-    let tree = step.with(Shape::Map(members));
+    let tree = complete_node(step, &["id", "name"].map(|key| (key, step.with_scalar(id))));
 
     let (visible, sees): (_, &[_]) = match role {
         Role::Compensation { owner } => (VisibleSteps::Through(owner), &[RUN_ERROR]),

@@ -79,11 +79,8 @@ pub fn plan(
     let channels = channels::channels(checker);
     let triggers =
         listed.and_then(|listed| triggers::triggers(checker, listed, variables.as_deref()));
-    triggers::refuse_unintended_triggers(
-        checker,
-        definition,
-        triggers.as_deref().unwrap_or_default(),
-    );
+    let live = triggers.as_deref().unwrap_or_default();
+    triggers::refuse_unintended_triggers(checker, definition, live);
     let disabled = listed
         .zip(triggers.as_deref())
         .map(|(all, live)| triggers::disabled_triggers(checker, all, live));

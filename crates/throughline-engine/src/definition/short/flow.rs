@@ -14,7 +14,7 @@ pub fn inline(tree: &Tree, report: &Report) -> Tree {
         return tree.mistyped("a step", hint, report).unwrap_or_else(|| tree.broken());
     }
     let mut own = Vec::new();
-    for (key, value) in tree.members(report).into_iter().flatten() {
+    for (key, value) in tree.entries() {
         if matches!(key.as_str(), "after" | "trigger_rule" | "refine") {
             let message = format!("an inline step cannot have `{key}`");
             report.error(&value.key_location(), message, "remove it");
@@ -61,13 +61,8 @@ pub fn loopback(gate: &Tree, settings: &Tree, report: &Report) -> Option<Tree> {
 pub fn sensitivity(tree: Option<Tree>, report: &Report) -> (Option<Tree>, Option<Tree>) {
     let names_outputs = |tree: &&Tree| matches!(tree.shape, Shape::List(_));
     let Some(listed) = tree.as_ref().filter(names_outputs) else { return (tree, None) };
-    let mut flags: Vec<(String, Tree)> = Vec::new();
-    for item in listed.children() {
-        if let Some(name) = item.text(report) {
-            flags.push((name.to_owned(), item.with_scalar(true)));
-        }
-    }
-    (None, Some(listed.with(Shape::Map(flags))))
+    let flag = |item: &Tree| Some((item.text(report)?.to_owned(), item.with_scalar(true)));
+    (None, Some(listed.with(Shape::Map(listed.children().filter_map(flag).collect()))))
 }
 
 pub fn channels(channels: &Tree, report: &Report) -> Tree {

@@ -9,11 +9,9 @@ pub mod schema;
 mod step;
 mod triggers;
 
-use throughline_json::MAX_DEPTH;
-
 use super::revision_flags::OWN_PROPERTIES;
 use crate::duration::{self, DurationError};
-use crate::syntax::{Layout, Report, Shape, Tree, source, unsupported};
+use crate::syntax::{Layout, Report, Shape, Tree, unsupported};
 
 const ROOT: Layout = Layout::closed(
     "a workflow",
@@ -68,7 +66,7 @@ pub fn expand(file: &Tree, default_id: Option<&str>, report: &Report) -> Option<
         ("timeout", timeout.or(Some(file.with_scalar(0)))),
         ("compensation", steps.and_then(flow::compensation_policy)),
     ]);
-    let definition = file.with_map([
+    Some(file.with_map([
         ("id", Some(id)),
         ("name", Some(name)),
         ("version", Some(file.with_scalar("1.0.0"))),
@@ -80,11 +78,7 @@ pub fn expand(file: &Tree, default_id: Option<&str>, report: &Report) -> Option<
         ("metadata", Some(file.with_map([("tags", tags), ("customProperties", custom)]))),
         ("settings", Some(settings)),
         ("channels", root.filled("channels").map(|channels| flow::channels(channels, report))),
-    ]);
-    if let Some(deepest) = definition.nested_past(MAX_DEPTH) {
-        source::too_deep(&deepest.location, report);
-    }
-    Some(definition)
+    ]))
 }
 
 fn variables(inputs: &Tree, report: &Report) -> Tree {

@@ -147,12 +147,8 @@ fn config(
 ) -> Vec<(&'static str, Option<Tree>)> {
     let value =
         |key: &Key| Some((key.config?, key.short.and_then(|short| fields.get(short)).cloned()));
-    let mut step = ShortStep {
-        fields,
-        name,
-        report,
-        config: step_type.keys.iter().filter_map(value).collect(),
-    };
+    let config = step_type.keys.iter().filter_map(value).collect();
+    let mut step = ShortStep { fields, name, report, config };
     (step_type.expand)(&mut step);
     let mut config = step.config;
 

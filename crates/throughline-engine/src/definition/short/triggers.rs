@@ -8,7 +8,7 @@ pub fn expand(triggers: &Tree, report: &Report) -> Tree {
     let Some(members) = triggers.members(report) else { return triggers.broken() };
     triggers.with_list(members.iter().map(|(name, trigger)| {
         let Some(keys) = trigger.members(report) else { return trigger.broken() };
-        if trigger.get("type").is_some_and(|kind| kind.is("manual")) {
+        if trigger.has("type", "manual") {
             Layout::closed("a manual trigger", &OUTSIDE_CONFIG).read(trigger, report);
         }
         let settings = keys.iter().filter(|(key, _)| !OUTSIDE_CONFIG.contains(&key.as_str()));

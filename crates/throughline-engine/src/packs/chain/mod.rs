@@ -7,10 +7,11 @@ mod parameters;
 
 use std::collections::BTreeSet;
 
-use throughline_json::{MAX_DEPTH, excerpt};
+use throughline_json::excerpt;
 
 use self::parameters::Parameters;
-use crate::syntax::{Layout, Location, Report, Shape, Tree, id_like, source, unsupported};
+use crate::config::complete_node;
+use crate::syntax::{Layout, Location, Report, Shape, Tree, id_like, unsupported};
 
 /// Which chain of a pack to take, and with what parameters.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -65,7 +66,7 @@ pub fn expand(
         ("parameters", Some(parameters.as_tree(file))),
     ]);
     let custom = file.with_map([("expandedFrom", Some(origin))]);
-    let definition = chain.tree.with_map([
+    Some(chain.tree.with_map([
         ("id", Some(file.with_scalar(id))),
         ("name", Some(chain.filled("label").unwrap_or(chain_id).clone())),
         ("version", chain.get("version").cloned().or_else(|| Some(file.with_scalar("1.0.0")))),
@@ -76,11 +77,7 @@ pub fn expand(
         ("variables", Some(file.with_list([]))),
         ("metadata", Some(file.with_map([("customProperties", Some(custom))]))),
         ("settings", Some(file.with_map([("timeout", Some(file.with_scalar(0)))]))),
-    ]);
-    if let Some(deepest) = definition.nested_past(MAX_DEPTH) {
-        source::too_deep(&deepest.location, report);
-    }
-    Some(definition)
+    ]))
 }
 
 /// Refuses a choice of chain or parameters that was given for a file which is no pack.
@@ -105,11 +102,8 @@ fn choose<'a>(file: &'a Tree, choice: &ChainChoice, report: &Report) -> Option<&
             report.refuse(&location, message, hint(""))
         }
         (Some(wanted), _) => chains.iter().find(|chain| id(chain) == Some(wanted)).or_else(|| {
-            report.refuse(
-                &location,
-                format!("there is no chain `{}`", excerpt(wanted)),
-                hint(wanted),
-            )
+            let message = format!("there is no chain `{}`", excerpt(wanted));
+            report.refuse(&location, message, hint(wanted))
         }),
     }
 }
@@ -127,16 +121,8 @@ fn node(tree: &Tree, parameters: &Parameters) -> Tree {
         };
         (key.clone(), value)
     };
-    let origin = tree.with_map(["x", "y"].map(|axis| (axis, Some(tree.with_scalar(0)))));
-    let implied = [
-        ("name", tree.get("id").cloned().unwrap_or_else(|| tree.broken())),
-        ("position", origin),
-        ("config", tree.with_map([])),
-        ("inputs", tree.with_map([])),
-    ];
-    let implied = implied.into_iter().filter(|(key, _)| tree.get(key).is_none());
-    let implied = implied.map(|(key, value)| (key.to_owned(), value));
-    tree.with(Shape::Map(members.iter().map(rewrite).chain(implied).collect()))
+    let name = tree.get("id").cloned().unwrap_or_else(|| tree.broken());
+    complete_node(&tree.with(Shape::Map(members.iter().map(rewrite).collect())), &[("name", name)])
 }
 
 /// A chain writes a constant bare, and may read a parameter as a variable.
@@ -149,9 +135,8 @@ fn ports(inputs: &Tree, parameters: &Parameters) -> Tree {
     ];
     let Shape::Map(members) = &inputs.shape else { return inputs.clone() };
     inputs.with_map(members.iter().map(|(name, port)| {
-        let is_tagged = TAGS.iter().any(|(tag, key)| {
-            port.get("type").is_some_and(|kind| kind.is(*tag)) && port.get(key).is_some()
-        });
+        let is_tagged =
+            TAGS.iter().any(|(tag, key)| port.has("type", *tag) && port.get(key).is_some());
         let constant = match is_tagged {
             true => port.get("variableName").and_then(|name| parameters.value_of(name)),
             false => Some(port.clone()),

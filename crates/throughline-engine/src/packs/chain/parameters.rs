@@ -175,7 +175,7 @@ fn slot(name: &str, property: &Tree, text: Option<&str>, required: bool, report:
     let kind = property.get("type");
     let is_text = kind.is_none_or(|kind| kind.one_or_many().iter().any(|kind| kind.is("string")));
     let value = match (text, property.get("default")) {
-        _ if property.get("x-openwop-sensitive").is_some_and(|flag| flag.is(true)) => {
+        _ if property.has("x-openwop-sensitive", true) => {
             report.refuse_unsupported(&location, unsupported::SENSITIVE_PARAMETERS);
             None
         }

@@ -88,9 +88,9 @@ fn apply(step: &Transform, value: Value, budget: &mut Budget) -> Result<Object> 
                 let position =
                     Object::from_iter([("index", index.into()), ("total", total.into())]);
                 budget.spend_on_members(&position)?;
-                Ok(Value::Object(
-                    Object::from_iter([("item", item)]).into_iter().chain(position).collect(),
-                ))
+                let mut numbered = Object::from_iter([("item", item)]);
+                numbered.extend(position);
+                Ok(Value::Object(numbered))
             });
             Object::from_iter([
                 ("items", numbered.collect::<Result<_>>()?),

@@ -9,7 +9,7 @@ use super::{Ai, Message, Provider, Role};
 use crate::config::NodeConfig;
 use crate::param::{FromJson, Param, Text, expected};
 use crate::steps::Step;
-use crate::syntax::{Tree, optional};
+use crate::syntax::{Tree, hint_for, optional};
 
 pub(super) fn compile(node: &NodeConfig, schema: Option<&Tree>) -> Option<Step> {
     let NodeConfig { exprs, fields, vertex, .. } = node;
@@ -31,10 +31,9 @@ pub(super) fn compile(node: &NodeConfig, schema: Option<&Tree>) -> Option<Step> 
             Param::Fixed(provider) => std::slice::from_ref(provider),
             Param::Computed(_) => Provider::ALL,
         };
-        possible
-            .iter()
-            .flat_map(|provider| provider.default_secrets())
-            .for_each(|name| exprs.note_secret(name));
+        for name in possible.iter().flat_map(|provider| provider.default_secrets()) {
+            exprs.note_secret(name);
+        }
     }
     let ai = Ai {
         provider,
@@ -86,13 +85,9 @@ impl FromJson for Provider {
     fn from_json(value: Value) -> Result<Self, ExprError> {
         let name = value.as_str().unwrap_or_default().to_ascii_lowercase();
         Self::parse(&name).ok_or_else(|| {
-            let error = expected("`openai` or `anthropic`", &value);
-            match nearest(&name, Self::NAMES.iter().copied()) {
-                Some(meant) => error.advise(Some(format!("did you mean `{meant}`?"))),
-                None => error.advise(Some(
-                    "use `openai` with a `base_url` for any server that speaks its API",
-                )),
-            }
+            let meant = nearest(&name, Self::NAMES.iter().copied());
+            let otherwise = "use `openai` with a `base_url` for any server that speaks its API";
+            expected("`openai` or `anthropic`", &value).advise(Some(hint_for(meant, otherwise)))
         })
     }
 }
@@ -105,10 +100,8 @@ impl FromJson for Messages {
                 expected("a `role` of `user`, `assistant` or `system`", &item["role"])
             })?;
             let content = item["content"].as_str().ok_or_else(|| {
-                ExprError::new(format!(
-                    "a message's `content` must be text, not {}",
-                    json::kind(&item["content"])
-                ))
+                let found = json::kind(&item["content"]);
+                ExprError::new(format!("a message's `content` must be text, not {found}"))
             })?;
             Ok(Message { role, content: content.to_owned() })
         };

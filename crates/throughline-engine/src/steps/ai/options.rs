@@ -36,11 +36,8 @@ pub(super) fn inherited_max_tokens(options: &Value) -> Option<u64> {
 
 /// The `configurable.extensions` that pass that limit on to a child run.
 pub fn extensions_for_child(options: &Value) -> Option<Value> {
-    let most = options["ai"]["maxTokens"]
-        .as_u64()
-        .into_iter()
-        .chain(inherited_max_tokens(options))
-        .min()?;
+    let own = options["ai"]["maxTokens"].as_u64();
+    let most = own.into_iter().chain(inherited_max_tokens(options)).min()?;
     Some(json!({"throughline": {"maxTokensPerAnswer": most}}))
 }
 

@@ -65,7 +65,9 @@ pub trait CallRequest {
     fn texts(&self) -> Vec<&[u8]>;
 
     /// Whether its executor hands over text before the reply is complete.
-    fn streams(&self) -> bool;
+    fn streams(&self) -> bool {
+        false
+    }
 }
 
 /// What a step knows of its run when a reply comes.

@@ -36,13 +36,8 @@ impl Interrupt {
         let resume_schema = node.schema("resumeSchema")?;
         let data = every(data.into_iter().map(|(key, member)| Some((key.to_owned(), member?))))?;
         let data = Template::object(data);
-        Some(Step::Interrupt(Box::new(Self {
-            kind,
-            data,
-            resume_schema,
-            answer_schemas,
-            read_answer,
-        })))
+        let interrupt = Self { kind, data, resume_schema, answer_schemas, read_answer };
+        Some(Step::Interrupt(Box::new(interrupt)))
     }
 }
 

@@ -30,12 +30,8 @@ pub(super) fn compile(node: &NodeConfig) -> Option<Step> {
         Some(Param::Computed(_)) => false,
         None => body.is_none() && !node.has_port("body"),
     };
-    let sets_own_key = fields.get("headers").is_some_and(|headers| match &headers.shape {
-        Shape::Map(names) => {
-            names.iter().any(|(name, _)| name.eq_ignore_ascii_case("idempotency-key"))
-        }
-        _ => false,
-    });
+    let mut header_names = fields.get("headers").into_iter().flat_map(Tree::keys);
+    let sets_own_key = header_names.any(|name| name.eq_ignore_ascii_case("idempotency-key"));
     let http = Http {
         url: url?,
         method,
@@ -73,14 +69,12 @@ fn url(node: &NodeConfig, tree: &Tree) -> Option<UrlTemplate> {
 
 /// A header's name is never computed, so it is checked even where its value is.
 fn headers(node: &NodeConfig, tree: &Tree) -> Option<Param<HeaderMap>> {
-    if let Shape::Map(members) = &tree.shape {
-        let names = members.iter().map(|(name, value)| {
-            node.exprs.constant::<HeaderMap>(&value.key_as_value(name), json!({ name: "" }))
-        });
-        if every(names).is_none() {
-            node.exprs.seeing_secrets().template(tree);
-            return None;
-        }
+    let names = tree.entries().iter().map(|(name, value)| {
+        node.exprs.constant::<HeaderMap>(&value.key_as_value(name), json!({ name: "" }))
+    });
+    if every(names).is_none() {
+        node.exprs.seeing_secrets().template(tree);
+        return None;
     }
     pairs(node, tree)
 }

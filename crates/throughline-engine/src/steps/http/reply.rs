@@ -70,10 +70,9 @@ fn outputs(reply: &HttpReply) -> Result<Object, Failure> {
         let values = reply.headers.get_all(name).iter();
         let values: Vec<_> =
             values.map(|value| String::from_utf8_lossy(value.as_bytes())).collect();
-        (
-            name.as_str(),
-            if let [value] = &*values { Value::from(&**value) } else { values.join(", ").into() },
-        )
+        let value =
+            if let [value] = &*values { Value::from(&**value) } else { values.join(", ").into() };
+        (name.as_str(), value)
     });
     Ok(Object::from_iter([
         ("status", reply.status.as_u16().into()),
@@ -115,11 +114,8 @@ fn refusal(reply: &HttpReply) -> Failure {
         || matches!(status, StatusCode::REQUEST_TIMEOUT | StatusCode::TOO_MANY_REQUESTS);
     let make = if transient { Failure::transient } else { Failure::permanent };
     let advice = if status.is_redirection() { "; redirects are not followed" } else { "" };
-    let failure = make(
-        ErrorCode::UpstreamUnavailable,
-        "http-status",
-        format!("the server answered {status}{advice}"),
-    );
+    let message = format!("the server answered {status}{advice}");
+    let failure = make(ErrorCode::UpstreamUnavailable, "http-status", message);
     let body = String::from_utf8_lossy(reply.body.as_deref().unwrap_or_default());
     failure.with("status", status.as_u16()).with("body", excerpt(&body))
 }

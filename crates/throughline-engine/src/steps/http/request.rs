@@ -42,10 +42,6 @@ impl CallRequest for HttpRequest {
         let headers = self.headers.values().map(HeaderValue::as_bytes);
         headers.chain([self.url.as_str().as_bytes(), &self.body]).collect()
     }
-
-    fn streams(&self) -> bool {
-        false
-    }
 }
 
 pub(super) fn render(step: &Http, context: &mut StepContext) -> Result<HttpRequest, Failure> {

@@ -21,7 +21,7 @@ use super::api::{
 };
 use crate::config::NodeConfig;
 use crate::limits::DEFAULT_SCRIPT_TIMEOUT;
-use crate::syntax::{Shape, optional};
+use crate::syntax::optional;
 
 pub(crate) const TYPE: StepType = StepType {
     type_id: "private.throughline.script",
@@ -63,7 +63,9 @@ pub struct Program {
 }
 
 fn compile(node: &NodeConfig) -> Option<Step> {
-    refuse_unknown_keys(node);
+    if !node.report.is_stored_revision() {
+        refuse_unknown_keys(node);
+    }
     let code = node.fields.required("code").and_then(|code| code.label(node.report));
     let with = optional(node.fields.filled("with"), |with| node.exprs.named_templates(with));
     Some(Script { code: code?.into(), with: with?.unwrap_or_default() }.into())
@@ -72,11 +74,9 @@ fn compile(node: &NodeConfig) -> Option<Step> {
 /// Other types only warn of an unknown key. Here one such as `language` or `timezone` would change
 /// what the code means.
 fn refuse_unknown_keys(NodeConfig { fields, report, .. }: &NodeConfig) {
-    let (Shape::Map(members), false) = (&fields.tree.shape, report.is_stored_revision()) else {
-        return;
-    };
     let known = TYPE.config_keys();
-    for (_, value) in members.iter().filter(|(key, _)| !known.contains(&key.as_str())) {
+    for (_, value) in fields.tree.entries().iter().filter(|(key, _)| !known.contains(&key.as_str()))
+    {
         let message = format!("a script cannot honour {}", value.subject());
         report.error(&value.key_location(), message, "remove it");
     }
@@ -131,9 +131,5 @@ impl CallRequest for Program {
 
     fn texts(&self) -> Vec<&[u8]> {
         Vec::new()
-    }
-
-    fn streams(&self) -> bool {
-        false
     }
 }

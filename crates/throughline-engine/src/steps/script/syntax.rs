@@ -1,6 +1,6 @@
 //! Checks the syntax of a workflow's scripts. The engine holds no JavaScript, so the host lends it a compiler.
 
-use crate::syntax::{Location, Report, Shape, Tree};
+use crate::syntax::{Location, Report, Tree};
 
 /// Compiles JavaScript as the body of a function with these parameters, and runs none of it.
 pub type CompileScript = fn(code: &str, names: &[&str]) -> Result<(), ScriptError>;
@@ -29,20 +29,14 @@ pub fn check_scripts(tree: &Tree, compile: CompileScript, report: &Report) {
 
 fn compile_one(config: &Tree, compile: CompileScript, report: &Report) -> Option<()> {
     let tree = config.get("code")?;
-    let with = match config.get("with").map(|with| &with.shape) {
-        Some(Shape::Map(members)) => members.as_slice(),
-        _ => &[],
-    };
+    let with = config.get("with").map(Tree::entries).unwrap_or_default();
     let (code, names) = (tree.as_str()?, Vec::from_iter(with.iter().map(|(name, _)| &**name)));
     match compile(code, &names).err()? {
         ScriptError::Name(index) => {
             let (_, value) = with.get(index)?;
             let message = format!("{} cannot be a name in JavaScript", value.subject());
-            report.refuse(
-                &value.key_location(),
-                message,
-                "use letters, digits and `_`, and no keyword",
-            )
+            let hint = "use letters, digits and `_`, and no keyword";
+            report.refuse(&value.key_location(), message, hint)
         }
         ScriptError::Code { line, message } => {
             let at = line.map(|line| format!(" at its line {line}")).unwrap_or_default();

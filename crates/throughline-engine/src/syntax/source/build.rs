@@ -59,11 +59,8 @@ impl<'a> Builder<'a> {
         if self.aliased_bytes > MAX_ALIASED_BYTES {
             let message =
                 format!("the aliases stand for more than {} MiB", MAX_ALIASED_BYTES >> 20);
-            return self.report.refuse(
-                &Location::at(alias),
-                message,
-                "repeat less through aliases",
-            );
+            let hint = "repeat less through aliases";
+            return self.report.refuse(&Location::at(alias), message, hint);
         }
         Some(())
     }
@@ -125,11 +122,8 @@ impl<'a> Builder<'a> {
             TokenKind::NoValue { key, position } => {
                 let message = format!("YAML reads `{key}` as a key with no value");
                 let hint = "between `{` and `}`, put any value that holds a comma in quotes";
-                self.report.error(
-                    &Location { position: *position, ..location.clone() },
-                    message,
-                    hint,
-                );
+                let key_location = Location { position: *position, ..location.clone() };
+                self.report.error(&key_location, message, hint);
                 Shape::Broken
             }
             TokenKind::Alias(start) => {

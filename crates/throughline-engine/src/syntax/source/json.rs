@@ -10,7 +10,8 @@ pub(super) fn tokens(text: &str, report: &Report) -> Option<Vec<Token>> {
     if let Err(Error::Syntax { fault, line, column, is_too_deep }) = json::parse_stored(text) {
         let lines_before = text.split_inclusive('\n').take(line.saturating_sub(1));
         let offset = lines_before.map(str::len).sum::<usize>() + column.saturating_sub(1);
-        return refuse(text, text.floor_char_boundary(offset), &fault, is_too_deep, report);
+        explain(text, text.floor_char_boundary(offset), &fault, is_too_deep, report);
+        return None;
     }
     let (mut tokens, mut cursor) = (Vec::new(), Cursor::new(text));
     let mut rest = text;
@@ -32,15 +33,8 @@ pub(super) fn tokens(text: &str, report: &Report) -> Option<Vec<Token>> {
     }
 }
 
-fn refuse<T>(
-    text: &str,
-    offset: usize,
-    fault: &str,
-    is_too_deep: bool,
-    report: &Report,
-) -> Option<T> {
+fn explain(text: &str, offset: usize, fault: &str, is_too_deep: bool, report: &Report) {
     let (before, after) = text.split_at_checked(offset).unwrap_or((text, ""));
-
     let too_deep = format!("it nests deeper than {} levels", json::MAX_DEPTH);
     let (cause, hint) = if is_too_deep {
         (&*too_deep, "flatten it")
@@ -56,5 +50,5 @@ fn refuse<T>(
         (fault, "check the quotes, commas and brackets up to here")
     };
     let location = Location::at(Cursor::new(text).advance_to(offset));
-    report.refuse(&location, format!("the file is not valid JSON: {cause}"), hint)
+    report.error(&location, format!("the file is not valid JSON: {cause}"), hint);
 }

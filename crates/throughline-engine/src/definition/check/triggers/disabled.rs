@@ -20,8 +20,7 @@ pub fn disabled_triggers(
         let (Some(name), Some(kind)) = (name, text("type").and_then(TriggerType::parse)) else {
             continue;
         };
-        if !tree.get("enabled").is_some_and(|flag| flag.is(false)) || !names.insert(name.to_owned())
-        {
+        if !tree.has("enabled", false) || !names.insert(name.to_owned()) {
             continue;
         }
         if names.len() > MAX_TRIGGERS {

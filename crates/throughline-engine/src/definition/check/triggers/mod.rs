@@ -17,7 +17,7 @@ use crate::config::{Checker, ExprContext, VisibleSteps};
 use crate::packs::trigger_nodes;
 use crate::plan::Variable;
 use crate::syntax::reference::Kind;
-use crate::syntax::{Fields, Form, Layout, Report, Shape, Tree, every, optional, unsupported};
+use crate::syntax::{Fields, Form, Layout, Report, Tree, every, hint_for, optional, unsupported};
 use crate::trigger::{Cron, EventFilter, Missed, Schedule, Trigger, TriggerKind, TriggerType};
 
 /// Each trigger is a row that a registration writes, and may be work for every event of its source.
@@ -89,9 +89,8 @@ fn all_triggers(checker: &Checker, listed: &Tree) -> Vec<Tree> {
         checker.graph.nodes.iter().filter_map(trigger_nodes::as_trigger).collect();
     let mut all = Vec::new();
     for entry in listed.children() {
-        let is_named = |node: &&mut Tree| {
-            entry.get("nodeId").zip(node.get("id")).is_some_and(|(one, other)| same(one, other))
-        };
+        let node_id = entry.get("nodeId").and_then(Tree::as_str);
+        let is_named = |node: &&mut Tree| node_id.is_some_and(|id| node.has("id", id));
         match (implied.iter_mut().find(is_named), entry.get("enabled")) {
             (None, _) => all.push(entry.clone()),
             (Some(node), Some(flag)) if flag.is(false) => {
@@ -150,10 +149,6 @@ fn trigger(
     let when = optional(settings.config.get("when"), |when| settings.expression(when));
     let inputs = settings.inputs(declared);
     Some(Trigger { name: name?.to_owned(), kind: kind?, when: when?, inputs: inputs? })
-}
-
-fn same(one: &Tree, other: &Tree) -> bool {
-    one.as_str().is_some_and(|text| other.is(text))
 }
 
 /// Checks a trigger's name, which becomes a part of a webhook's URL.
@@ -218,11 +213,8 @@ impl Settings<'_> {
             let text = tree.text(report)?;
             if text.starts_with("dev.openwop.") && matches!(source, Some(None)) {
                 let message = "a run's events are found only under their workflow";
-                return report.refuse(
-                    &tree.location,
-                    message,
-                    "give the workflow's id as `source`",
-                );
+                let hint = "give the workflow's id as `source`";
+                return report.refuse(&tree.location, message, hint);
             }
             let refuse = |fault| report.error(&tree.location, fault, "write `_` for `-`");
             Pattern::parse(text).map_err(refuse).ok()
@@ -265,15 +257,12 @@ impl Settings<'_> {
     fn inputs(&self, declared: Option<&[Variable]>) -> Option<Template> {
         let (report, declared) = (self.report, declared.unwrap_or_default());
         let given = self.config.filled("inputs");
-        let members = match given.map(|tree| (tree, &tree.shape)) {
-            Some((tree, Shape::Scalar(_)))
-                if tree.as_str().is_some_and(|text| text.contains("{{")) =>
-            {
-                return self.template(tree);
-            }
-            Some((tree, _)) => tree.members(report)?,
-            None => &[],
-        };
+        if let Some(tree) =
+            given.filter(|tree| tree.as_str().is_some_and(|text| text.contains("{{")))
+        {
+            return self.template(tree);
+        }
+        let members = optional(given, |tree| tree.members(report))?.unwrap_or_default();
         let is_given = |name: &str| members.iter().any(|(given, _)| given == name);
         let mut left_out: Vec<_> = declared.iter().filter(|input| !is_given(&input.name)).collect();
         let templates = every(members.iter().map(|(name, tree)| {
@@ -284,9 +273,7 @@ impl Settings<'_> {
             if is_unknown && checker.form == Form::Short {
                 let meant = report.nearest(name, left_out.iter().map(|input| input.name.as_str()));
                 left_out.retain(|input| Some(input.name.as_str()) != meant);
-                let hint = meant.map_or("declare it under `inputs`".to_owned(), |meant| {
-                    format!("did you mean `{meant}`?")
-                });
+                let hint = hint_for(meant, "declare it under `inputs`");
                 let message = format!("there is no input `{}`", excerpt(name));
                 report.error(&tree.key_location(), message, hint);
             }
@@ -315,10 +302,8 @@ fn zone(tree: &Tree, report: &Report) -> Option<TimeZone> {
         let city = format!("/{}", name.replace(' ', "_").to_lowercase());
         let meant =
             zones.iter().map(String::as_str).find(|zone| zone.to_lowercase().ends_with(&city));
-        let hint = match meant.or_else(|| report.nearest(name, zones.iter().map(String::as_str))) {
-            Some(meant) => format!("did you mean `{meant}`?"),
-            None => "use a name such as `Europe/Berlin` or `UTC`".to_owned(),
-        };
+        let meant = meant.or_else(|| report.nearest(name, zones.iter().map(String::as_str)));
+        let hint = hint_for(meant, "use a name such as `Europe/Berlin` or `UTC`");
         report.refuse(&tree.location, format!("there is no time zone `{}`", excerpt(name)), hint)
     })
 }

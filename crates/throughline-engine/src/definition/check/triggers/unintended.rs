@@ -21,7 +21,7 @@ pub fn refuse_unintended_triggers(checker: &Checker, definition: &Tree, live: &[
     let nodes =
         unverified.filter_map(|trigger| checker.graph.index_by_id.get(trigger.name.as_str()));
     for node in nodes.map(|index| checker.graph.nodes[*index].tree) {
-        let is_hook = node.get("typeId").is_some_and(|id| id.is("core.trigger.webhook"));
+        let is_hook = node.has("typeId", "core.trigger.webhook");
         if let Some(config) =
             node.get("config").filter(|config| is_hook && config.get("verify").is_none())
         {
