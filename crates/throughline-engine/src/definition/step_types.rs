@@ -2,13 +2,13 @@
 
 use throughline_json::excerpt;
 
-use crate::packs::{IN_BOTH_FORMS, IN_OPENWOP_FORM};
+use crate::packs::{in_both_forms, in_openwop_form};
 use crate::steps::TYPES;
 use crate::steps::api::StepType;
 use crate::syntax::{Form, Report, Tree, hint_for, unsupported};
 
 fn all() -> impl Iterator<Item = &'static StepType> {
-    TYPES.iter().chain(IN_BOTH_FORMS).chain(IN_OPENWOP_FORM)
+    TYPES.iter().chain(in_both_forms()).chain(in_openwop_form())
 }
 
 pub fn with_id(type_id: &str) -> Option<&'static StepType> {
@@ -23,7 +23,7 @@ pub fn of_node(node: &Tree) -> Option<&'static StepType> {
 /// Only the short form takes a short name.
 pub fn read(tree: &Tree, form: Form, report: &Report) -> Option<&'static StepType> {
     let name = tree.text(report)?;
-    if form == Form::Short && IN_OPENWOP_FORM.iter().any(|known| known.type_id == name) {
+    if form == Form::Short && in_openwop_form().any(|known| known.type_id == name) {
         let message = format!("`{name}` is a type of the OpenWOP form only");
         let hint = "use `when`, `set`, `approval`, `input`, `sleep` or `fail` here";
         return report.refuse(&tree.location, message, hint);

@@ -10,13 +10,14 @@ use crate::steps::set::{self, Set};
 use crate::syntax::Tree;
 use crate::trigger::TriggerType;
 
-pub const SCHEDULE: StepType =
-    trigger_type("core.trigger.schedule", &[key("cron"), key("timezone"), key("missedFirePolicy")]);
-pub const WEBHOOK: StepType = trigger_type(
-    "core.trigger.webhook",
-    &[key("methods"), key("secret"), key("verify"), key("dedupe")],
-);
-pub const EVENT: StepType = trigger_type("core.trigger.event", &[key("eventName"), key("source")]);
+pub static TYPES: &[StepType] = &[
+    trigger_type("core.trigger.schedule", &[key("cron"), key("timezone"), key("missedFirePolicy")]),
+    trigger_type(
+        "core.trigger.webhook",
+        &[key("methods"), key("secret"), key("verify"), key("dedupe")],
+    ),
+    trigger_type("core.trigger.event", &[key("eventName"), key("source")]),
+];
 
 const fn trigger_type(type_id: &'static str, keys: &'static [Key]) -> StepType {
     let outputs = Outputs::OfNode(|node| Some(inputs(node).collect()));

@@ -11,11 +11,13 @@ use crate::steps::approval::{self, Action};
 use crate::steps::{input, sleep, wait_for_event};
 use crate::syntax::{Fields, Layout, Report, Tree};
 
-pub const CHAT_GATE: StepType = Dialect::ChatGate.of_type(approval::TYPE);
-pub const APPROVAL_REQUEST: StepType = Dialect::ApprovalRequest.of_type(approval::TYPE);
-pub const ASK_USER: StepType = Dialect::AskUser.of_type(input::TYPE);
-pub const FORM_REQUEST: StepType = Dialect::FormRequest.of_type(input::TYPE);
-pub const WAIT: StepType = Dialect::Wait.of_type(sleep::TYPE);
+pub static TYPES: &[StepType] = &[
+    Dialect::Wait.of_type(sleep::TYPE),
+    Dialect::ChatGate.of_type(approval::TYPE),
+    Dialect::ApprovalRequest.of_type(approval::TYPE),
+    Dialect::AskUser.of_type(input::TYPE),
+    Dialect::FormRequest.of_type(input::TYPE),
+];
 
 wire_enum! {
     pub enum Dialect {

@@ -13,57 +13,61 @@ use throughline_protocol::wire_enum;
 pub use self::predicate::{Operator, Predicate, descend};
 use crate::config::NodeConfig;
 use crate::steps::api::{Key, Outputs, StepType};
-use crate::steps::{Step, set};
+use crate::steps::{Step, fail, set};
 
-pub const IF: StepType = flow_type(
+pub static TYPES: &[StepType] = &[
+    IF,
+    IF.alias("core.conditional"),
+    flow_type("core.flow.filter", &[Key::config_only("predicate")], &["passed", "value"], |node| {
+        step(Transform::Filter(compile::condition(node)?))
+    }),
+    flow_type(
+        "core.flow.switch",
+        &[Key::config_only("cases"), Key::config_only("default")],
+        &["label", "matched", "value"],
+        |node| step(compile::switch(node)?),
+    ),
+    ROUTER,
+    ROUTER.alias("core.parallel"),
+    flow_type(
+        "core.flow.merge",
+        &[Key::config_only("mode"), Key::config_only("keyPath")],
+        &["merged"],
+        |node| step(compile::merge(node)?),
+    ),
+    ITERATOR,
+    ITERATOR.alias("core.loop"),
+    flow_type(
+        "core.flow.aggregate-numeric",
+        &[Key::config_only("op"), Key::config_only("path")],
+        &["result", "count"],
+        |node| step(compile::numeric(node)?),
+    ),
+    flow_type(
+        "core.flow.aggregate-text",
+        &[Key::config_only("path"), Key::config_only("template"), Key::config_only("separator")],
+        &["text", "count"],
+        |node| step(compile::text(node)?),
+    ),
+    fail::TYPE.alias("core.flow.stop-and-error"),
+];
+
+const IF: StepType = flow_type(
     "core.flow.if",
     &[Key::config_only("predicate")],
     &["branch", "matched", "value"],
     |node| step(Transform::If(compile::condition(node)?)),
 );
 
-pub const FILTER: StepType =
-    flow_type("core.flow.filter", &[Key::config_only("predicate")], &["passed", "value"], |node| {
-        step(Transform::Filter(compile::condition(node)?))
-    });
-
-pub const SWITCH: StepType = flow_type(
-    "core.flow.switch",
-    &[Key::config_only("cases"), Key::config_only("default")],
-    &["label", "matched", "value"],
-    |node| step(compile::switch(node)?),
-);
-
-pub const ROUTER: StepType = flow_type(
+const ROUTER: StepType = flow_type(
     "core.flow.router",
     &[Key::config_only("routes"), Key::config_only("mode"), Key::config_only("defaultLabel")],
     &["branches", "value"],
     |node| step(compile::router(node)?),
 );
 
-pub const MERGE: StepType = flow_type(
-    "core.flow.merge",
-    &[Key::config_only("mode"), Key::config_only("keyPath")],
-    &["merged"],
-    |node| step(compile::merge(node)?),
-);
-
-pub const ITERATOR: StepType =
+const ITERATOR: StepType =
     flow_type("core.flow.iterator", &[], &["items", "total"], |_| step(Transform::Iterator));
-
-pub const NUMERIC: StepType = flow_type(
-    "core.flow.aggregate-numeric",
-    &[Key::config_only("op"), Key::config_only("path")],
-    &["result", "count"],
-    |node| step(compile::numeric(node)?),
-);
-
-pub const TEXT: StepType = flow_type(
-    "core.flow.aggregate-text",
-    &[Key::config_only("path"), Key::config_only("template"), Key::config_only("separator")],
-    &["text", "count"],
-    |node| step(compile::text(node)?),
-);
 
 /// In all else, each of these types is like `set`.
 const fn flow_type(
