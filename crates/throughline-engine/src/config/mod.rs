@@ -4,7 +4,6 @@
 //! A reader that returns nothing has reported why, or has met a value whose problem was reported
 //! earlier. Each reads all that it was given before it gives up, so that every problem is found.
 
-mod exposure;
 mod expressions;
 mod graph;
 mod named_reads;

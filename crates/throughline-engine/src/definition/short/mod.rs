@@ -4,10 +4,8 @@
 //! over as they are, with their locations, and the checker checks them.
 
 mod flow;
-mod looping;
 pub mod schema;
 mod step;
-mod triggers;
 
 use super::revision_flags::OWN_PROPERTIES;
 use crate::duration::{self, DurationError};
@@ -52,7 +50,7 @@ pub fn expand(file: &Tree, default_id: Option<&str>, report: &Report) -> Option<
         .and_then(|steps| step::nodes_and_edges(steps, report))
         .unwrap_or_else(|| (file.broken(), file.with_list([])));
     let variables = root.filled("inputs").map(|inputs| variables(inputs, report));
-    let triggers = root.filled("triggers").map(|triggers| triggers::expand(triggers, report));
+    let triggers = root.filled("triggers").map(|listed| triggers(listed, report));
     let own = file.with_map([
         ("outputs", root.filled("outputs").cloned()),
         ("onFailure", root.filled("on_failure").map(|step| flow::inline(step, report))),
@@ -126,4 +124,23 @@ fn time_limit(duration: &Tree, report: &Report) -> Tree {
         report.error(&duration.location, message, "lengthen it, or leave the key out");
     }
     limit
+}
+
+/// OpenWOP keeps a trigger's settings in `config`.
+fn triggers(triggers: &Tree, report: &Report) -> Tree {
+    const OUTSIDE_CONFIG: [&str; 3] = ["type", "enabled", "description"];
+    let Some(members) = triggers.members(report) else { return triggers.broken() };
+    triggers.with_list(members.iter().map(|(name, trigger)| {
+        let Some(keys) = trigger.members(report) else { return trigger.broken() };
+        if trigger.has("type", "manual") {
+            Layout::closed("a manual trigger", &OUTSIDE_CONFIG).read(trigger, report);
+        }
+        let settings = keys.iter().filter(|(key, _)| !OUTSIDE_CONFIG.contains(&key.as_str()));
+        let config = trigger.with_map(settings.map(|(key, value)| (&**key, Some(value.clone()))));
+        let has_settings = config.children().next().is_some();
+        let id = ("id", Some(trigger.key_as_value(name)));
+        let outside = OUTSIDE_CONFIG.map(|key| (key, trigger.get(key).cloned()));
+        let config = ("config", has_settings.then_some(config));
+        trigger.with_map([id].into_iter().chain(outside).chain([config]))
+    }))
 }

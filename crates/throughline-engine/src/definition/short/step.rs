@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use throughline_json::{Value, excerpt};
 
-use super::{flow, looping, millis, time_limit};
+use super::{flow, millis, time_limit};
 use crate::definition::step_types;
 use crate::limits::MAX_EDGES;
 use crate::plan::TriggerRule;
@@ -70,8 +70,8 @@ pub fn node(id: &Tree, index: usize, step: &Tree, edges: &mut Vec<Tree>, report:
     let settings = step.with_map([
         ("templates", templates),
         ("when", field("when")),
-        ("forEach", fields.as_ref().and_then(|fields| looping::for_each(fields, report))),
-        ("repeat", fields.as_ref().and_then(|fields| looping::repeat(fields, report))),
+        ("forEach", fields.as_ref().and_then(|fields| flow::for_each(fields, report))),
+        ("repeat", fields.as_ref().and_then(|fields| flow::repeat(fields, report))),
         ("sensitive", sensitive),
         ("compensate", field("compensate").map(|inline| flow::inline(&inline, report))),
         ("notify", own_field("notify").map(|inline| flow::inline(&inline, report))),

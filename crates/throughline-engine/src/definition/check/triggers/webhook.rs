@@ -4,7 +4,7 @@ use http::{HeaderName, Method};
 use throughline_expr::Expr;
 use throughline_protocol::is_identifier;
 
-use super::Settings;
+use super::settings::Settings;
 use crate::syntax::reference::Kind;
 use crate::syntax::{Fields, Layout, Shape, Tree, every, optional};
 use crate::trigger::{Scheme, Verify, Webhook};
