@@ -1,8 +1,8 @@
 //! Users' JSON Schemas, within bounds.
 //!
-//! The validator has no budget of its own. So a schema is weighed before it is compiled, with
-//! every `$ref` written out, and refused if that does not end or comes to too much. A check then
-//! costs at most that weight times the size of the value.
+//! The validator has no budget of its own. So before a schema is compiled, its values are counted
+//! with every `$ref` expanded, and it is refused if that does not end or comes to too many. A check
+//! then costs at most that count, the weight, times the size of the value.
 
 use std::collections::BTreeMap;
 

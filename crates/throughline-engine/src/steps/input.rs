@@ -44,7 +44,7 @@ const QUESTIONS_SCHEMA: &str = "type: array, items: {type: object, required: [id
     additionalProperties: false, properties: {id: {type: string}, question: {type: string}, \
     schema: {type: [object, boolean], description: A JSON Schema}}}";
 
-/// A step that asks nothing in so many words asks its own name.
+/// A step without a question uses its name as the question.
 fn expand(step: &mut ShortStep) {
     let (fields, schema) = (step.fields, step.fields.get("schema"));
     let questions = match fields.at_most_one(&["question", "questions"]) {

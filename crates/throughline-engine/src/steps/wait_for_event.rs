@@ -38,7 +38,7 @@ pub(crate) const TYPE: StepType = StepType {
     compile,
 };
 
-/// A step that names no event waits for one of its own name.
+/// A step that names no event uses its own name as the event's.
 fn expand(step: &mut ShortStep) {
     let fields = step.fields;
     let event = fields.get("event").unwrap_or(step.name).clone();

@@ -93,7 +93,7 @@ impl Schedule {
     /// Searches one period of constant offset after another.
     fn next_from(&self, mut start: jiff::Timestamp) -> Option<jiff::Timestamp> {
         const SECOND: Duration = Duration::from_secs(1);
-        let follows_the_wall = !self.cron.fires_every_hour();
+        let uses_wall_clock = !self.cron.fires_every_hour();
         // The offset a second earlier, so that a change at `start` itself is met like any other.
         let mut settled = start.checked_sub(SECOND).ok()?;
         loop {
@@ -103,11 +103,11 @@ impl Schedule {
             match self.zone.following(settled).next().filter(|change| change.timestamp() <= found) {
                 Some(change) => {
                     (settled, start) = (change.timestamp(), change.timestamp());
-                    if follows_the_wall && wall < change.offset().to_datetime(start) {
+                    if uses_wall_clock && wall < change.offset().to_datetime(start) {
                         return Some(start);
                     }
                 }
-                None if follows_the_wall && self.is_second_pass(wall, offset) => {
+                None if uses_wall_clock && self.is_second_pass(wall, offset) => {
                     start = found.checked_add(SECOND).ok()?;
                 }
                 None => return Some(found),

@@ -86,7 +86,7 @@ pub struct ReplyContext<'a> {
 /// What a reply means for its step.
 pub struct Outcome {
     pub disposition: Disposition,
-    /// How long the other side asked to be left alone.
+    /// How long the server asked the step to wait before another attempt.
     pub retry_after: Option<Duration>,
     /// Cookies and tokens in the reply, which the run masks from here on.
     pub credentials: Vec<String>,

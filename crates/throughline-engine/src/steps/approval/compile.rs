@@ -22,9 +22,9 @@ pub fn compile(node: &NodeConfig, data: &Fields) -> Option<Step> {
     let rejection_policy = data
         .get("rejectionPolicy")
         .and_then(|policy| policy.choice(RejectionPolicy::NAMES, RejectionPolicy::parse, report));
-    if let Some(wish) = data.get("onTimeout").filter(|wish| !wish.is("reject")) {
+    if let Some(action) = data.get("onTimeout").filter(|action| !action.is("reject")) {
         let hint = "route the failure with an `any_failed` edge to go on after a timeout";
-        report.warn(&wish.location, "`onTimeout` has no effect: a timeout always rejects", hint);
+        report.warn(&action.location, "`onTimeout` has no effect: a timeout always rejects", hint);
     }
     let required_if = optional(node.fields.get("requiredIf"), |test| exprs.expression(test));
     let self_approval = node.fields.get("selfApproval");
@@ -53,7 +53,7 @@ pub fn compile(node: &NodeConfig, data: &Fields) -> Option<Step> {
 
 fn voters(node: &NodeConfig, data: &Fields) -> Option<(Option<Param<Approvers>>, Param<Quorum>)> {
     let exprs = &node.exprs;
-    // To OpenWOP an empty list admits anyone. In the short form it is more likely a slip.
+    // To OpenWOP an empty list admits anyone. In the short form it is more likely a mistake.
     let admits_anyone = |list: &Tree| {
         exprs.checker.form == Form::OpenWop
             && matches!(&list.shape, Shape::List(names) if names.is_empty())

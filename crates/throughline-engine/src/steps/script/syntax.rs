@@ -1,4 +1,4 @@
-//! Checks the syntax of a workflow's scripts. The engine holds no JavaScript, so the host lends it a compiler.
+//! Checks the syntax of a workflow's scripts. The engine holds no JavaScript, so the host supplies a compiler.
 
 use crate::syntax::{Location, Report, Tree};
 
@@ -50,7 +50,7 @@ fn compile_one(config: &Tree, compile: CompileScript, report: &Report) -> Option
     }
 }
 
-/// Code that starts below its key is taken for a block, whose lines are the file's. A block's place
+/// Code that starts below its key is taken for a block, whose lines are the file's. A block's position
 /// is that of its first line with anything on it.
 fn location_of_line(tree: &Tree, code: &str, line: usize) -> Location {
     let mut location = tree.location.clone();

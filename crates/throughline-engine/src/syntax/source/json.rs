@@ -1,4 +1,4 @@
-//! Cuts JSON into tokens. The parser checks the syntax and reads each scalar; this only finds out
+//! Splits JSON into tokens. The parser checks the syntax and reads each scalar; this only finds out
 //! where they are.
 
 use throughline_json::{self as json, Error};

@@ -1,4 +1,4 @@
-//! Reads JSON or YAML into a [`Tree`]. Each syntax is first cut into the same tokens.
+//! Reads JSON or YAML into a [`Tree`]. Each syntax is first split into the same tokens.
 
 mod build;
 mod json;

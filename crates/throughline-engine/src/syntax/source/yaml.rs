@@ -1,4 +1,4 @@
-//! Cuts YAML into tokens, and explains the ways in which YAML trips over `{{ … }}`.
+//! Splits YAML into tokens, and explains the ways in which YAML misreads `{{ … }}`.
 
 use std::collections::HashMap;
 use std::ops::Range;
