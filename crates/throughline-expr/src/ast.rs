@@ -101,7 +101,14 @@ impl Node {
                     read(STEPS, Some(id), Some(key));
                     vec![id, key]
                 }
-                of => vec![of, key],
+                of => {
+                    let start = reads.len();
+                    of.collect_reads(reads);
+                    if let Some(read) = reads.get_mut(start).filter(|_| of.is_output_path()) {
+                        read.path.extend(word(Some(key)));
+                    }
+                    vec![key]
+                }
             },
             Self::Slice { of, bounds } => [&**of].into_iter().chain(&**bounds).collect(),
             Self::List(items) => items.iter().collect(),
@@ -123,13 +130,7 @@ impl Node {
         for child in children {
             let start = reads.len();
             child.collect_reads(reads);
-            if let Self::Member { of, key } = self
-                && std::ptr::eq(child, &**of)
-                && of.is_output_path()
-                && let Some(read) = reads.get_mut(start)
-            {
-                read.path.extend(word(Some(key)));
-            }
+
             if self.is_optional_child(child) {
                 reads[start..].iter_mut().for_each(|read| read.is_optional = true);
             }

@@ -16,9 +16,9 @@ pub use self::channel::{Channel, MAX_ENTRIES, Reducer};
 pub use self::node::{
     Collect, Condition, Edge, Loop, Node, Port, Retry, Role, Sensitivity, TriggerRule,
 };
-pub use crate::config::NodeIndex;
+
 use crate::config::OutputPaths;
-pub use crate::config::Schema;
+pub use crate::config::{NodeIndex, Schema};
 use crate::steps::Step;
 use crate::trigger::{Concurrency, DisabledTrigger, Trigger};
 

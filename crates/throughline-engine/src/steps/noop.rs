@@ -21,7 +21,7 @@ pub(crate) const TYPE: StepType = StepType {
 };
 
 #[derive(Debug)]
-pub struct Noop;
+struct Noop;
 
 impl Compute for Noop {
     fn outputs(&self, _: &mut StepContext) -> Result<Object, Failure> {

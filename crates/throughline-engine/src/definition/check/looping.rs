@@ -38,9 +38,7 @@ pub fn collect(exprs: &ExprContext, tree: &Tree, step_type: &StepType) -> Option
             expression.into()
         }
         Shape::Map(_) | Shape::List(_) => exprs.template(tree)?,
-        _ => {
-            return tree.mistyped("an expression", "write one such as `result.body.id`", report);
-        }
+        _ => return tree.mistyped("an expression", "write one such as `result.body.id`", report),
     };
     Some(Box::new(Collect { value, read_later: Vec::new() }))
 }

@@ -37,13 +37,13 @@ fn refinement(graph: &Graph, target: NodeIndex, link: &Link, report: &Report) ->
         }
     }
     let settings = edge.get("loopback").and_then(|settings| LOOPBACK.read(settings, report));
-    let settings = settings.as_ref();
-    settings.and_then(|settings| settings.required("on")?.one_of(&["refine"], report));
-    let max_rounds = settings
-        .and_then(|settings| settings.required("maxIterations")?.count(1..=MAX_ROUNDS, report));
-    let on_exhausted = settings
-        .and_then(|settings| settings.get("onExhausted")?.one_of(&["withdraw", "fail"], report));
-    let history_port = settings.and_then(|settings| settings.get("historyInput")?.label(report));
+    let (get, required) =
+        (|key| settings.as_ref()?.get(key), |key| settings.as_ref()?.required(key));
+    required("on").and_then(|action| action.one_of(&["refine"], report));
+    let max_rounds = required("maxIterations").and_then(|most| most.count(1..=MAX_ROUNDS, report));
+    let on_exhausted =
+        get("onExhausted").and_then(|then| then.one_of(&["withdraw", "fail"], report));
+    let history_port = get("historyInput").and_then(|port| port.label(report));
     let is_between = |node| graph.may_precede(target, node) && graph.may_precede(node, gate);
     let is_inside = |node: &NodeIndex| [target, gate].contains(node) || is_between(*node);
     Refinement {

@@ -111,11 +111,8 @@ pub fn outputs<'a>(metadata: &'a Tree, report: &Report) -> Option<&'a Tree> {
         tag.text(report);
     }
     let own = metadata.get("customProperties")?.get(OWN_PROPERTIES)?;
-    Layout::closed(
-        "Throughline's section",
-        &["outputs", "onFailure", "concurrency", KEEP_APART, FAIL_UNHANDLED],
-    )
-    .read(own, report);
+    let keys = ["outputs", "onFailure", "concurrency", KEEP_APART, FAIL_UNHANDLED];
+    Layout::closed("Throughline's section", &keys).read(own, report);
     own.get("outputs")
 }
 

@@ -12,7 +12,7 @@ use crate::config::Checker;
 use crate::packs::trigger_nodes;
 use crate::plan::Variable;
 use crate::syntax::{Fields, Layout, Report, Tree, every, unsupported};
-use crate::trigger::{DisabledTrigger, Trigger, TriggerKind, TriggerType};
+use crate::trigger::{DisabledTrigger, Trigger, TriggerKind, TriggerType, Webhook};
 
 /// Each trigger is a row that a registration writes, and may be work for every event of its source.
 const MAX_TRIGGERS: usize = 32;
@@ -107,7 +107,7 @@ fn name<'t>(id: &'t Tree, taken: &mut BTreeSet<&'t str>, report: &Report) -> Opt
     Some(name)
 }
 
-/// Refuses a new definition whose triggers would start runs that its author hardly meant.
+/// Refuses a new definition whose triggers would start runs that its author is unlikely to want.
 /// `live` are the triggers that would fire.
 pub fn refuse_unintended_triggers(checker: &Checker, definition: &Tree, live: &[Trigger]) {
     if checker.report.is_stored_revision() || live.is_empty() {
@@ -119,12 +119,10 @@ pub fn refuse_unintended_triggers(checker: &Checker, definition: &Tree, live: &[
         let message = "the workflow is not active, but its triggers would fire";
         checker.report.error(&mark.location, message, hint);
     }
-    let unverified = live.iter().filter(
-        |trigger| matches!(&trigger.kind, TriggerKind::Webhook(hook) if hook.verify.is_none()),
-    );
-    let nodes =
-        unverified.filter_map(|trigger| checker.graph.index_by_id.get(trigger.name.as_str()));
-    for node in nodes.map(|index| checker.graph.nodes[*index].tree) {
+    for trigger in live {
+        let TriggerKind::Webhook(Webhook { verify: None, .. }) = trigger.kind else { continue };
+        let Some(&index) = checker.graph.index_by_id.get(trigger.name.as_str()) else { continue };
+        let node = checker.graph.nodes[index].tree;
         let is_hook = node.has("typeId", "core.trigger.webhook");
         if let Some(config) =
             node.get("config").filter(|config| is_hook && config.get("verify").is_none())
