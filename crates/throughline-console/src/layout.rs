@@ -8,7 +8,6 @@ use throughline_protocol::api::subscriptions::ListSubscriptions;
 use throughline_protocol::{ApiError, ErrorCode, Scope, Timestamp, wire_enum};
 use throughline_service::{Caller, status_of};
 
-use crate::assets;
 use crate::format::encoded;
 use crate::visit::{Visit, render_with_error, root, see_other};
 
@@ -16,7 +15,6 @@ use crate::visit::{Visit, render_with_error, root, see_other};
 pub(crate) struct Layout {
     pub root: String,
     pub now: Timestamp,
-    pub version: &'static str,
     /// Empty without a session, as are the next three.
     pub csrf: String,
     pub name: String,
@@ -55,7 +53,6 @@ impl Layout {
         Self {
             root: root(&visit.service),
             now: visit.now,
-            version: assets::VERSION.as_str(),
             csrf: session.map(|session| visit.service.csrf_token(session)).unwrap_or_default(),
             name: caller.map(|caller| caller.key.name.clone()).unwrap_or_default(),
             scope_label: scope_label.unwrap_or_default(),

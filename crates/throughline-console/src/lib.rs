@@ -89,7 +89,8 @@ where
 {
     move |State(app), request| {
         Box::pin(async move {
-            let (visit, admitted) = Visit::begin(app, request).await;
+            let mut visit = Visit::new(app, request);
+            let admitted = visit.admit().await;
             let error_context = ErrorContext::of(&visit);
             let shown = match admitted {
                 Ok(()) => handle(visit).await,

@@ -29,17 +29,14 @@ pub(crate) struct Visit {
 }
 
 impl Visit {
-    /// Resolves the session, applies the limits and reads the form. The visit is returned even if
-    /// that fails, so that the error page can be rendered.
-    pub async fn begin(app: Arc<App>, request: Request) -> (Self, Result<(), ApiError>) {
+    pub fn new(app: Arc<App>, request: Request) -> Self {
         let service = Arc::clone(&app.service);
         let (request, now) = (ApiRequest::new(request, app), service.world.clock.now());
-        let mut visit = Self { request, service, session: None, form: Form::default(), now };
-        let admitted = visit.admit().await;
-        (visit, admitted)
+        Self { request, service, session: None, form: Form::default(), now }
     }
 
-    async fn admit(&mut self) -> Result<(), ApiError> {
+    /// Resolves the session, applies the limits and reads the form.
+    pub async fn admit(&mut self) -> Result<(), ApiError> {
         self.session = session::resume(self).await?;
 
         // Logout is exempt from the limits, so that a session can always be ended.

@@ -8,7 +8,6 @@ use throughline_json::{Object, Value};
 use throughline_protocol::api::runs::{CreateRun, NewRun};
 use throughline_protocol::api::workflows::{RevisionQuery, Trigger};
 use throughline_protocol::pattern::Pattern;
-
 use throughline_protocol::{ApiError, RunId};
 use throughline_service::runs::StartHeaders;
 use throughline_service::workflows::{WorkflowDetails, WorkflowOverview};

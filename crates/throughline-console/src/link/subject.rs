@@ -43,7 +43,6 @@ impl Subject {
         value.into_iter().for_each(|value| flatten("", value, &mut facts));
         let whole = value.filter(|_| facts.len() > MAX_FACTS).map(Value::to_string);
         facts.truncate(MAX_FACTS);
-
         let fact =
             |(label, value): &(String, String)| (in_written_order(label), in_written_order(value));
         Self {

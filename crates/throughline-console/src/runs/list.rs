@@ -5,7 +5,6 @@ use std::collections::BTreeSet;
 use askama::Template;
 use throughline_protocol::api::PageQuery;
 use throughline_protocol::api::workflows::ListWorkflows;
-
 use throughline_protocol::{ApiError, RunId, RunStatus};
 use throughline_service::runs::{FoundRun, RunSearch};
 

@@ -6,7 +6,6 @@ use throughline_engine::run::Run;
 use throughline_protocol::api::runs::RunEnding;
 use throughline_protocol::api::workflows::GetWorkflowRevision;
 use throughline_protocol::{RunId, RunStatus, Timestamp};
-
 use throughline_service::runs::{LoggedEvent, RunActions};
 
 use super::run_id;
@@ -78,7 +77,6 @@ pub(crate) async fn show(visit: Visit) -> PageResult {
     let listed = plan.order.iter().copied().chain((0..plan.nodes.len()).filter(is_started_inline));
     let listed = Vec::from_iter(listed);
     let selected = selected_step(&visit, run, &listed);
-
     let link = |index: NodeIndex| visit.link_with("step", Some(&plan.nodes[index].id));
     let duration_or_status = |index: NodeIndex| {
         histories[index].duration(end).map_or_else(|| step_status(run, index).to_owned(), duration)

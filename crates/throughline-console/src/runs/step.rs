@@ -6,7 +6,6 @@ use throughline_engine::run::{
     NodeCancelled, NodeCompleted, NodeDispatched, NodeFailed, NodeRetried, NodeSkipped, Run,
 };
 use throughline_protocol::api::runs::NodeStatus;
-
 use throughline_protocol::{EventType, Failure, RunId, Timestamp};
 use throughline_service::approvals::Vote;
 use throughline_service::runs::{LoggedEvent, RunDetails, StepInputs};
@@ -63,9 +62,8 @@ impl<'a> StepPanel<'a> {
         end: Timestamp,
     ) -> Self {
         let run = details.run();
-        let (node, status) = (&run.plan().nodes[index], step_status(run, index));
+        let (node, summary) = (&run.plan().nodes[index], run.node_summary(index));
         let (mut remarks, mut error, mut outputs) = (Vec::new(), None, None);
-        let summary = run.node_summary(index);
         match summary.as_ref().map(|summary| summary.status) {
             Some(NodeStatus::Completed) => {
                 let event = latest::<NodeCompleted>(history, &node.id, EventType::NodeCompleted);
@@ -92,14 +90,13 @@ impl<'a> StepPanel<'a> {
             remarks.extend(summary.round.map(|round| format!("Times sent back: {round}")));
         }
 
-        let attempt_row =
-            |(index, Attempt { started, ended, state }): (usize, &Attempt)| AttemptRow {
-                number: index + 1,
-                status: state,
-                started_at: started.time,
-                duration: duration(ended.map_or(end, |event| event.time).since(started.time)),
-                error: ended.as_ref().map(error_message).unwrap_or_default(),
-            };
+        let attempt_row = |(index, attempt): (usize, &Attempt)| AttemptRow {
+            number: index + 1,
+            status: attempt.status,
+            started_at: attempt.started.time,
+            duration: duration(attempt.ended.map_or(end, |it| it.time).since(attempt.started.time)),
+            error: attempt.ended.as_ref().map(error_message).unwrap_or_default(),
+        };
         let attempts = history.attempts.iter().enumerate().rev().map(attempt_row);
         let newest_first = || history.events.iter().rev();
         let failed_passes = newest_first()
@@ -114,7 +111,7 @@ impl<'a> StepPanel<'a> {
         Self {
             id: &node.id,
             kind: node.step_type.label(),
-            status,
+            status: step_status(run, index),
             remarks,
             error,
             inputs: match details.step_inputs(index) {

@@ -14,13 +14,13 @@ struct Segment {
     from: Timestamp,
     to: Option<Timestamp>,
     /// The step's status while the segment is open, and afterwards the way that it ended.
-    state: &'static str,
+    status: &'static str,
 }
 
 pub(super) struct Attempt<'a> {
     pub started: LoggedEvent<'a>,
     pub ended: Option<LoggedEvent<'a>>,
-    pub state: &'static str,
+    pub status: &'static str,
 }
 
 #[derive(Default)]
@@ -59,18 +59,18 @@ impl<'a> StepHistory<'a> {
         };
         if let Some(segment) = self.segments.last_mut().filter(|last| last.to.is_none()) {
             segment.to = Some(time);
-            if segment.state != "suspended" {
-                segment.state = ending.unwrap_or("completed");
+            if segment.status != "suspended" {
+                segment.status = ending.unwrap_or("completed");
             }
         }
         if let Some(attempt) = self.attempts.last_mut().filter(|last| last.ended.is_none()) {
-            attempt.state = ending.or(next).unwrap_or(attempt.state);
+            attempt.status = ending.or(next).unwrap_or(attempt.status);
             attempt.ended = ending.map(|_| event);
         }
         if event.kind == EventType::NodeStarted.as_str() {
-            self.attempts.push(Attempt { started: event, ended: None, state: "running" });
+            self.attempts.push(Attempt { started: event, ended: None, status: "running" });
         }
-        self.segments.extend(next.map(|state| Segment { from: time, to: None, state }));
+        self.segments.extend(next.map(|status| Segment { from: time, to: None, status }));
     }
 
     /// The time from the step's first start to its last end, or to `end` if it is still running.
@@ -85,13 +85,13 @@ impl<'a> StepHistory<'a> {
         let share = |time: Timestamp| {
             Bar::SCALE * time.millis_since(start) as f64 / end.millis_since(start).max(1) as f64
         };
-        let has_waited = self.segments.iter().any(|segment| segment.state == "suspended");
+        let has_waited = self.segments.iter().any(|segment| segment.status == "suspended");
         let shown = self.segments.iter().filter(|segment| {
-            !has_waited || segment.state == "suspended" || segment.to != Some(segment.from)
+            !has_waited || segment.status == "suspended" || segment.to != Some(segment.from)
         });
         let bar = |segment: &Segment| {
             let (left, right) = (share(segment.from), share(segment.to.unwrap_or(end)));
-            let tone = crate::format::tone(segment.state);
+            let tone = crate::format::tone(segment.status);
             Bar { left, width: (right - left).max(Bar::THINNEST), tone }
         };
         shown.rev().take(MAX_BARS).map(bar).collect()

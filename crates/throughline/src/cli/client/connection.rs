@@ -2,7 +2,6 @@
 //! trying again never does it twice.
 
 use std::cell::Cell;
-
 use std::pin::pin;
 use std::time::{Duration, Instant};
 

@@ -99,17 +99,16 @@ pub fn parse_inputs(
     for text in inputs {
         let (name, value) =
             text.split_once('=').with_context(|| format!("--input {text} must read NAME=VALUE"))?;
-        let json = |rule| json::from_str(value).context(rule);
-        let (name, value) = match (name.strip_suffix(':'), declared(name)) {
-            (Some(name), _) => {
-                (name, json(format!("input `{name}` must be JSON, since it is given with `:=`"))?)
+        let (name, rule) = match (name.strip_suffix(':'), declared(name)) {
+            (Some(name), _) => (name, "JSON, since it is given with `:=`".to_owned()),
+            (_, None | Some(VariableType::String)) => {
+                values.insert(name, value.into());
+                continue;
             }
-            (_, None | Some(VariableType::String)) => (name, value.into()),
-            (_, Some(kind)) => {
-                (name, json(format!("input `{name}` must be of type {kind}, written as JSON"))?)
-            }
+            (_, Some(kind)) => (name, format!("of type {kind}, written as JSON")),
         };
-        values.insert(name, value);
+        let value = json::from_str(value).with_context(|| format!("input `{name}` must be {rule}"));
+        values.insert(name, value?);
     }
     Ok(values)
 }
