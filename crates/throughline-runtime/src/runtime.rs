@@ -16,7 +16,8 @@ use crate::driver::Driver;
 use crate::executors::script::Scripts;
 use crate::scheduler::deadlocks::{self, DeadlockDetector};
 use crate::scheduler::deferred::DeferredQueues;
-use crate::scheduler::{self, TimerSignal, Wakeups};
+use crate::scheduler::timers::{self, TimerSignal};
+use crate::scheduler::{Wakeups, recovery};
 use crate::state::cache::{self, RunCache};
 
 pub(crate) type RunKey = (TenantKey, i64, i64);
@@ -59,7 +60,8 @@ impl Runtime {
             drivers: Mutex::default(),
             last_run_key: Mutex::default(),
         });
-        scheduler::start(&runtime);
+        recovery::start(&runtime);
+        world.tasks.spawn(timers::run(Arc::clone(&runtime)));
         world.tasks.spawn(deadlocks::run(Arc::clone(&runtime)));
         world.tasks.spawn(cache::evict_loop(Arc::clone(&runtime)));
         runtime

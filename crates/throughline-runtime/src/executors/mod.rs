@@ -35,10 +35,7 @@ pub(crate) struct CallContext<'a> {
 pub(crate) async fn execute(request: Request, context: CallContext<'_>) -> Result<Reply, Failure> {
     Ok(match request {
         Request::Http(request) => Reply::Http(http::send(request, context).await?),
-        Request::Script(program) => {
-            let CallContext { scripts, run, timeout, reservation, .. } = context;
-            Reply::Script(Box::pin(scripts.run(run, program, timeout, reservation)).await?)
-        }
+        Request::Script(program) => Reply::Script(Box::pin(script::run(program, context)).await?),
         Request::Ai(request) => Reply::Ai(Box::pin(ai::ask(&request, context)).await.into()),
     })
 }

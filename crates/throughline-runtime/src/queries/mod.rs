@@ -84,10 +84,8 @@ impl Runtime {
         id: &RunId,
         inspect: impl FnOnce(&Run) -> T,
     ) -> Result<Option<T>, StoreError> {
-        match self.world.store.run(tenant, id).await? {
-            Some(row) => self.read(&row, inspect).await,
-            None => Ok(None),
-        }
+        let Some(row) = self.world.store.run(tenant, id).await? else { return Ok(None) };
+        self.read(&row, inspect).await
     }
 
     pub async fn read_log(
@@ -145,9 +143,7 @@ impl Runtime {
         tenant: &Tenant,
         id: &RunId,
     ) -> Result<Option<FoldedRun>, StoreError> {
-        match self.read_log(tenant, id).await? {
-            Some(log) => self.fold(log).await.map(Some),
-            None => Ok(None),
-        }
+        let Some(log) = self.read_log(tenant, id).await? else { return Ok(None) };
+        self.fold(log).await.map(Some)
     }
 }

@@ -10,8 +10,8 @@
 
 pub(crate) mod deadlocks;
 pub(crate) mod deferred;
-mod recovery;
-mod timers;
+pub(crate) mod recovery;
+pub(crate) mod timers;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -22,7 +22,6 @@ use throughline_protocol::{RunId, Timestamp};
 use throughline_store::{RunRow, StoreError, Tenant, TenantKey};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
-pub(crate) use self::timers::TimerSignal;
 use crate::Runtime;
 use crate::driver::Driver;
 use crate::runtime::{RunKey, run_key};
@@ -67,11 +66,6 @@ impl Drop for WakeGuard {
     fn drop(&mut self) {
         self.0.wakeups.0.lock().pending.remove(&self.1);
     }
-}
-
-pub(crate) fn start(runtime: &Arc<Runtime>) {
-    recovery::start(runtime);
-    runtime.world.tasks.spawn(timers::run(Arc::clone(runtime)));
 }
 
 fn class_of(tenant: &Tenant, log_bytes: u64) -> Class {

@@ -9,7 +9,7 @@ use super::{Cause, Cursor, POLL};
 use crate::Runtime;
 use crate::driver::Driver;
 
-pub(super) fn start(runtime: &Arc<Runtime>) {
+pub(crate) fn start(runtime: &Arc<Runtime>) {
     let (tasks, rescan) = (&runtime.world.tasks, Arc::new(Notify::new()));
     if let Some(cluster) = runtime.world.store.cluster() {
         tasks.spawn(handle_signals(Arc::clone(runtime), cluster.signals(), Arc::clone(&rescan)));

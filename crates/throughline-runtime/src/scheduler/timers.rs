@@ -51,7 +51,7 @@ pub(super) async fn due(runtime: &Runtime, after: Cursor, limit: usize) -> Resul
 
 /// Each scan resumes where the last one ended, so a backlog that waits for memory does not delay a
 /// new timer. Once in each [`POLL`], it restarts from the beginning.
-pub(super) async fn run(runtime: Arc<Runtime>) {
+pub(crate) async fn run(runtime: Arc<Runtime>) {
     let (clock, timers) = (runtime.world.clock, &runtime.timers);
     let (mut cursor, mut last_restart) = (Cursor::default(), tokio::time::Instant::now());
     loop {

@@ -56,13 +56,6 @@ pub(crate) fn rows_of(plan: &Plan, now: Timestamp) -> Vec<NewTrigger> {
     plan.triggers.iter().filter_map(row).chain(disabled).collect()
 }
 
-impl Runtime {
-    /// Begins to fire schedules and to read events for their triggers.
-    pub fn start_triggers(self: &Arc<Self>) {
-        self.world.tasks.spawn(poller::run(Arc::clone(self)));
-    }
-}
-
 /// One trigger of one revision.
 struct BoundTrigger {
     runtime: Arc<Runtime>,

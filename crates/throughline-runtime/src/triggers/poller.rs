@@ -11,7 +11,14 @@ use super::BoundTrigger;
 use crate::scheduler::{BATCH, PEER_GRACE, POLL};
 use crate::{Runtime, WorkflowRevision};
 
-pub(super) async fn run(runtime: Arc<Runtime>) {
+impl Runtime {
+    /// Begins to fire schedules and to read events for their triggers.
+    pub fn start_triggers(self: &Arc<Self>) {
+        self.world.tasks.spawn(run(Arc::clone(self)));
+    }
+}
+
+async fn run(runtime: Arc<Runtime>) {
     let world = &runtime.world;
     loop {
         let latest = world.clock.now() + POLL;

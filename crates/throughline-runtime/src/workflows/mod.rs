@@ -168,14 +168,6 @@ impl Workflows {
         self.world.store.revision(tenant, id).await?.ok_or_else(missing)
     }
 
-    pub async fn plan(&self, tenant: &Tenant, id: RevisionId) -> Result<Arc<Plan>, StoreError> {
-        if let Some(plan) = self.plans.get(tenant.key, id) {
-            return Ok(plan);
-        }
-        let stored = self.revision(tenant, id).await?.definition;
-        self.plans.load(tenant.key, id, stored, &self.world).await
-    }
-
     /// A fixture is stored for a tenant when it is first asked for.
     async fn find(
         &self,

@@ -10,9 +10,10 @@ use quick_cache::sync::{Cache, DefaultLifecycle};
 use quick_cache::{OptionsBuilder, Weighter};
 use throughline_engine::definition::{self, Problem};
 use throughline_engine::plan::{Cipher, Plan};
-use throughline_platform::{Vault, World};
-use throughline_store::{RevisionId, StoreError, TenantKey};
+use throughline_platform::Vault;
+use throughline_store::{RevisionId, StoreError, Tenant, TenantKey};
 
+use crate::Workflows;
 use crate::blocking::run_blocking;
 use crate::tokens::SignedLinks;
 
@@ -53,21 +54,22 @@ impl PlanCache {
         Self { plans, compiling: Mutex::default() }
     }
 
-    pub fn get(&self, tenant: TenantKey, id: RevisionId) -> Option<Arc<Plan>> {
-        self.plans.get(&(tenant, id)).map(|(plan, _)| plan)
+    fn get(&self, key: Key) -> Option<Arc<Plan>> {
+        self.plans.get(&key).map(|(plan, _)| plan)
     }
+}
 
-    /// Compiles the definition `stored` and caches the plan, unless another task has done so.
-    pub async fn load(
-        &self,
-        tenant: TenantKey,
-        id: RevisionId,
-        stored: String,
-        world: &World,
-    ) -> Result<Arc<Plan>, StoreError> {
-        let lock = Arc::clone(self.compiling.lock().entry(tenant).or_default());
+impl Workflows {
+    /// The revision's plan, which is compiled unless it is in the cache.
+    pub async fn plan(&self, tenant: &Tenant, id: RevisionId) -> Result<Arc<Plan>, StoreError> {
+        let (Self { plans: cache, world, .. }, key) = (self, (tenant.key, id));
+        if let Some(plan) = cache.get(key) {
+            return Ok(plan);
+        }
+        let stored = self.revision(tenant, id).await?.definition;
+        let lock = Arc::clone(cache.compiling.lock().entry(tenant.key).or_default());
         let guard = lock.lock_owned().await;
-        if let Some(plan) = self.get(tenant, id) {
+        if let Some(plan) = cache.get(key) {
             return Ok(plan);
         }
         let (loaded, _guard) = run_blocking(move || (weighed_plan(&stored), guard)).await?;
@@ -78,7 +80,7 @@ impl PlanCache {
         plan.links = Some(Arc::new(SignedLinks::new(world)));
         plan.cipher = Some(Arc::new(MasterKey(world.vault.clone())));
         let plan = Arc::new(plan);
-        self.plans.insert((tenant, id), (Arc::clone(&plan), bytes));
+        cache.plans.insert(key, (Arc::clone(&plan), bytes));
         Ok(plan)
     }
 }

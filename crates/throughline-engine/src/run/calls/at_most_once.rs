@@ -37,7 +37,6 @@ pub(crate) fn suspend_in_doubt(builder: &mut DecisionBuilder, task: TaskId, caus
 
 pub(crate) fn settle_doubt(
     builder: &mut DecisionBuilder,
-    task: TaskId,
     open: &OpenInterrupt,
     resolution: &Resolution,
 ) -> Result<(), ApiError> {
@@ -48,7 +47,7 @@ pub(crate) fn settle_doubt(
         let choices = OUTCOMES.join(", ");
         return Err(invalid_answer(format!("the answer to `outcome` must be one of: {choices}")));
     };
-    let resolved = interrupts::resolved_by(builder, task, open, resolution);
+    let (task, resolved) = (open.task, open.resolved(Some(resolution)));
     if outcome == "succeeded" {
         interrupts::resume_task(builder, task, resolved, http::declared_outputs(answer("body")));
         return Ok(());

@@ -128,11 +128,8 @@ impl Run {
 
     /// The tasks that have started and not settled. A step with children is represented by those.
     fn active_tasks(&self) -> impl Iterator<Item = (TaskId, &TaskState)> {
-        self.tasks().filter(|(task, task_state)| {
-            !self.is_active_parent(*task)
-                && !task_state.phase.is_settled()
-                && task_state.phase != Phase::Pending
-        })
+        self.tasks()
+            .filter(|(task, state)| state.phase.is_active() && !self.is_active_parent(*task))
     }
 
     /// The run in whose name a task acts: this one, unless the task repeats a call of an earlier

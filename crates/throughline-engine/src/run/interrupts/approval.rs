@@ -67,7 +67,9 @@ pub(crate) fn begin_approval(
             Ok(())
         }
         Start::Ask { mut data } => {
-            super::ask_in_dialect(builder, task, &mut data)?;
+            if let Some(dialect) = builder.plan.nodes[task.node].dialect {
+                builder.in_step(task, |context| dialect.rewrite_question(&mut data, context))?;
+            }
             builder.run.show_rounds(task.node, &mut data);
             let schema = step.resume_schema.as_ref();
             super::suspend(builder, task, InterruptKind::Approval, data, schema)
@@ -77,12 +79,11 @@ pub(crate) fn begin_approval(
 
 pub(crate) fn vote(
     builder: &mut DecisionBuilder,
-    task: TaskId,
     step: &Approval,
     open: &OpenInterrupt,
     resolution: &Resolution,
 ) -> Result<(), ApiError> {
-    let data = &open.request.data;
+    let (task, data) = (open.task, &open.request.data);
     let voter = open.eligible_voter(resolution.by.as_ref())?;
     let Ballot { action, feedback, edited } = Ballot::parse(data, &resolution.value)?;
     check_schema(step.resume_schema.as_ref(), "`resumeValue`", &resolution.value)?;
@@ -109,31 +110,29 @@ pub(crate) fn vote(
     let is_repeat = votes.counted().any(|earlier| *earlier == vote);
     votes.cast(vote.clone());
     if votes.is_decided_by(&vote, quorum_of(data), step.rejection_policy) {
-        let resolved = super::resolved_by(builder, task, open, resolution);
-        decide_approval(builder, task, resolved, &vote, &votes, &data["artifactData"]);
+        decide_approval(builder, open, resolution, &vote, &votes);
     } else if !is_repeat {
         log_vote(builder, task, vote);
     }
     Ok(())
 }
 
-/// Acts on the vote that decides. `value` is what was being decided on.
+/// Acts on the vote that decides.
 fn decide_approval(
     builder: &mut DecisionBuilder,
-    task: TaskId,
-    resolved: InterruptResolved,
+    open: &OpenInterrupt,
+    resolution: &Resolution,
     vote: &Vote,
     votes: &Votes,
-    value: &Value,
 ) {
-    let (plan, is_refine) = (builder.plan.clone(), vote.action == Action::Refine);
+    let (plan, task, is_refine) = (builder.plan.clone(), open.task, vote.action == Action::Refine);
     let resolved = InterruptResolved {
         action: Some(vote.action.to_string()),
         decision: (!is_refine)
             .then(|| if vote.action.accepts() { "granted" } else { "rejected" }.to_owned()),
         refine_feedback: vote.feedback.clone().filter(|_| is_refine),
         edited_artifact_data: vote.edited.clone(),
-        ..resolved
+        ..open.resolved(Some(resolution))
     };
     let refinement = plan.refinement_closed_by(task.node).filter(|_| is_refine);
     let fails = match vote.action {
@@ -149,9 +148,8 @@ fn decide_approval(
         true => votes.combined_feedback(vote),
         false => vote.feedback.clone().unwrap_or_default(),
     };
-    let value = vote.edited.as_ref().unwrap_or(value).clone();
+    let value = vote.edited.as_ref().unwrap_or(&open.request.data["artifactData"]).clone();
     let outputs = outputs(vote.action.as_str(), vote.name(), feedback, value, votes.listed(&[]));
-    let outputs = start::in_dialect(builder, task, outputs);
     match refinement {
         Some(refinement) => refine::send_back(builder, refinement, resolved, outputs),
         None => super::resume_task(builder, task, resolved, outputs),

@@ -79,7 +79,9 @@ pub(crate) fn begin_interrupt(
     step: &Interrupt,
 ) -> Result<(), Failure> {
     let mut data = builder.in_step(task, |context| context.render("data", &step.data))?;
-    ask_in_dialect(builder, task, &mut data)?;
+    if let Some(dialect) = builder.plan.nodes[task.node].dialect {
+        builder.in_step(task, |context| dialect.rewrite_question(&mut data, context))?;
+    }
     // Left unchecked, a correlation of the wrong type would match every event.
     if step.kind == InterruptKind::ExternalEvent && !data["correlation"].is_object() {
         let message = "`correlation` must be an object";
@@ -88,16 +90,6 @@ pub(crate) fn begin_interrupt(
     suspend(builder, task, step.kind, data, step.resume_schema.as_ref())?;
     callbacks::use_early_callback(builder, task);
     Ok(())
-}
-
-/// Lets a node type from one of OpenWOP's packs put its question into `data`.
-fn ask_in_dialect(
-    builder: &mut DecisionBuilder,
-    task: TaskId,
-    data: &mut Value,
-) -> Result<(), Failure> {
-    let Some(dialect) = builder.plan.nodes[task.node].dialect else { return Ok(()) };
-    builder.in_step(task, |context| dialect.rewrite_question(data, context))
 }
 
 /// Whether a rejection or a timeout is an output of the gate, and not its failure.
@@ -146,17 +138,14 @@ pub(crate) fn resolve(
     }
     let plan = builder.plan.clone();
     let step = match &plan.nodes[task.node].step {
-        Step::Approval(approval) => {
-            return approval::vote(builder, task, approval, &open, resolution);
-        }
+        Step::Approval(step) => return approval::vote(builder, step, &open, resolution),
         Step::Interrupt(step) => step,
-        Step::Call(_) => return at_most_once::settle_doubt(builder, task, &open, resolution),
+        Step::Call(_) => return at_most_once::settle_doubt(builder, &open, resolution),
         _ => return Err(ApiError::not_found("the step has no open interrupt")),
     };
     let mut outputs = (step.read_answer)(step, &open.request.data, value)?;
     outputs.insert("resolved_by", by.as_ref().map(|by| &*by.subject_id).into());
-    let resolved = resolved_by(builder, task, &open, resolution);
-    resume_task(builder, task, resolved, start::in_dialect(builder, task, outputs));
+    resume_task(builder, task, open.resolved(Some(resolution)), outputs);
     Ok(())
 }
 
@@ -173,13 +162,13 @@ pub(crate) fn expire_interrupt(builder: &mut DecisionBuilder, task: TaskId) {
         action: Some(TIMEOUT.to_owned()),
         decision: Some("rejected".to_owned()),
         reason: Some("timeout".to_owned()),
-        ..bare_resolution(builder, task, open)
+        ..open.resolved(None)
     };
     if completes_when_refused(builder, task) {
         let value = open.request.data["artifactData"].clone();
         let outputs =
             steps::approval::outputs(TIMEOUT, None, Value::Null, value, open.votes.listed(&[]));
-        return resume_task(builder, task, resolved, start::in_dialect(builder, task, outputs));
+        return resume_task(builder, task, resolved, outputs);
     }
     let failure = Failure::permanent(code, "timeout", message);
     let failure = approval::with_votes(&builder.plan.nodes[task.node], failure, &open.votes);
@@ -194,7 +183,7 @@ pub(crate) fn resume_task(
     outputs: Object,
 ) {
     log_resumption(builder, task, resolved);
-    builder.complete_task(task, outputs);
+    builder.complete_task(task, start::in_dialect(builder, task, outputs));
 }
 
 pub(crate) fn log_resumption(
@@ -207,34 +196,20 @@ pub(crate) fn log_resumption(
     builder.log_at(task, NodeResumed { node_id: builder.node_id(task), interrupt_id });
 }
 
-pub(crate) fn resolved_by(
-    builder: &DecisionBuilder,
-    task: TaskId,
-    open: &OpenInterrupt,
-    resolution: &Resolution,
-) -> InterruptResolved {
-    InterruptResolved {
-        resume_value: Some(resolution.value.clone()),
-        resolved_by: resolution.by.clone(),
-        ..bare_resolution(builder, task, open)
-    }
-}
-
-fn bare_resolution(
-    builder: &DecisionBuilder,
-    task: TaskId,
-    open: &OpenInterrupt,
-) -> InterruptResolved {
-    InterruptResolved {
-        node_id: builder.node_id(task),
-        interrupt_id: open.id.clone(),
-        kind: open.request.kind,
-        resume_value: None,
-        resolved_by: None,
-        action: None,
-        decision: None,
-        reason: None,
-        refine_feedback: None,
-        edited_artifact_data: None,
+impl OpenInterrupt {
+    /// The record of its end, with the answer if there is one.
+    pub(crate) fn resolved(&self, answer: Option<&Resolution>) -> InterruptResolved {
+        InterruptResolved {
+            node_id: self.node_id.clone(),
+            interrupt_id: self.id.clone(),
+            kind: self.request.kind,
+            resume_value: answer.map(|answer| answer.value.clone()),
+            resolved_by: answer.and_then(|answer| answer.by.clone()),
+            action: None,
+            decision: None,
+            reason: None,
+            refine_feedback: None,
+            edited_artifact_data: None,
+        }
     }
 }

@@ -12,6 +12,7 @@ use crate::run::lifecycle::ending;
 use crate::run::log::{
     CallbackRenewed, CapBreached, InterruptResolved, Rearmed, TaskId, WorkflowLoopbackLimit,
 };
+use crate::run::schedule::start;
 use crate::run::state::{NodeState, Phase, Run};
 use crate::steps::approval::Action;
 
@@ -101,6 +102,7 @@ pub(crate) fn send_back(
         round,
         rearmed: refinement.region.iter().map(id).collect(),
     };
+    let outputs = start::in_dialect(builder, gate, outputs);
     if let Err(failure) = builder.complete_node(gate, outputs, Some(marker)) {
         return builder.fail_task(gate, failure);
     }

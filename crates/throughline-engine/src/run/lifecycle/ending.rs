@@ -67,24 +67,20 @@ pub(crate) fn fail_run(builder: &mut DecisionBuilder, error: Failure, node: Opti
     let trigger = node.map_or(UnwindTrigger::CapBreach, |_| UnwindTrigger::NodeFailure);
     let failed_node_id = node.map(|node| builder.node_id(TaskId::step(node)));
     let failed = RunFailed { error, duration_ms: 0, failed_node_id };
-    end_run(builder, trigger, Some(failed), None);
+    end_run(builder, trigger, Ending { unwinds: false, failed: Some(failed), cancelled: None });
 }
 
 pub(crate) fn cancel_run(builder: &mut DecisionBuilder, cancelled: RunCancelled) {
-    end_run(builder, UnwindTrigger::RunCancel, None, Some(cancelled));
+    let ending = Ending { unwinds: false, failed: None, cancelled: Some(cancelled) };
+    end_run(builder, UnwindTrigger::RunCancel, ending);
 }
 
-fn end_run(
-    builder: &mut DecisionBuilder,
-    trigger: UnwindTrigger,
-    failed: Option<RunFailed>,
-    cancelled: Option<RunCancelled>,
-) {
+fn end_run(builder: &mut DecisionBuilder, trigger: UnwindTrigger, mut ending: Ending) {
     if builder.is_ending() {
         return;
     }
     let may_unwind = builder.plan.unwinds_on.contains(&trigger);
-    let mut ending = Ending { unwinds: false, failed, cancelled };
+
     for node in 0..builder.plan.nodes.len() {
         let is_awaited = may_unwind && builder.run.awaits_outcome(node);
         if !is_awaited {
@@ -150,7 +146,7 @@ fn log_end(builder: &mut DecisionBuilder, Ending { failed, cancelled, .. }: Endi
 
 pub(crate) fn cancel_if_started(builder: &mut DecisionBuilder, node: NodeIndex, reason: &str) {
     let (task, phase) = (TaskId::step(node), builder.run.phase(node));
-    if !phase.is_settled() && !matches!(phase, Phase::Pending) {
+    if phase.is_active() {
         let node_id = builder.node_id(task);
         builder.log_at(task, NodeCancelled { node_id, reason: reason.to_owned() });
     }

@@ -267,6 +267,7 @@ impl Run {
             }
             Payload::InterruptRequested(request) => Phase::Suspended(Box::new(OpenInterrupt {
                 id: self.id.interrupt_id(sequence),
+                task,
                 node_id: self.plan.id_of(task).into_owned(),
                 request,
                 masked: None,

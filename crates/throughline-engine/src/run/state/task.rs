@@ -9,7 +9,7 @@ use throughline_protocol::{Failure, RunId, Timestamp};
 use crate::run::children::Children;
 use crate::run::interrupts::votes::{Voter, Votes};
 use crate::run::log::{
-    ChildIndex, Deferred, EarlyCallback, InterruptRequested, Reopened, SideEffect,
+    ChildIndex, Deferred, EarlyCallback, InterruptRequested, Reopened, SideEffect, TaskId,
 };
 use crate::run::loops::state::LoopState;
 
@@ -152,6 +152,11 @@ impl Phase {
         matches!(self, Self::Completed(_) | Self::Failed(_) | Self::Skipped | Self::Cancelled)
     }
 
+    /// Whether the task has started and not settled.
+    pub fn is_active(&self) -> bool {
+        !self.is_settled() && !matches!(self, Self::Pending)
+    }
+
     pub fn outputs(&self) -> Option<&Object> {
         if let Self::Completed(outputs) = self { Some(outputs) } else { None }
     }
@@ -165,6 +170,7 @@ impl Phase {
 #[derive(Clone, Debug, PartialEq)]
 pub struct OpenInterrupt {
     pub id: String,
+    pub(crate) task: TaskId,
     pub(crate) node_id: String,
     pub(crate) request: InterruptRequested,
     /// The request as readers see it, if masking changed it.

@@ -14,13 +14,14 @@ use std::time::Duration;
 use throughline_engine::steps::script::Program;
 use throughline_json::{self as json, Object};
 use throughline_platform::budget::Reservation;
-use throughline_protocol::{ErrorCode, Failure, RunId};
+use throughline_protocol::{ErrorCode, Failure};
 use tokio_util::sync::CancellationToken;
 
 use self::pool::Pool;
 pub use self::sandbox::compile;
 use self::slots::Slots;
 pub use self::worker::{WORKER_COMMAND, serve_as_worker};
+use super::CallContext;
 
 /// Where a host's scripts run. Nothing is started before the first script. Clones share it.
 #[derive(Clone)]
@@ -53,27 +54,6 @@ impl Scripts {
     pub fn inline() -> Self {
         Self(Arc::new(Backend::Inline))
     }
-
-    /// Slots are shared fairly among tenants, and among a tenant's runs. Waiting for a slot does
-    /// not count against `timeout`. Dropping the future stops the script.
-    pub(crate) async fn run(
-        &self,
-        run: &RunId,
-        job: Program,
-        timeout: Duration,
-        reservation: &mut Reservation,
-    ) -> Result<Object, Failure> {
-        let text = match &*self.0 {
-            Backend::Workers(pool) => pool.run(run, &job, timeout, reservation).await,
-            Backend::Threads(slots) => run_on_thread(slots, run, job, timeout, reservation).await,
-            Backend::Inline => {
-                let began = std::time::Instant::now();
-                let outcome = sandbox::run_until(&job, move || began.elapsed() > timeout);
-                if began.elapsed() > timeout { Err(timed_out(timeout)) } else { outcome }
-            }
-        }?;
-        read_output(text)
-    }
 }
 
 impl std::fmt::Debug for Scripts {
@@ -82,13 +62,27 @@ impl std::fmt::Debug for Scripts {
     }
 }
 
+/// Slots are shared fairly among tenants, and among a tenant's runs. Waiting for a slot does not count
+/// against the timeout. Dropping the future stops the script.
+pub(super) async fn run(job: Program, context: CallContext<'_>) -> Result<Object, Failure> {
+    let text = match &*context.scripts.0 {
+        Backend::Workers(pool) => pool.run(&job, context).await,
+        Backend::Threads(slots) => run_on_thread(slots, job, context).await,
+        Backend::Inline => {
+            let (began, timeout) = (std::time::Instant::now(), context.timeout);
+            let outcome = sandbox::run_until(&job, move || began.elapsed() > timeout);
+            if began.elapsed() > timeout { Err(timed_out(timeout)) } else { outcome }
+        }
+    };
+    read_output(text?)
+}
+
 async fn run_on_thread(
     slots: &Slots,
-    run: &RunId,
     job: Program,
-    timeout: Duration,
-    reservation: &mut Reservation,
+    context: CallContext<'_>,
 ) -> Result<String, Failure> {
+    let CallContext { run, timeout, reservation, .. } = context;
     let slot = slots.slow.acquire(run).await;
     let cancelled = CancellationToken::new();
     let _stop_on_drop = cancelled.clone().drop_guard();

@@ -11,14 +11,14 @@ use parking_lot::Mutex;
 use throughline_engine::limits::MAX_OUTPUT_BYTES;
 use throughline_engine::steps::script::Program;
 use throughline_json as json;
-use throughline_platform::budget::Reservation;
-use throughline_protocol::{Failure, RunId};
+use throughline_protocol::Failure;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::process::{Child, ChildStdin, ChildStdout, Command};
 use tokio::time::{Instant, timeout};
 
 use super::slots::Slots;
 use super::{WORKER_COMMAND, reserve_for, timed_out, worker_failed};
+use crate::executors::CallContext;
 
 /// How long a script may hold a quick slot. Most take a hundredth of this.
 const QUICK: Duration = Duration::from_millis(50);
@@ -47,13 +47,8 @@ impl Pool {
     /// killed, and starts again when its turn comes: it has no effects, so nobody can tell.
     ///
     /// Only a worker whose script was quick is used again. Any other may hold much memory.
-    pub async fn run(
-        &self,
-        run: &RunId,
-        job: &Program,
-        limit: Duration,
-        reservation: &mut Reservation,
-    ) -> Result<String, Failure> {
+    pub async fn run(&self, job: &Program, context: CallContext<'_>) -> Result<String, Failure> {
+        let CallContext { run, timeout: limit, reservation, .. } = context;
         let quick_turn = self.slots.quick.acquire(run).await;
         let mut worker = self.worker().await?;
         let process = worker.process.id();
