@@ -13,11 +13,10 @@ use throughline_protocol::api::runs::ChildCounts;
 use throughline_protocol::{Failure, Timestamp};
 
 use crate::plan::NodeIndex;
-use crate::run::decision::DecisionBuilder;
-use crate::run::log::{ChildIndex, ChildStarted, Payload, TaskId};
+use crate::run::log::{ChildIndex, ChildStarted, Payload};
 use crate::run::related::cancellation;
 use crate::run::schedule::start;
-use crate::run::state::{Phase, TaskState};
+use crate::run::{DecisionBuilder, Phase, TaskId, TaskState};
 
 /// The children of one step. Only an active child has a [`TaskState`], and a settled one keeps just
 /// its result or error, so a decision costs the same however many have come before.

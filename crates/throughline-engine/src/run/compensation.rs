@@ -10,13 +10,11 @@ use throughline_protocol::{ErrorCode, Failure, Timestamp};
 
 use crate::plan::{NodeIndex, ORDERING_MODEL, Role};
 use crate::run::calls::side_effects::reason_of;
-use crate::run::decision::DecisionBuilder;
 use crate::run::log::{
     CompensationCompleted, CompensationFailed, CompensationRequested, CompensationStarted, Payload,
-    SideEffect, TaskId,
+    SideEffect,
 };
-use crate::run::schedule;
-use crate::run::state::{Phase, Run};
+use crate::run::{DecisionBuilder, Phase, Run, TaskId, schedule};
 
 /// The failure reasons of a compensation that could not even be attempted.
 const OUTPUTS_MISSING: &str = "outputs-missing";

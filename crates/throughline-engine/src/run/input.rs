@@ -3,10 +3,7 @@
 use throughline_json::Value;
 use throughline_protocol::{DrainPolicy, Failure, Subject};
 
-use crate::run::calls::effect::CallResult;
-use crate::run::interrupts::votes::Voter;
-use crate::run::log::Attempt;
-use crate::run::related::child::ChildRunReport;
+use crate::run::{Attempt, CallResult, ChildRunReport, Voter};
 
 /// Something that happens to a run.
 #[derive(Clone, Debug)]

@@ -83,6 +83,8 @@ pub use self::masking::values::MaskedValues;
 pub use self::related::child::{ChildRunReport, ChildRunRequest, ChildRunStart};
 use self::related::{cancellation, outbox, parent};
 use self::schedule::timers;
+use self::scope::RunScope;
+use self::state::{NodeState, Phase, TaskState};
 pub use self::state::{OpenInterrupt, Run};
 pub use self::view::inspection::Inspection;
 

@@ -8,9 +8,9 @@ use throughline_protocol::{ErrorCode, Failure};
 
 use crate::limits::MAX_OUTPUT_BYTES;
 use crate::plan::{Edge, NodeIndex, Port, Role};
-use crate::run::log::{Identity, TaskId};
+use crate::run::log::Identity;
 use crate::run::schedule::conditions::{Arrival, arrival};
-use crate::run::state::{Phase, Run};
+use crate::run::{Phase, Run, TaskId};
 use crate::steps::api::{RunView, expression_failure};
 
 pub(crate) struct RunScope<'a> {

@@ -6,11 +6,7 @@ use throughline_json::{Value, json};
 use throughline_protocol::{ApiError, ErrorCode, Failure, InterruptKind};
 
 use crate::run::calls::side_effects::{had_no_effect, status_of};
-use crate::run::decision::DecisionBuilder;
-use crate::run::input::Resolution;
-use crate::run::interrupts;
-use crate::run::log::TaskId;
-use crate::run::state::OpenInterrupt;
+use crate::run::{DecisionBuilder, OpenInterrupt, Resolution, TaskId, interrupts};
 use crate::steps::api::invalid_answer;
 use crate::steps::http;
 

@@ -9,8 +9,8 @@ use crate::limits::{CONFLICT_PATIENCE, UNDO_PATIENCE};
 use crate::run::calls::at_most_once;
 use crate::run::calls::retry::log_retry;
 use crate::run::calls::side_effects::reason_of;
-use crate::run::decision::DecisionBuilder;
-use crate::run::log::{NodeRetried, TaskId};
+use crate::run::log::NodeRetried;
+use crate::run::{DecisionBuilder, TaskId};
 
 const KEY_IN_USE: &str = "key-in-use";
 const NOT_THERE_YET: &str = "not-there-yet";

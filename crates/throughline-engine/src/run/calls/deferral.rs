@@ -3,11 +3,9 @@
 
 use throughline_protocol::Timestamp;
 
-use crate::run::decision::{Decision, DecisionBuilder};
-use crate::run::log::{Attempt, Deferred, Dispatched};
-use crate::run::schedule;
+use crate::run::log::{Deferred, Dispatched};
 use crate::run::schedule::start;
-use crate::run::state::{Phase, Run};
+use crate::run::{Attempt, Decision, DecisionBuilder, Phase, Run, schedule};
 
 impl Run {
     /// Defers calls of a decision that is not yet committed. The result must commit with that

@@ -4,8 +4,7 @@ use std::time::Duration;
 
 use throughline_json::Object;
 
-use crate::run::log::Attempt;
-use crate::run::related::child::{ChildRunRequest, ChildRunStart};
+use crate::run::{Attempt, ChildRunRequest, ChildRunStart};
 use crate::steps::{Reply, Request, publish, workflow};
 use crate::trigger::Chain;
 

@@ -20,11 +20,9 @@ use throughline_protocol::{ErrorCode, Failure};
 
 use self::effect::{Call, CallResult, Effect};
 use crate::limits::DEFAULT_CALL_TIMEOUT;
-use crate::run::decision::DecisionBuilder;
-use crate::run::log::{Attempt, ProviderUsage, TaskId};
+use crate::run::log::ProviderUsage;
 use crate::run::related::{budget, parent};
-use crate::run::scope::RunScope;
-use crate::run::state::Run;
+use crate::run::{Attempt, DecisionBuilder, Run, RunScope, TaskId};
 use crate::steps::api::{Disposition, ModelUsage, ReplyContext, StepContext};
 use crate::steps::{Reply, Step};
 

@@ -7,12 +7,10 @@ use std::collections::BTreeMap;
 use throughline_json::{self as json, json};
 use throughline_protocol::{EventId, Failure, Position, Timestamp};
 
-use crate::run::calls::effect::Publication;
-use crate::run::decision::{Decision, DecisionBuilder};
-use crate::run::log::{Attempt, EventPublished, TaskId};
+use crate::run::log::EventPublished;
 use crate::run::masking::sealing::patch;
 use crate::run::schedule::timers;
-use crate::run::state::{Phase, Run};
+use crate::run::{Attempt, Decision, DecisionBuilder, Phase, Publication, Run, TaskId};
 use crate::steps::api::StepContext;
 use crate::steps::publish::{Event, Publish, outputs};
 

@@ -8,8 +8,8 @@ use throughline_protocol::Failure;
 use crate::limits::MAX_RETRY_AFTER;
 use crate::plan::Retry;
 use crate::run::calls::at_most_once::{self, leaves_doubt};
-use crate::run::decision::DecisionBuilder;
-use crate::run::log::{NodeRetried, TaskId, millis};
+use crate::run::log::{NodeRetried, millis};
+use crate::run::{DecisionBuilder, TaskId};
 
 /// Schedules another attempt if the failure, the step's policy and the run's budget allow one,
 /// and fails the step if not.

@@ -9,11 +9,7 @@ use url::Url;
 
 use crate::mask::{LONG_BYTES, Mask, Origin, credentials};
 use crate::plan::Node;
-use crate::run::calls::effect::Effect;
-use crate::run::calls::hosts::HostPattern;
-use crate::run::log::Attempt;
-use crate::run::scope::RunScope;
-use crate::run::state::Run;
+use crate::run::{Attempt, Effect, HostPattern, Run, RunScope};
 use crate::steps::Step;
 use crate::steps::api::StepContext;
 

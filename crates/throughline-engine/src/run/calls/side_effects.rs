@@ -9,9 +9,9 @@ use throughline_json::Value;
 use throughline_protocol::{DrainPolicy, ErrorCode, Failure};
 
 use crate::plan::{Node, NodeIndex, UnwindTrigger};
-use crate::run::log::{NodeFailed, NodeRetried, Payload, SideEffect, TaskId};
+use crate::run::log::{NodeFailed, NodeRetried, Payload, SideEffect};
 use crate::run::loops::results::COLLECT_FAILED;
-use crate::run::state::{Phase, Run};
+use crate::run::{Phase, Run, TaskId};
 use crate::steps::Step;
 
 fn detail<'a>(error: &'a Failure, name: &str) -> Option<&'a Value> {

@@ -2,8 +2,8 @@
 
 use throughline_json::Value;
 
-use crate::run::decision::DecisionBuilder;
-use crate::run::log::{Attempt, OutputChunk, TaskId};
+use crate::run::log::OutputChunk;
+use crate::run::{Attempt, DecisionBuilder, TaskId};
 
 /// The host hands a chunk over again if it does not know whether its commit succeeded. The offset
 /// tells such a repeat from new text.

@@ -3,10 +3,10 @@
 use throughline_json::Value;
 
 use crate::mask::{Revealed, credentials};
-use crate::run::decision::DecisionBuilder;
-use crate::run::log::{NewRecord, Payload, TaskId};
+use crate::run::log::{NewRecord, Payload};
 use crate::run::masking::redact;
-use crate::run::masking::values::{self, MaskedValues};
+use crate::run::masking::values;
+use crate::run::{DecisionBuilder, MaskedValues, TaskId};
 
 /// What a decision knows about masking that is not yet in the log.
 #[derive(Default)]

@@ -15,16 +15,12 @@ use crate::limits::{
     MAX_OUTPUT_BYTES,
 };
 use crate::plan::{Loop, Plan};
-use crate::run::calls::effect::Call;
 use crate::run::lifecycle::ending;
 use crate::run::log::{
-    Attempt, CapBreached, NewRecord, NodeCompleted, NodeFailed, Payload, PrivateOutputs, Rearmed,
-    TaskId,
+    CapBreached, NewRecord, NodeCompleted, NodeFailed, Payload, PrivateOutputs, Rearmed,
 };
 use crate::run::loops::results;
-use crate::run::schedule;
-use crate::run::scope::RunScope;
-use crate::run::state::{Run, TaskState};
+use crate::run::{Attempt, Call, Run, RunScope, TaskId, TaskState, schedule};
 use crate::steps::api::StepContext;
 
 /// What to commit, and what to do after it.

@@ -3,12 +3,9 @@
 
 use throughline_protocol::{ApiError, ErrorCode, EventType, RunId, Timestamp};
 
-use crate::run::decision::DecisionBuilder;
-use crate::run::fork::{Fork, History};
 use crate::run::interrupts::starters;
-use crate::run::lifecycle::create::RunOptions;
-use crate::run::log::{ForkMode, KeysShared, LogRecord, Reopened, RunStarted, TaskId};
-use crate::run::state::Run;
+use crate::run::log::{ForkMode, KeysShared, LogRecord, Reopened, RunStarted};
+use crate::run::{DecisionBuilder, Fork, History, Run, RunOptions, TaskId};
 
 impl<'a> History<'a> {
     /// Gives the error with which [`History::branch`] would refuse this point in the log.

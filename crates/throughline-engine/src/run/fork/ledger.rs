@@ -5,9 +5,8 @@ use std::collections::BTreeMap;
 use throughline_protocol::{Failure, RunId, Timestamp, wire_enum};
 
 use crate::run::calls::side_effects::{had_no_effect, status_of};
-use crate::run::fork::History;
-use crate::run::log::{Attempt, Payload, UnreadableRecord};
-use crate::run::state::Run;
+use crate::run::log::{Payload, UnreadableRecord};
+use crate::run::{Attempt, History, Run};
 
 wire_enum! {
     pub enum EffectState {

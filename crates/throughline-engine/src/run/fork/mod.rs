@@ -12,14 +12,14 @@ use throughline_protocol::{ApiError, ErrorCode, EventType, RunId, Timestamp};
 
 use crate::plan::Plan;
 use crate::run::calls::at_most_once;
-use crate::run::decision::{Decision, DecisionBuilder};
 use crate::run::lifecycle::queue;
 use crate::run::log::{
-    ForkMode, Forked, Identity, LogRecord, NewRecord, Payload, Reopened, RunResumed, TaskId,
+    ForkMode, Forked, Identity, LogRecord, NewRecord, Payload, Reopened, RunResumed,
     UnreadableRecord,
 };
 use crate::run::masking::sealing::Opened;
-use crate::run::state::{NodeState, Pause, Phase, Run, TaskState};
+use crate::run::state::Pause;
+use crate::run::{Decision, DecisionBuilder, NodeState, Phase, Run, TaskId, TaskState};
 
 /// A run with the log that it was folded from.
 pub struct History<'a> {

@@ -13,15 +13,12 @@ use std::collections::{BTreeMap, VecDeque};
 
 use throughline_protocol::{ApiError, ErrorCode, EventType, Failure, RunId, Timestamp};
 
-use crate::run::decision::{Decision, DecisionBuilder};
-use crate::run::fork::{Fork, History};
-use crate::run::input::Input;
 use crate::run::log::{
     ChildStarted, ForkMode, Forked, LogRecord, LoopBegan, Payload, PrivateOutputs, ReplayDiverged,
-    Restarted, RunFailed, TaskId, UnreadableRecord,
+    Restarted, RunFailed, UnreadableRecord,
 };
 use crate::run::schedule::timers;
-use crate::run::state::{Phase, Run};
+use crate::run::{Decision, DecisionBuilder, Fork, History, Input, Phase, Run, TaskId};
 
 /// One difference tends to cause many, so only the first ones are logged.
 const MAX_DIVERGENCES: usize = 100;

@@ -6,17 +6,13 @@ use throughline_expr::Budget;
 use throughline_protocol::{ApiError, EventType, RunId, RunStatus, Timestamp};
 
 use crate::plan::{NodeIndex, Role};
-use crate::run::decision::{Decision, DecisionBuilder};
-use crate::run::fork::ledger::EffectState;
-use crate::run::fork::{Fork, History};
 use crate::run::interrupts::{callbacks, starters};
 use crate::run::lifecycle::create;
-use crate::run::log::{
-    Ending, ForkMode, LogRecord, Payload, Reopened, RetriedAs, SideEffect, TaskId,
-};
-use crate::run::related::child::ChildRunRequest;
+use crate::run::log::{Ending, ForkMode, LogRecord, Payload, Reopened, RetriedAs, SideEffect};
 use crate::run::schedule::is_routed;
-use crate::run::state::{Phase, Run};
+use crate::run::{
+    ChildRunRequest, Decision, DecisionBuilder, EffectState, Fork, History, Phase, Run, TaskId,
+};
 
 /// The run-level events that a retry drops with the ending. In a run that can be retried, a
 /// compensation can only have found that it could undo nothing.

@@ -4,13 +4,11 @@ use throughline_json::{Value, excerpt, json};
 use throughline_protocol::{ApiError, ErrorCode, Failure, InterruptKind, Subject};
 
 use crate::plan::Node;
-use crate::run::decision::DecisionBuilder;
-use crate::run::input::Resolution;
 use crate::run::interrupts::refine;
-use crate::run::interrupts::votes::{Voter, Votes};
-use crate::run::log::{InterruptResolved, LogAppended, TaskId, Vote, VoteRevoked};
+use crate::run::interrupts::votes::Votes;
+use crate::run::log::{InterruptResolved, LogAppended, Vote, VoteRevoked};
 use crate::run::schedule::start;
-use crate::run::state::OpenInterrupt;
+use crate::run::{DecisionBuilder, OpenInterrupt, Resolution, TaskId, Voter};
 use crate::steps::api::check_schema;
 use crate::steps::approval::{Action, Approval, Ballot, Start, outputs};
 

@@ -6,10 +6,8 @@ use throughline_protocol::{ApiError, ErrorCode, InterruptKind, RunId, RunStatus,
 
 use crate::limits::{MAX_EARLY_CALLBACKS, MAX_OUTPUT_BYTES};
 use crate::plan::NodeIndex;
-use crate::run::decision::DecisionBuilder;
-use crate::run::input::{Input, Resolution};
-use crate::run::log::{EarlyCallback, TaskId};
-use crate::run::state::{Phase, Run};
+use crate::run::log::EarlyCallback;
+use crate::run::{DecisionBuilder, Input, Phase, Resolution, Run, TaskId};
 use crate::steps::Step;
 use crate::steps::api::{check_schema, invalid_answer};
 

@@ -14,13 +14,9 @@ use throughline_protocol::{ApiError, ErrorCode, Failure, InterruptKind, Timestam
 use crate::packs::waits::Dialect;
 use crate::plan::Schema;
 use crate::run::calls::at_most_once;
-use crate::run::decision::DecisionBuilder;
-use crate::run::input::Resolution;
-use crate::run::log::{
-    InterruptRequested, InterruptResolved, NodeResumed, NodeSuspended, TaskId, millis,
-};
+use crate::run::log::{InterruptRequested, InterruptResolved, NodeResumed, NodeSuspended, millis};
 use crate::run::schedule::start;
-use crate::run::state::{OpenInterrupt, Phase, Run};
+use crate::run::{DecisionBuilder, OpenInterrupt, Phase, Resolution, Run, TaskId};
 use crate::steps::api::{Interrupt, invalid_answer};
 use crate::steps::{self, Step};
 

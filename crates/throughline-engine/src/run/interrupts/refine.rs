@@ -7,13 +7,12 @@ use throughline_protocol::{ErrorCode, Failure};
 
 use crate::limits::MAX_HISTORY_ENTRY_BYTES;
 use crate::plan::{NodeIndex, Refinement};
-use crate::run::decision::DecisionBuilder;
 use crate::run::lifecycle::ending;
 use crate::run::log::{
-    CallbackRenewed, CapBreached, InterruptResolved, Rearmed, TaskId, WorkflowLoopbackLimit,
+    CallbackRenewed, CapBreached, InterruptResolved, Rearmed, WorkflowLoopbackLimit,
 };
 use crate::run::schedule::start;
-use crate::run::state::{NodeState, Phase, Run};
+use crate::run::{DecisionBuilder, NodeState, Phase, Run, TaskId};
 use crate::steps::approval::Action;
 
 impl Run {

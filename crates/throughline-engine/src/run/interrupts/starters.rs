@@ -3,9 +3,8 @@
 use throughline_protocol::Subject;
 
 use crate::plan::NodeIndex;
-use crate::run::decision::DecisionBuilder;
 use crate::run::log::AlsoStartedBy;
-use crate::run::state::Run;
+use crate::run::{DecisionBuilder, Run};
 use crate::steps::Step;
 
 impl Run {

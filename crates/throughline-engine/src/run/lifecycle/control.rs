@@ -4,12 +4,10 @@ use throughline_protocol::{ApiError, DrainPolicy, ErrorCode, Failure, RunId, Run
 
 use crate::limits::MAX_LOST_CALLS;
 use crate::run::calls::at_most_once;
-use crate::run::decision::DecisionBuilder;
 use crate::run::lifecycle::ending;
-use crate::run::log::{
-    Attempt, CallLost, Draining, RunCancelled, RunPaused, RunResumed, WorkflowRestored,
-};
-use crate::run::state::{Pause, Phase, Run};
+use crate::run::log::{CallLost, Draining, RunCancelled, RunPaused, RunResumed, WorkflowRestored};
+use crate::run::state::Pause;
+use crate::run::{Attempt, DecisionBuilder, Phase, Run};
 
 pub(crate) const PARENT_CANCELLED: &str = "parent-cancelled";
 

@@ -9,12 +9,10 @@ use throughline_protocol::{ApiError, ErrorCode, Failure, Owner, RunId, Timestamp
 
 use crate::limits::{MAX_REQUEST_BYTES, MAX_TAG_CHARS, MAX_TAGS};
 use crate::plan::{Plan, Variable};
-use crate::run::decision::{Decision, DecisionBuilder};
 use crate::run::lifecycle::configurable::checked_configurable;
 use crate::run::lifecycle::queue;
 use crate::run::log::{Configured, RunStarted, Scoped, Unstartable, Vars};
-use crate::run::masking::values::MaskedValues;
-use crate::run::state::Run;
+use crate::run::{Decision, DecisionBuilder, MaskedValues, Run};
 
 #[derive(Clone, Debug, Default)]
 pub struct RunOptions {

@@ -5,12 +5,12 @@ use throughline_protocol::Failure;
 
 use crate::limits::LOG_TOO_LARGE;
 use crate::plan::{NodeIndex, UnwindTrigger};
-use crate::run::decision::DecisionBuilder;
 use crate::run::lifecycle::control;
-use crate::run::log::{Ending, NodeCancelled, RunCancelled, RunFailed, TaskId};
+use crate::run::log::{Ending, NodeCancelled, RunCancelled, RunFailed};
 use crate::run::related::cancellation;
-use crate::run::state::{Phase, Run, TaskState};
-use crate::run::{children, compensation, schedule};
+use crate::run::{
+    DecisionBuilder, Phase, Run, TaskId, TaskState, children, compensation, schedule,
+};
 
 impl Run {
     /// Whether the run has failed or been cancelled, and has work to do before its terminal event.

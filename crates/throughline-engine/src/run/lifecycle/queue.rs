@@ -5,11 +5,9 @@
 use throughline_protocol::{ApiError, ErrorCode, Failure, Timestamp};
 
 use crate::param::Text;
-use crate::run::decision::DecisionBuilder;
 use crate::run::lifecycle::ending;
 use crate::run::log::{Admitted, Queued};
-use crate::run::scope::RunScope;
-use crate::run::state::{NodeState, Phase, Run};
+use crate::run::{DecisionBuilder, NodeState, Phase, Run, RunScope};
 
 const MAX_KEY_BYTES: usize = 1024;
 

@@ -13,10 +13,9 @@ use self::state::LoopState;
 use crate::limits::{MAX_LOOP_BYTES, MAX_PASSES};
 use crate::plan::{Loop, Node, NodeIndex};
 use crate::run::children::{self, Children};
-use crate::run::decision::{DecisionBuilder, check_size};
-use crate::run::log::{ChildIndex, LoopBegan, TaskId};
-use crate::run::scope::RunScope;
-use crate::run::state::{NodeState, Run};
+use crate::run::decision::check_size;
+use crate::run::log::{ChildIndex, LoopBegan};
+use crate::run::{DecisionBuilder, NodeState, Run, RunScope, TaskId};
 use crate::steps::api::expression_failure;
 
 /// Items up to this size are logged whole. Larger ones are logged as a reference to where the log

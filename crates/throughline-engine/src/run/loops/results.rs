@@ -8,10 +8,8 @@ use throughline_protocol::{ApiError, ErrorCode, Failure};
 
 use crate::limits::MAX_OUTPUT_BYTES;
 use crate::plan::{Collect, Loop, NodeIndex};
-use crate::run::decision::DecisionBuilder;
-use crate::run::log::{ChildCompleted, PrivateOutputs, TaskId};
-use crate::run::scope::RunScope;
-use crate::run::state::{Phase, Run};
+use crate::run::log::{ChildCompleted, PrivateOutputs};
+use crate::run::{DecisionBuilder, Phase, Run, RunScope, TaskId};
 
 /// The failure reason of a pass that had its effect, and then failed in `collect`.
 pub(crate) const COLLECT_FAILED: &str = "collect";

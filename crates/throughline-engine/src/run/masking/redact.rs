@@ -6,8 +6,8 @@ use throughline_protocol::Failure;
 use throughline_protocol::text::REDACTED;
 
 use crate::mask::{Revealed, View};
-use crate::run::log::{Payload, TaskId};
-use crate::run::state::{Phase, Run};
+use crate::run::log::Payload;
+use crate::run::{Phase, Run, TaskId};
 use crate::steps::Step;
 
 /// The members of an interrupt's `data` that are needed to answer it. The workflow's author wrote

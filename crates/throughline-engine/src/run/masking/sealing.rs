@@ -5,8 +5,8 @@ use serde::{Deserialize, Serialize};
 use throughline_json::{self as json, Object, Str, Value, json};
 
 use crate::plan::Plan;
+use crate::run::MaskedValues;
 use crate::run::log::{NodeCompleted, Payload, RunCompleted, UnreadableRecord};
-use crate::run::masking::values::MaskedValues;
 
 /// The plaintext of a sealed part. This is a stored format.
 #[derive(Default, Serialize, Deserialize)]

@@ -10,11 +10,9 @@ use throughline_protocol::{RunId, Timestamp};
 
 use crate::mask::{LONG_BYTES, Mask, Origin, View};
 use crate::plan::{Node, Role};
-use crate::run::calls::secrets::Secret;
-use crate::run::decision::{Decision, DecisionBuilder};
-use crate::run::log::{Payload, SecretsRead, TaskId};
+use crate::run::log::{Payload, SecretsRead};
 use crate::run::masking::redact::redact_quotes;
-use crate::run::state::Run;
+use crate::run::{Decision, DecisionBuilder, Run, Secret, TaskId};
 use crate::steps::api::EffectClass;
 use crate::steps::{CallStep, Step};
 

@@ -12,9 +12,8 @@ use throughline_protocol::{ApiError, ErrorCode, Failure, RunId, Spending, Timest
 
 use crate::limits::MAX_NODE_EXECUTIONS;
 use crate::plan::Plan;
-use crate::run::decision::{Decision, DecisionBuilder};
-use crate::run::log::{CapBreached, SpentElsewhere, TaskId};
-use crate::run::state::Run;
+use crate::run::log::{CapBreached, SpentElsewhere};
+use crate::run::{Decision, DecisionBuilder, Run, TaskId};
 use crate::steps::ai;
 
 const TOKENS_BREACH: &str = "budget-tokens";

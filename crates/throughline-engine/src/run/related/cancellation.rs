@@ -2,10 +2,9 @@
 //! that run's report, since the run may have completed first, or done a part of its work.
 
 use crate::plan::{Node, NodeIndex, Plan};
-use crate::run::decision::DecisionBuilder;
 use crate::run::lifecycle::control;
-use crate::run::log::{CancelRequested, ReportRequested, SideEffect, TaskId};
-use crate::run::state::{Phase, Run};
+use crate::run::log::{CancelRequested, ReportRequested, SideEffect};
+use crate::run::{DecisionBuilder, Phase, Run, TaskId};
 use crate::steps::Step;
 use crate::steps::api::EffectClass;
 

@@ -7,13 +7,11 @@ use throughline_json::{self as json, Object, Value};
 use throughline_protocol::{ApiError, Failure, Owner, RunId, RunStatus, Timestamp};
 
 use crate::plan::Plan;
-use crate::run::decision::{Decision, DecisionBuilder};
 use crate::run::interrupts::starters;
-use crate::run::lifecycle::create::{self, RunOptions};
+use crate::run::lifecycle::create;
 use crate::run::log::{Configured, ParentLink, SideEffect};
-use crate::run::masking::values::MaskedValues;
 use crate::run::related::budget::check_model_options;
-use crate::run::state::Run;
+use crate::run::{Decision, DecisionBuilder, MaskedValues, Run, RunOptions};
 use crate::trigger::Chain;
 
 /// The run that a `workflow` step asks for.

@@ -15,8 +15,8 @@ use std::collections::BTreeSet;
 use throughline_protocol::{RunId, Spending, Timestamp};
 
 use self::outbox::Outbox;
-use crate::run::log::{ForkMode, Forked, ParentLink, Payload, RunCompleted, Scoped, TaskId};
-use crate::run::state::Run;
+use crate::run::log::{ForkMode, Forked, ParentLink, Payload, RunCompleted, Scoped};
+use crate::run::{Run, TaskId};
 use crate::trigger::Chain;
 
 #[derive(Debug, Default, PartialEq)]

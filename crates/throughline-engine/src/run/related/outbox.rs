@@ -3,11 +3,9 @@
 
 use throughline_protocol::RunId;
 
-use crate::run::decision::DecisionBuilder;
-use crate::run::input::Input;
 use crate::run::lifecycle::control::PARENT_CANCELLED;
-use crate::run::log::{OutboxDelivered, Payload, TaskId};
-use crate::run::state::{Phase, Run};
+use crate::run::log::{OutboxDelivered, Payload};
+use crate::run::{DecisionBuilder, Input, Phase, Run, TaskId};
 use crate::steps::Step;
 
 #[derive(Debug, Default, PartialEq)]

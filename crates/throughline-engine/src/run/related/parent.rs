@@ -5,13 +5,11 @@ use throughline_json::{self as json, Object, Value};
 use throughline_protocol::{ErrorCode, Failure, RunId, RunStatus};
 
 use crate::limits::MAX_CHILD_DEPTH;
-use crate::run::decision::DecisionBuilder;
-use crate::run::log::{
-    Attempt, ChildRunEnded, NodeDispatched, ParentLink, TaskId, VariableChanged,
-};
-use crate::run::related::child::{ChildRunReport, ChildRunRequest, ChildRunStart};
+use crate::run::log::{ChildRunEnded, NodeDispatched, ParentLink, VariableChanged};
 use crate::run::related::{budget, cancellation};
-use crate::run::state::{Phase, Run};
+use crate::run::{
+    Attempt, ChildRunReport, ChildRunRequest, ChildRunStart, DecisionBuilder, Phase, Run, TaskId,
+};
 use crate::steps::Step;
 use crate::steps::api::StepContext;
 use crate::steps::workflow::Workflow;

@@ -6,7 +6,7 @@ use throughline_protocol::Failure;
 
 use crate::packs::flow::descend;
 use crate::plan::{Condition, Edge};
-use crate::run::scope::RunScope;
+use crate::run::RunScope;
 use crate::steps::api::expression_failure;
 
 #[derive(Clone, Copy, Debug, PartialEq)]

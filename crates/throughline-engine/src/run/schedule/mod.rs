@@ -10,12 +10,9 @@ use throughline_protocol::{ErrorCode, Failure};
 
 use self::conditions::{Arrival, arrival};
 use crate::plan::{Node, NodeIndex, TriggerRule};
-use crate::run::decision::DecisionBuilder;
 use crate::run::lifecycle::{control, ending};
-use crate::run::log::{CapBreached, ConditionFailed, NodeSkipped, NodeStarted, TaskId};
-use crate::run::loops;
-use crate::run::scope::RunScope;
-use crate::run::state::{Phase, Run};
+use crate::run::log::{CapBreached, ConditionFailed, NodeSkipped, NodeStarted};
+use crate::run::{DecisionBuilder, Phase, Run, RunScope, TaskId, loops};
 use crate::steps::api::expression_failure;
 
 enum Readiness {

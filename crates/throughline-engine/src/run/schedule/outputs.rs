@@ -5,11 +5,9 @@ use throughline_json::{self as json, Object};
 use throughline_protocol::Failure;
 
 use crate::plan::NodeIndex;
-use crate::run::decision::DecisionBuilder;
 use crate::run::lifecycle::ending;
 use crate::run::log::RunCompleted;
-use crate::run::scope::RunScope;
-use crate::run::state::{Phase, Run};
+use crate::run::{DecisionBuilder, Phase, Run, RunScope};
 use crate::steps::api::expression_failure;
 
 pub(super) fn complete_run(builder: &mut DecisionBuilder) {

@@ -3,11 +3,9 @@
 use throughline_json::{self as json, Object, Value};
 use throughline_protocol::{ErrorCode, Failure, Timestamp};
 
-use crate::run::decision::DecisionBuilder;
 use crate::run::interrupts::approval;
-use crate::run::log::{ChannelWritten, SleepSet, TaskId};
-use crate::run::state::Run;
-use crate::run::{calls, interrupts};
+use crate::run::log::{ChannelWritten, SleepSet};
+use crate::run::{DecisionBuilder, Run, TaskId, calls, interrupts};
 use crate::steps::Step;
 use crate::steps::sleep::{self, Sleep};
 use crate::steps::write::Write;

@@ -4,12 +4,10 @@ use std::time::Duration;
 
 use throughline_protocol::{ErrorCode, Timestamp};
 
-use crate::run::decision::DecisionBuilder;
-use crate::run::interrupts;
-use crate::run::log::{CapBreached, TaskId, millis};
+use crate::run::log::{CapBreached, millis};
 use crate::run::related::parent;
 use crate::run::schedule::start;
-use crate::run::state::{Phase, Run, TaskState};
+use crate::run::{DecisionBuilder, Phase, Run, TaskId, TaskState, interrupts};
 
 impl Run {
     /// The shortest of the workflow's timeout, the run's own, and what its tree has left.

@@ -12,14 +12,14 @@ use crate::run::interrupts::refine;
 use crate::run::interrupts::votes::Votes;
 use crate::run::lifecycle::create::with_defaults;
 use crate::run::lifecycle::queue::{self, QueueEntry};
-use crate::run::log::{ChildIndex, Payload, TaskId, UnreadableRecord, VariableChanged};
+use crate::run::log::{ChildIndex, Payload, UnreadableRecord, VariableChanged};
 use crate::run::loops::state::LoopState;
 use crate::run::masking::sealing::Opened;
 use crate::run::masking::{redact, values};
 use crate::run::related::outbox;
 use crate::run::schedule::start;
-use crate::run::state::{End, OpenInterrupt, Pause, Phase, Run};
-use crate::run::{compensation, fork};
+use crate::run::state::{End, Pause};
+use crate::run::{OpenInterrupt, Phase, Run, TaskId, compensation, fork};
 
 /// What a child's record counts for in the log's size beside its payload, which can be empty.
 const CHILD_RECORD_BYTES: usize = 32;

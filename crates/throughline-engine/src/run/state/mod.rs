@@ -13,11 +13,11 @@ pub use self::task::OpenInterrupt;
 pub(crate) use self::task::{NodeState, Phase, TaskState};
 use crate::mask::Mask;
 use crate::plan::{NodeIndex, Plan};
-use crate::run::calls::secrets::Secret;
 use crate::run::compensation::Compensation;
 use crate::run::lifecycle::queue::QueueEntry;
-use crate::run::log::{Attempt, Draining, Ending, RunStarted, TaskId};
+use crate::run::log::{Draining, Ending, RunStarted};
 use crate::run::related::Lineage;
+use crate::run::{Attempt, Secret, TaskId};
 
 /// One run of a workflow, as folded from its log.
 #[derive(Debug)]

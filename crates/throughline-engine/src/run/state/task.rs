@@ -7,11 +7,12 @@ use throughline_json::{Object, Value};
 use throughline_protocol::{Failure, RunId, Timestamp};
 
 use crate::run::children::Children;
-use crate::run::interrupts::votes::{Voter, Votes};
+use crate::run::interrupts::votes::Votes;
 use crate::run::log::{
-    ChildIndex, Deferred, EarlyCallback, InterruptRequested, Reopened, SideEffect, TaskId,
+    ChildIndex, Deferred, EarlyCallback, InterruptRequested, Reopened, SideEffect,
 };
 use crate::run::loops::state::LoopState;
+use crate::run::{TaskId, Voter};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct NodeState {

@@ -10,9 +10,8 @@ use throughline_json::{Object, Str, Value};
 use throughline_protocol::{RunId, Timestamp};
 
 use crate::plan::{NodeIndex, Plan, Port};
-use crate::run::log::{PrivateOutputs, TaskId, UnreadableRecord};
-use crate::run::scope::RunScope;
-use crate::run::state::Run;
+use crate::run::log::{PrivateOutputs, UnreadableRecord};
+use crate::run::{Run, RunScope, TaskId};
 use crate::steps::api::RunView;
 
 /// An expression that reads anything else, such as a secret, a link or a loop's item, is shown as

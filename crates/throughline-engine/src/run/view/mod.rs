@@ -9,7 +9,8 @@ use throughline_protocol::api::runs::{NodeStatus, NodeSummary, Snapshot};
 use throughline_protocol::{Failure, RunEvent, RunStatus};
 
 use crate::plan::{NodeIndex, Role};
-use crate::run::state::{Phase, Run, State};
+use crate::run::state::State;
+use crate::run::{Phase, Run};
 
 impl Run {
     /// `None` for an inline step, such as a compensation, that has not started.
