@@ -42,16 +42,18 @@ impl Retention {
     /// Starts a task for each retention period, so that a long sweep of one kind delays no other.
     pub fn start(self, world: &World) {
         use Expiring::*;
-        world.tasks.spawn(sweep_feeds_loop(world.clone(), self.events));
+        let (tasks, name) = (&world.tasks, "a sweep of old data");
+        tasks.supervise(name, world.clone(), move |world| sweep_feeds_loop(world, self.events));
         for (period, kinds) in [
             (self.attempts, &[Attempts, Gaps, EndedSubscriptions][..]),
             (self.runs, &[EndedRuns, ErasedFirings]),
             (IDEMPOTENCY_RETENTION, &[IdempotencyRecords]),
         ] {
-            world.tasks.spawn(sweep_rows_loop(world.clone(), period, kinds));
+            tasks
+                .supervise(name, world.clone(), move |world| sweep_rows_loop(world, period, kinds));
         }
         let shortest = self.events.min(self.attempts).min(self.runs);
-        world.tasks.spawn(reclaim_space_loop(world.clone(), shortest));
+        tasks.supervise(name, world.clone(), move |world| reclaim_space_loop(world, shortest));
     }
 }
 

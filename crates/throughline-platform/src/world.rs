@@ -11,6 +11,7 @@ use throughline_protocol::eep::Publisher;
 use throughline_protocol::{EventId, Timestamp};
 use throughline_store::{
     Change, CommitError, Committed, IdempotencyRecord, Store, StoreError, Tenant, Write,
+    catch_panic,
 };
 use tokio::task::JoinHandle;
 use tokio::time::Instant;
@@ -147,6 +148,28 @@ impl Tasks {
         work: impl Future<Output = T> + Send + 'static,
     ) -> JoinHandle<Option<T>> {
         self.tracker.spawn(self.until_stopped(work))
+    }
+
+    /// Spawns `start(state)`. If that panics, it is logged and started again. The pause before a
+    /// restart doubles while the task keeps failing, so that it does not spin.
+    pub fn supervise<S: Clone + Send + 'static, F: Future<Output = ()> + Send>(
+        &self,
+        name: &'static str,
+        state: S,
+        start: impl Fn(S) -> F + Send + 'static,
+    ) {
+        const FIRST_PAUSE: Duration = Duration::from_secs(1);
+        const LONGEST_PAUSE: Duration = Duration::from_secs(60);
+        self.spawn(async move {
+            let (mut pause, mut began) = (FIRST_PAUSE, Instant::now());
+            while catch_panic(name, start(state.clone())).await.is_err() {
+                if began.elapsed() > LONGEST_PAUSE {
+                    pause = FIRST_PAUSE;
+                }
+                tokio::time::sleep(pause).await;
+                (pause, began) = (LONGEST_PAUSE.min(pause * 2), Instant::now());
+            }
+        });
     }
 
     /// Cancels `work` when the host stops, without spawning it.

@@ -54,8 +54,11 @@ impl Feed {
             read_slots: Pool::new(READ_SLOTS * SLOT_WEIGHT, SLOT_WEIGHT, usize::MAX),
         };
         world.store.listen(Arc::clone(&feed.fanout) as _);
-        world.tasks.spawn(feed.clone().poll_heads());
-        world.tasks.spawn(feed.clone().spawn_backfills(world.tasks.clone()));
+        let tasks = world.tasks.clone();
+        world.tasks.supervise("the feed's polling", feed.clone(), Self::poll_heads);
+        world.tasks.supervise("the feed's backfills", feed.clone(), move |feed| {
+            feed.spawn_backfills(tasks.clone())
+        });
         feed
     }
 
@@ -147,7 +150,9 @@ impl Feed {
     async fn spawn_backfills(self, tasks: Tasks) {
         loop {
             let (tenant, range) = self.fanout.next_backfill().await;
-            tasks.spawn(self.clone().backfill(tenant, range));
+            tasks.supervise("a backfill", self.clone(), move |feed| {
+                feed.backfill(tenant.clone(), range)
+            });
         }
     }
 

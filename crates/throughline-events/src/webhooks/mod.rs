@@ -20,7 +20,7 @@ mod worker;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::Duration;
 
 use parking_lot::Mutex;
@@ -29,10 +29,10 @@ use throughline_platform::world::Backoff;
 use throughline_protocol::SubscriptionId;
 pub use throughline_protocol::{StatusReason as Reason, SubscriptionStatus as Status};
 use throughline_store::{
-    CommitError, Gap, IdempotencyRecord, NewEvent, Signal, StoreError, SubscriptionFilter,
+    Cluster, CommitError, Gap, IdempotencyRecord, NewEvent, Signal, StoreError, SubscriptionFilter,
     SubscriptionWrite, Tenant, Write,
 };
-use tokio::sync::{broadcast, watch};
+use tokio::sync::watch;
 
 pub use self::filter::Filter;
 pub use self::lag::DeliveryLag;
@@ -54,6 +54,7 @@ pub struct Webhooks {
     workers: Mutex<BTreeMap<SubscriptionId, WorkerHandle>>,
     /// How many runs this process has erased.
     erasures: AtomicU64,
+    has_handled_signals: AtomicBool,
 }
 
 struct WorkerHandle {
@@ -80,13 +81,13 @@ impl Webhooks {
             schedule,
             workers: Mutex::default(),
             erasures: AtomicU64::default(),
+            has_handled_signals: AtomicBool::default(),
         });
+        let (name, this) = ("the starting of delivery workers", Arc::clone(&webhooks));
         match world.store.cluster() {
-            None => world.tasks.spawn(Arc::clone(&webhooks).start_workers()),
-            Some(cluster) => {
-                world.tasks.spawn(Arc::clone(&webhooks).handle_signals(cluster.signals()))
-            }
-        };
+            None => world.tasks.supervise(name, this, Self::start_workers),
+            Some(_) => world.tasks.supervise(name, this, Self::handle_signals),
+        }
         webhooks
     }
 
@@ -146,16 +147,19 @@ impl Webhooks {
         let open = || {
             let (sender, changes) = watch::channel(());
             let gauge = Arc::default();
-            let worker =
-                Arc::clone(self).supervise_worker(tenant.clone(), id, changes, Arc::clone(&gauge));
-            self.world.tasks.spawn(worker);
+            let state = (Arc::clone(self), tenant.clone(), changes, Arc::clone(&gauge));
+            self.world.tasks.supervise(
+                "a delivery worker",
+                state,
+                move |(this, tenant, changes, gauge)| this.run_worker(tenant, id, changes, gauge),
+            );
             WorkerHandle { changes: sender, gauge }
         };
         workers.entry(id).or_insert_with(open).changes.send_replace(());
     }
 
     /// Runs a worker, and restarts it if a notification arrived while it was exiting.
-    async fn supervise_worker(
+    async fn run_worker(
         self: Arc<Self>,
         tenant: Tenant,
         id: SubscriptionId,
@@ -172,8 +176,11 @@ impl Webhooks {
         }
     }
 
-    async fn handle_signals(self: Arc<Self>, mut signals: broadcast::Receiver<Signal>) {
-        let mut signal = Some(Signal::LookForWork);
+    async fn handle_signals(self: Arc<Self>) {
+        let Some(mut signals) = self.world.store.cluster().map(Cluster::signals) else { return };
+        // After a restart of this task, signals have been lost.
+        let is_restart = self.has_handled_signals.swap(true, Ordering::Relaxed);
+        let mut signal = Some(if is_restart { Signal::Resync } else { Signal::LookForWork });
         while let Some(current) = signal {
             match current {
                 Signal::Subscription(tenant, id) => self.notify_worker(&tenant, id),

@@ -7,6 +7,7 @@ use http::header::CONTENT_TYPE;
 use http::{HeaderMap, HeaderValue, Method};
 use throughline_json::{Value, json};
 use throughline_protocol::Timestamp;
+use throughline_store::catch_panic;
 use tokio::sync::mpsc;
 use tokio::task::JoinHandle;
 use tokio::time::timeout;
@@ -59,7 +60,8 @@ impl Exporter {
                     (true, false) => continue,
                     (false, _) => {}
                 }
-                let sent = collector.send(&egress, &batch).await;
+                let sent = catch_panic("an export of spans", collector.send(&egress, &batch)).await;
+                let sent = sent.unwrap_or_else(|_| Err("the export was interrupted".to_owned()));
                 if let Err(cause) = &sent {
                     counts.metrics.spans_dropped.inc_by(batch.len() as u64);
                     if !is_failing {

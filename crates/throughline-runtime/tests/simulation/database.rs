@@ -24,6 +24,9 @@ pub trait Observer: Send + Sync {
     fn answered(&self, call: &RecordedCall);
 }
 
+/// Is called with each operation's name before it takes effect, and may fail it or panic.
+pub type Interceptor = Box<dyn FnMut(&str) -> Result<()> + Send>;
+
 pub struct Database {
     /// The store itself, which a test can read without faults.
     pub store: SqliteStore,
@@ -37,6 +40,7 @@ pub struct Database {
     pub latency: AtomicU64,
     /// How often each operation has been asked for.
     pub calls: Mutex<BTreeMap<&'static str, usize>>,
+    pub interceptor: Mutex<Option<Interceptor>>,
     pub observer: OnceLock<Arc<dyn Observer>>,
     pub recorder: Arc<Recorder>,
     pub rng: Rng,
@@ -77,6 +81,7 @@ impl Database {
             notification_loss,
             latency,
             calls,
+            interceptor: Mutex::default(),
             observer,
             recorder,
             rng,

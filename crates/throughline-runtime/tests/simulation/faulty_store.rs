@@ -80,6 +80,7 @@ impl FaultyStore {
             self.operations.fetch_add(1, Relaxed) < MAX_OPERATIONS,
             "a node spins on the store"
         );
+        self.db.interceptor.lock().as_mut().map_or(Ok(()), |intercept| intercept(operation))?;
         if let millis @ 1.. = self.db.latency.load(Relaxed) {
             sleep(Duration::from_millis(millis)).await;
         }

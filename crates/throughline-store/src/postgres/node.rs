@@ -22,6 +22,7 @@ use super::database::{CONNECT_TIMEOUT, args};
 use super::{Address, PostgresStore, Shared, schema, tls};
 use crate::{
     Cluster, NodeId, OpenError, OwnedSubscription, Result, Signal, StoreError, Tenant, TenantKey,
+    catch_panic,
 };
 
 /// A node that has not renewed its lease for this long, by the database's clock, has lost its work.
@@ -49,7 +50,7 @@ async fn keep_beating(shared: Arc<Shared>, beat_now: Arc<Notify>) {
     let mut had_failed = false;
     for number in 1.. {
         let _ = timeout(HEARTBEAT, beat_now.notified()).await;
-        match heartbeat(&shared, number).await {
+        match catch_panic("a heartbeat", heartbeat(&shared, number)).await.flatten() {
             Ok(mut signals) => {
                 // A heartbeat whose reply was lost may have consumed signals.
                 if std::mem::take(&mut had_failed) {
@@ -100,8 +101,9 @@ async fn keep_listening(
 ) {
     let mut has_logged = false;
     loop {
-        let pause = match listen(&shared, &address, &connector, &beat_now).await {
-            Some(NoNotifications) => {
+        let listening = listen(&shared, &address, &connector, &beat_now);
+        let pause = match catch_panic("the listener", listening).await {
+            Ok(Some(NoNotifications)) => {
                 if !std::mem::replace(&mut has_logged, true) {
                     tracing::info!(
                         "notifications do not reach this node, as behind a pooler; it will poll for other nodes' events"
@@ -109,7 +111,7 @@ async fn keep_listening(
                 }
                 Duration::from_secs(60)
             }
-            None => HEARTBEAT,
+            _ => HEARTBEAT,
         };
         sleep(pause).await;
     }

@@ -20,7 +20,7 @@ use crate::fair_queue::{FairQueue, PAUSE};
 use crate::{
     Appended, Change, ChangeStore, Cluster, CommitError, Committed, Digest, EVENT_ID_PLACEHOLDER,
     Entity, EntityKey, Entry, IdempotencyRecord, LogListener, NewEvent, Result, RunWrite,
-    StoreError, Tenant, Write,
+    StoreError, Tenant, Write, catch_panic,
 };
 
 /// The capacity of the channel to the writer. Callers wait when it is full.
@@ -92,28 +92,9 @@ pub(super) fn start(shared: &Arc<Shared>) -> (mpsc::Sender<Job>, AbortOnDropHand
     let (sender, mut waiting) = mpsc::channel::<Job>(QUEUE);
     let mut writer = Writer { shared: Arc::clone(shared), batches: 0 };
     let work = async move {
-        let mut queue = FairQueue::new();
-        loop {
-            while queue.has_room() {
-                match if queue.is_empty() { waiting.recv().await } else { waiting.try_recv().ok() }
-                {
-                    Some(job) if job.change.is_urgent() => queue.push_urgent(job),
-                    Some(job) => queue.push(job.change.tenant.key, job.encoded.bytes(), job),
-                    None if queue.is_empty() => return,
-                    None => break,
-                }
-            }
-            let batch = queue.next_batch(std::time::Instant::now());
-            if batch.is_empty() {
-                tokio::time::sleep(PAUSE).await;
-            } else if let Some(outage) = writer.commit(batch).await {
-                // Changes that waited through an outage fail with it, instead of each waiting for
-                // its own timeout.
-                let queued = std::iter::from_fn(|| waiting.try_recv().ok());
-                for job in queue.drain().chain(queued) {
-                    let _ = job.reply.send(Err(outage.clone().into()));
-                }
-            }
+        // After a panic, the changes that the writer had taken fail, and it waits for the next.
+        while catch_panic("the writer", writer.serve(&mut waiting)).await.is_err() {
+            writer.shared.database.fence(writer.batches).await;
         }
     };
     (sender, AbortOnDropHandle::new(tokio::spawn(work)))
@@ -130,6 +111,32 @@ struct Writer {
 }
 
 impl Writer {
+    async fn serve(&mut self, waiting: &mut mpsc::Receiver<Job>) {
+        let mut queue = FairQueue::new();
+        loop {
+            while queue.has_room() {
+                match if queue.is_empty() { waiting.recv().await } else { waiting.try_recv().ok() }
+                {
+                    Some(job) if job.change.is_urgent() => queue.push_urgent(job),
+                    Some(job) => queue.push(job.change.tenant.key, job.encoded.bytes(), job),
+                    None if queue.is_empty() => return,
+                    None => break,
+                }
+            }
+            let batch = queue.next_batch(std::time::Instant::now());
+            if batch.is_empty() {
+                tokio::time::sleep(PAUSE).await;
+            } else if let Some(outage) = self.commit(batch).await {
+                // Changes that waited through an outage fail with it, instead of each waiting for
+                // its own timeout.
+                let queued = std::iter::from_fn(|| waiting.try_recv().ok());
+                for job in queue.drain().chain(queued) {
+                    let _ = job.reply.send(Err(outage.clone().into()));
+                }
+            }
+        }
+    }
+
     /// Returns the error if the database could not be reached.
     async fn commit(&mut self, jobs: Vec<Job>) -> Option<StoreError> {
         let failure = match self.send(&jobs).await {

@@ -11,7 +11,7 @@ use rusqlite::{Connection, OptionalExtension, Params, Row};
 use tokio::sync::{Semaphore, mpsc, oneshot};
 
 use super::writer::{Job, Writer};
-use crate::{Change, CommitError, Committed, Result, StoreError};
+use crate::{Change, CommitError, Committed, Result, StoreError, catch_blocking_panic};
 
 /// The capacity of the channel to the writer. Callers wait when it is full.
 const QUEUE: usize = 1024;
@@ -46,13 +46,16 @@ fn stopped<E>(_: E) -> StoreError {
 
 impl Connections {
     pub fn threaded(
-        writer: Writer,
+        mut writer: Writer,
         readers: Vec<Connection>,
         lock: Option<File>,
     ) -> io::Result<Self> {
-        let (queue, waiting) = mpsc::channel(QUEUE);
+        let (queue, mut waiting) = mpsc::channel(QUEUE);
         let thread = thread::Builder::new().name("sqlite-writer".to_owned());
-        let thread = thread.spawn(move || writer.serve(waiting))?;
+        let thread = thread.spawn(move || {
+            // After a panic, the jobs that the writer had taken fail, and it waits for the next.
+            while catch_blocking_panic("the writer", || writer.serve(&mut waiting)).is_err() {}
+        })?;
         Ok(Self::Threaded(Threads {
             free_readers: Arc::new(Semaphore::new(readers.len())),
             readers: Arc::new(Mutex::new(readers)),
@@ -77,7 +80,7 @@ impl Connections {
         let job =
             move |writer: &mut Writer| drop(reply.send(writer.in_own_transaction(maintenance)));
         self.submit(Job::Maintenance(Box::new(job))).await?;
-        Ok(outcome.await.map_err(stopped)??)
+        outcome.await.map_err(stopped)?
     }
 
     /// Copies the write-ahead log into the file and empties it, which is when the file shrinks.
@@ -129,23 +132,47 @@ impl Connections {
             let result = in_transaction(&connection, "BEGIN", || query(&connection));
             readers.lock().push(connection);
             drop(permit);
-            Ok(result?)
+            result
         });
         task.await.map_err(stopped)?
     }
 }
 
-/// Like rusqlite's own transactions, but with statements that are prepared once.
+/// Like rusqlite's own transactions, but with statements that are prepared once. A panic rolls
+/// back, as an error does.
 pub(super) fn in_transaction<T>(
     connection: &Connection,
     begin: &str,
     work: impl FnOnce() -> rusqlite::Result<T>,
-) -> rusqlite::Result<T> {
+) -> Result<T> {
     let execute = |sql| connection.prepare_cached(sql)?.execute([]);
     execute(begin)?;
-    let result = work().and_then(|value| execute("COMMIT").map(|_| value));
+    let commit = || work().and_then(|value| execute("COMMIT").map(|_| value));
+    let result = catch_blocking_panic("a transaction", commit);
     if !connection.is_autocommit() {
         execute("ROLLBACK")?;
     }
-    result
+    Ok(result??)
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::sqlite::SqliteStore;
+    use crate::{CatalogStore, Role};
+
+    #[tokio::test]
+    async fn a_panic_rolls_its_transaction_back_and_costs_no_connection() {
+        let directory = tempfile::tempdir().unwrap();
+        let store = SqliteStore::open(&directory.path().join("test.db"), Role::Serve).unwrap();
+        for _ in 0..10 {
+            assert!(store.connections.read::<()>(|_| panic!("injected")).await.is_err());
+            let write = store.connections.write::<()>(|db| {
+                db.execute("INSERT INTO tenants (name) VALUES ('lost')", [])?;
+                panic!("injected")
+            });
+            assert!(write.await.is_err());
+        }
+        store.ensure_tenant("acme").await.unwrap();
+        assert_eq!(store.tenant("lost").await.unwrap(), None);
+    }
 }

@@ -14,7 +14,7 @@ use super::log::Heads;
 use super::open::BUSY_TIMEOUT;
 use super::{Shared, triggers};
 use crate::fair_queue::{FairQueue, PAUSE};
-use crate::{Change, CommitError, Committed, StoreError};
+use crate::{Change, CommitError, Committed, Result};
 
 /// The write-ahead log is checkpointed every 16 MiB. A checkpoint blocks commits, so they are
 /// smaller while a flood is throttled.
@@ -40,7 +40,7 @@ impl Writer {
     }
 
     /// Group commit: it takes what is waiting, and never waits for more.
-    pub fn serve(mut self, mut waiting: mpsc::Receiver<Job>) {
+    pub fn serve(&mut self, waiting: &mut mpsc::Receiver<Job>) {
         let (mut queue, mut checkpoint_pages) = (FairQueue::new(), None);
         loop {
             let mut maintenance_jobs = Vec::new();
@@ -93,7 +93,7 @@ impl Writer {
     pub fn in_own_transaction<T>(
         &self,
         maintenance: impl FnOnce(&Connection) -> rusqlite::Result<T>,
-    ) -> rusqlite::Result<T> {
+    ) -> Result<T> {
         in_transaction(&self.connection, "BEGIN IMMEDIATE", || maintenance(&self.connection))
     }
 
@@ -130,7 +130,7 @@ impl Writer {
             }
             Err(error) => {
                 self.heads = Heads::default();
-                let error = CommitError::from(StoreError::from(error));
+                let error = CommitError::from(error);
                 for reply in replies {
                     let _ = reply.send(Err(error.clone()));
                 }

@@ -21,6 +21,7 @@ on_every_database!(
     of_racing_runs_in_an_exclusive_scope_exactly_one_starts,
     tenants_share_no_idempotency_records_scopes_or_runs,
     pruning_frees_old_idempotency_records_a_few_at_a_time,
+    the_writer_goes_on_after_a_panic,
 );
 
 async fn in_scope(client: &Client, key: i64, digest: u8, exclusive: bool) -> Run {
@@ -247,4 +248,22 @@ async fn pruning_frees_old_idempotency_records_a_few_at_a_time(store: Arc<dyn St
         let taken = (slot >= 3).then_some(Conflict::IdempotencyKeyTaken);
         assert_eq!(conflict(keep(slot).await), taken, "slot {slot}");
     }
+}
+
+async fn the_writer_goes_on_after_a_panic(store: Arc<dyn Store>) {
+    struct Panicking;
+
+    impl LogListener for Panicking {
+        fn appended(&self, appended: &[Appended]) {
+            assert!(appended.iter().all(|one| one.entry.source_seq > 0), "an injected panic");
+        }
+    }
+
+    let acme = Client::of(&store, "acme").await;
+    store.listen(Arc::new(Panicking));
+    let change = acme.change(acme.publication([app_event("orders", "1")]));
+    let outcome = tokio::spawn(async move { store.commit(change).await }).await;
+    assert!(!matches!(outcome, Ok(Ok(_))));
+    acme.publish([app_event("orders", "2")]).await;
+    assert_eq!(payloads(&acme.log().await), ["1", "2"]);
 }

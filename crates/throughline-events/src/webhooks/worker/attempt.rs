@@ -6,11 +6,12 @@ use std::sync::Arc;
 use futures_util::FutureExt;
 use throughline_platform::budget::Permit;
 use throughline_store::{AttemptOutcome, DeliveryAttempt, ErrorClass, OwnedEvent};
+use tokio::task::JoinError;
 use tokio::time::Instant;
 
-use super::DeliveryWorker;
 use super::permits::EndpointHealth;
 use super::progress::Job;
+use super::{DeliveryWorker, joined};
 use crate::webhooks::Webhooks;
 use crate::webhooks::retry::with_jitter;
 use crate::webhooks::sender::WebhookSender;
@@ -51,7 +52,8 @@ pub(super) async fn attempt(
 }
 
 impl DeliveryWorker<'_> {
-    pub(super) fn on_result(&mut self, (job, mut attempt): (Job, DeliveryAttempt)) {
+    pub(super) fn on_result(&mut self, ended: Result<(Job, DeliveryAttempt), JoinError>) {
+        let Some((job, mut attempt)) = joined(ended) else { return };
         let health = EndpointHealth::after(&attempt);
         if std::mem::replace(&mut self.health, health) != health {
             // The health decides which queue the worker waits in for permits, so leave the old one.

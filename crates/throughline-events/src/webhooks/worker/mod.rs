@@ -3,7 +3,8 @@
 //! Its loop reloads the subscription if that has changed, starts the attempts that it may
 //! (`dispatch`), begins to store its progress (`progress`), and waits for an event, a result
 //! (`attempt`) or a timer. Workers share only the memory budget, so a slow endpoint delays only its
-//! own subscriber. An idle worker holds a cursor and no event.
+//! own subscriber. An idle worker holds a cursor and no event. One that panics is started again
+//! from its stored progress, as after a crash.
 
 mod attempt;
 mod dispatch;
@@ -13,16 +14,18 @@ mod permits;
 mod progress;
 mod throttle;
 
+use std::panic::{AssertUnwindSafe, resume_unwind};
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures_util::FutureExt;
 use futures_util::future::OptionFuture;
 use throughline_platform::budget::PermitWaiter;
 use throughline_platform::world::{Backoff, DrainGuard};
 use throughline_protocol::SubscriptionId;
 use throughline_store::{CommitError, DeliveryAttempt, StoreError, Tenant};
 use tokio::sync::watch;
-use tokio::task::JoinSet;
+use tokio::task::{JoinError, JoinSet};
 use tokio::time::Instant;
 
 use self::dispatch::Dispatched;
@@ -99,30 +102,10 @@ pub(super) async fn run(
         in_flight: JoinSet::new(),
         drain_guard: None,
     };
-    worker.changes.mark_changed();
-    loop {
-        let advanced = worker.advance().await;
-        if worker.progress.ownership_lost() {
-            // This node may own the subscription again by now, so have the supervisor check.
-            return worker.changes.mark_changed();
-        }
-        worker.progress.flush();
-        worker.report(gauge);
-        if worker.is_idle() {
-            worker.drain_guard = None;
-        }
-        match advanced {
-            Ok(()) if worker.subscription.config.status.has_ended() && worker.is_idle() => return,
-            Ok(()) => backoff = Backoff::default(),
-            Err(error) => {
-                if let CommitError::Store(error) = error {
-                    tracing::warn!("the deliveries of {id} will go on later: {error}");
-                    backoff.wait().await;
-                }
-                worker.changes.mark_changed();
-            }
-        }
-        worker.wait().await;
+    if let Err(panic) = AssertUnwindSafe(worker.run(gauge)).catch_unwind().await {
+        // The next worker starts from the stored progress, which must not change under it.
+        worker.progress.close().await;
+        resume_unwind(panic);
     }
 }
 
@@ -139,7 +122,42 @@ async fn find_if_owned(
     }
 }
 
+/// Passes on a panic in one of the worker's tasks, so that the worker is started again. Returns
+/// `None` if the task was cancelled.
+fn joined<T>(ended: Result<T, JoinError>) -> Option<T> {
+    ended.map_err(|error| error.try_into_panic().map(resume_unwind)).ok()
+}
+
 impl DeliveryWorker<'_> {
+    async fn run(&mut self, gauge: &LagGauge) {
+        let (id, mut backoff) = (self.subscription.row.id, Backoff::default());
+        self.changes.mark_changed();
+        loop {
+            let advanced = self.advance().await;
+            if self.progress.ownership_lost() {
+                // This node may own the subscription again by now, so have the caller check.
+                return self.changes.mark_changed();
+            }
+            self.progress.flush();
+            self.report(gauge);
+            if self.is_idle() {
+                self.drain_guard = None;
+            }
+            match advanced {
+                Ok(()) if self.subscription.config.status.has_ended() && self.is_idle() => return,
+                Ok(()) => backoff = Backoff::default(),
+                Err(error) => {
+                    if let CommitError::Store(error) = error {
+                        tracing::warn!("the deliveries of {id} will go on later: {error}");
+                        backoff.wait().await;
+                    }
+                    self.changes.mark_changed();
+                }
+            }
+            self.wait().await;
+        }
+    }
+
     async fn advance(&mut self) -> Result<(), CommitError> {
         if self.has_changes() {
             self.check_ownership().await?;
@@ -192,13 +210,13 @@ impl DeliveryWorker<'_> {
             biased;
             Some(()) = OptionFuture::from(waiter.map(PermitWaiter::granted)) => {}
             () = self.progress.flushed() => {}
-            Some(Ok(result)) = self.in_flight.join_next() => self.on_result(result),
+            Some(ended) = self.in_flight.join_next() => self.on_result(ended),
             _ = self.changes.changed() => self.changes.mark_changed(),
             Some(()) = OptionFuture::from(events.map(EventTail::readable)) => {}
             Some(()) = OptionFuture::from(wake_at.map(tokio::time::sleep_until)) => {}
         }
-        while let Some(Ok(result)) = self.in_flight.try_join_next() {
-            self.on_result(result);
+        while let Some(ended) = self.in_flight.try_join_next() {
+            self.on_result(ended);
         }
     }
 

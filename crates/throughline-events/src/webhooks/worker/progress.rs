@@ -15,6 +15,7 @@ use throughline_store::{
 };
 use tokio::task::JoinHandle;
 
+use super::joined;
 use crate::webhooks::SubscriptionConfig;
 
 /// While the store is unavailable, sending stops at this many unflushed attempts.
@@ -211,14 +212,19 @@ impl DeliveryProgress {
         self.flushing = Some(self.world.tasks.spawn(work));
     }
 
+    /// Waits until no flush is running, and discards what is unflushed.
+    pub async fn close(self) {
+        if let Some(flushing) = self.flushing {
+            let _ = flushing.await;
+        }
+    }
+
     /// Waits for the running flush. If there is none, it never returns.
     pub async fn flushed(&mut self) {
-        let flushed = match &mut self.flushing {
-            Some(flushing) => flushing.await.ok().flatten(),
-            None => None,
-        };
+        let Some(flushing) = &mut self.flushing else { return std::future::pending().await };
+        let ended = flushing.await;
         self.flushing = None;
-        let Some(Flushed { settled, pending, is_refused }) = flushed else {
+        let Some(Flushed { settled, pending, is_refused }) = joined(ended).flatten() else {
             return std::future::pending().await;
         };
         self.ownership_lost |= is_refused;

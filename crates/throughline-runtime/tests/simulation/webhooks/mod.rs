@@ -4,4 +4,5 @@ mod costs;
 mod erasure;
 mod lifecycle;
 mod pacing;
+mod panics;
 pub mod support;
