@@ -38,23 +38,17 @@ impl Records {
     pub fn with_sealed_parts(&self) -> impl Iterator<Item = (Record<'_>, Option<&str>)> {
         let mut records = self.iter().filter(|record| !record.is_trace()).peekable();
         std::iter::from_fn(move || {
-            Some((
-                records.next()?,
-                records.next_if(Record::is_sealed_part).map(|part| part.payload),
-            ))
+            let record = records.next()?;
+            Some((record, records.next_if(Record::is_sealed_part).map(|part| part.payload)))
         })
     }
 
     /// No record may follow this one.
     pub fn end_with_trace(&mut self, context: &TraceContext) {
         if !self.is_empty() {
-            let subject = context.state.as_deref().unwrap_or_default();
-            self.push(Record {
-                private: true,
-                kind: TRACE,
-                subject,
-                payload: &context.to_string(),
-            });
+            let (subject, payload) =
+                (context.state.as_deref().unwrap_or_default(), &context.to_string());
+            self.push(Record { private: true, kind: TRACE, subject, payload });
         }
     }
 

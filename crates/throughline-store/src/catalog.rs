@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use throughline_protocol::{Role, Scope, Scopes, Timestamp};
+use throughline_protocol::{Role, RunId, Scope, Scopes, Timestamp};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct TenantKey(pub i64);
@@ -11,6 +11,12 @@ pub struct TenantKey(pub i64);
 pub struct Tenant {
     pub key: TenantKey,
     pub name: Arc<str>,
+}
+
+impl Tenant {
+    pub fn run_id(&self, key: i64, salt: i64) -> RunId {
+        RunId { tenant: Arc::clone(&self.name), key, salt }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -61,17 +67,6 @@ impl ApiKey {
     pub fn is_live(&self, now: Timestamp) -> bool {
         self.revoked_at.is_none() && self.expires_at.is_none_or(|expiry| now < expiry)
     }
-}
-
-/// Parses a key's role and scopes from their columns.
-pub(crate) fn parse_permissions(
-    role: Option<&str>,
-    scopes: &str,
-) -> Result<(Option<Role>, Scopes), String> {
-    Ok(match role.map(str::parse::<Role>).transpose()? {
-        Some(role) => (Some(role), role.scopes()),
-        None => (None, Scopes::parse(scopes.split_terminator(','))?),
-    })
 }
 
 #[derive(Clone, Debug, Default)]

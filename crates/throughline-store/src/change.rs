@@ -75,12 +75,8 @@ impl Change {
     /// The change's effects on concurrency queues. They are applied after all its runs are written,
     /// since admitting a run raises its version.
     pub(crate) fn queue_writes(&self) -> Vec<QueueWrite> {
-        let of_run = |run: &RunWrite| {
-            Some(QueueWrite {
-                workflow: run.workflow.key,
-                run: run.id.key,
-                queueing: run.queueing.clone()?,
-            })
+        let of_run = |RunWrite { workflow, id, queueing, .. }: &RunWrite| {
+            Some(QueueWrite { workflow: workflow.key, run: id.key, queueing: queueing.clone()? })
         };
         self.write.runs().iter().filter_map(of_run).collect()
     }
@@ -312,10 +308,8 @@ pub struct IdempotencyRecord {
 }
 
 impl IdempotencyRecord {
-    pub(crate) fn fill_in_event_ids(&mut self, ids: &[EventId]) {
-        if !ids.is_empty() {
-            self.reply = with_event_ids(&self.reply, ids);
-        }
+    pub(crate) fn with_event_ids(self, ids: &[EventId]) -> Self {
+        if ids.is_empty() { self } else { Self { reply: with_event_ids(&self.reply, ids), ..self } }
     }
 }
 

@@ -66,11 +66,10 @@ enum Throttle {
 
 impl<J> FairQueue<J> {
     pub fn new() -> Self {
-        let (waiting, urgent, last_tags) = Default::default();
         Self {
-            waiting,
-            urgent,
-            last_tags,
+            waiting: BTreeMap::new(),
+            urgent: Vec::new(),
+            last_tags: BTreeMap::new(),
             virtual_time: 0,
             quiet_tenant: None,
             throttle: Throttle::Off,
@@ -242,8 +241,8 @@ mod tests {
         queue.next_batch(now());
         (0..1000).for_each(|number| queue.push(FLOODER, number % 7 * 100_000, number));
         let batches = std::iter::repeat_with(|| queue.next_batch(now()));
-        let virtual_time = batches.take_while(|batch| !batch.is_empty()).flatten();
-        let (small, large): (Vec<_>, Vec<_>) = virtual_time.partition(|number| number % 7 == 0);
+        let served = batches.take_while(|batch| !batch.is_empty()).flatten();
+        let (small, large): (Vec<_>, Vec<_>) = served.partition(|number| number % 7 == 0);
         assert!(small.is_sorted() && large.is_sorted() && small.len() + large.len() == 1000);
         assert!(queue.last_tags.is_empty());
     }

@@ -26,6 +26,7 @@ mod panics;
 pub mod postgres;
 mod queue;
 mod retention;
+mod rows;
 mod runs;
 mod settings;
 pub mod sqlite;
@@ -74,9 +75,8 @@ pub trait Store:
     + LogStore
     + SubscriptionStore
     + RetentionStore
-    + SecretStore
+    + SettingsStore
     + TriggerStore
-    + VarStore
 {
 }
 

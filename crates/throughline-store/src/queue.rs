@@ -57,13 +57,8 @@ pub enum Stage {
 }
 
 impl Stage {
-    pub(crate) fn numbered(number: i64) -> Self {
-        match number {
-            0 => Self::AwaitsKey,
-            1 => Self::AwaitsTotal,
-            _ => Self::Admitted,
-        }
-    }
+    /// By their numbers in the column `stage`.
+    pub(crate) const ALL: [Self; 3] = [Self::AwaitsKey, Self::AwaitsTotal, Self::Admitted];
 }
 
 /// Packs runs' keys into the column `awaited_by`, which is null if there are none.

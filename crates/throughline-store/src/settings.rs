@@ -7,11 +7,18 @@ use throughline_protocol::Timestamp;
 use crate::{Result, TenantKey};
 
 #[async_trait]
-pub trait SecretStore: Send + Sync {
+pub trait SettingsStore: Send + Sync {
     async fn secret(&self, tenant: TenantKey, name: &str) -> Result<Option<SealedSecret>>;
 
     /// Lists secrets by name, starting above `after`.
     async fn secrets(&self, tenant: TenantKey, after: &str, limit: usize) -> Result<Vec<Secret>>;
+
+    /// Reads, as of one moment and ordered by name, those of the vars that exist. A name has only
+    /// letters, digits and `_`.
+    async fn vars_named(&self, tenant: TenantKey, names: &[String]) -> Result<Vec<Var>>;
+
+    /// Lists vars by name, starting above `after`.
+    async fn vars(&self, tenant: TenantKey, after: &str, limit: usize) -> Result<Vec<Var>>;
 }
 
 /// What may be shown of a secret.
@@ -26,21 +33,6 @@ pub struct Secret {
 pub struct SealedSecret {
     pub sealed: Vec<u8>,
     pub hosts: Vec<String>,
-}
-
-/// Parses the column `hosts`, a list with commas between.
-pub(crate) fn hosts_from(column: &str) -> Vec<String> {
-    column.split_terminator(',').map(str::to_owned).collect()
-}
-
-#[async_trait]
-pub trait VarStore: Send + Sync {
-    /// Reads, as of one moment and ordered by name, those of the vars that exist. A name has only
-    /// letters, digits and `_`.
-    async fn vars_named(&self, tenant: TenantKey, names: &[String]) -> Result<Vec<Var>>;
-
-    /// Lists vars by name, starting above `after`.
-    async fn vars(&self, tenant: TenantKey, after: &str, limit: usize) -> Result<Vec<Var>>;
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -43,6 +43,13 @@ pub struct DeliveryState {
     pub resumes: u32,
 }
 
+impl DeliveryState {
+    /// The value of the column `unanswered`.
+    pub(crate) fn in_flight_list(&self) -> String {
+        Vec::from_iter(self.in_flight.iter().map(EventId::to_string)).join(",")
+    }
+}
+
 /// Writes the configuration as the revision after `row.revision`, which must be the stored one. A
 /// new subscription starts at `row.delivery_state.cursor`. An ended one loses its pending
 /// deliveries.

@@ -105,28 +105,10 @@ impl TriggerRow {
 pub(crate) const ANY_PUBLISHED: i64 = 0;
 
 impl TriggerCursor {
-    pub(crate) fn from_columns(source: Option<i64>, cursor: i64) -> Self {
-        match source {
-            None => Self::Time(Timestamp::from_millis(cursor)),
-            Some(ANY_PUBLISHED) => Self::Feed(Stream::Published, Position(cursor)),
-            Some(source) => Self::Feed(Stream::Source(EntityKey(source)), Position(cursor)),
-        }
-    }
-
     pub(crate) fn number(self) -> i64 {
         match self {
             Self::Time(time) => time.millis(),
             Self::Feed(_, position) => position.0,
         }
-    }
-}
-
-impl Firing {
-    pub(crate) fn advance(self) -> Option<TriggerAdvance> {
-        if let Self::Advance(advance) = self { Some(advance) } else { None }
-    }
-
-    pub(crate) fn delivery(self) -> Option<Digest> {
-        if let Self::Delivery(delivery) = self { Some(delivery) } else { None }
     }
 }

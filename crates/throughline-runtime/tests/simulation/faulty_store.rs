@@ -148,12 +148,9 @@ delegate! { CatalogStore [
     revision(tenant: &Tenant, id: RevisionId) -> Option<Revision>;
 ]}
 
-delegate! { VarStore [
+delegate! { SettingsStore [
     vars_named(tenant: TenantKey, names: &[String]) -> Vec<Var>;
     vars(tenant: TenantKey, after: &str, limit: usize) -> Vec<Var>;
-]}
-
-delegate! { SecretStore [
     secret(tenant: TenantKey, name: &str) -> Option<SealedSecret>;
     secrets(tenant: TenantKey, after: &str, limit: usize) -> Vec<Secret>;
 ]}

@@ -9,15 +9,13 @@ use std::time::Instant;
 use async_trait::async_trait;
 use throughline_protocol::Role;
 
-use super::columns::{Columns, damaged};
 use super::database::args;
 use super::statement::{Context, Statement};
-use super::{PostgresStore, schema, triggers};
-
+use super::{PostgresStore, schema};
 use crate::cache::{Cache, NamedKeys};
 use crate::{
-    ApiKey, CatalogStore, Conflict, Entity, EntityKey, EntitySettings, KeyFilter, KeyHash,
-    NewTrigger, Result, Revision, RevisionId, Tenant, TenantKey, WorkflowHead, parse_permissions,
+    ApiKey, CatalogStore, Conflict, Entity, EntityKey, EntitySettings, KeyFilter, KeyHash, Result,
+    Revision, RevisionId, Tenant, TenantKey, WorkflowHead,
 };
 
 #[derive(Default)]
@@ -37,8 +35,7 @@ impl PostgresStore {
             return version.clone().map(|_| cache);
         }
         let asked_at = Instant::now();
-        let sql = "SELECT version FROM throughline.catalog";
-        let version = self.db.one(sql, &[], |row| row.next()).await;
+        let version = self.db.one("SELECT version FROM throughline.catalog", &[]).await;
         if !matches!((&*last_check, &version), (Some((_, Ok(before))), Ok(now)) if before == now) {
             cache.clear();
         }
@@ -74,22 +71,22 @@ macro_rules! select_workflows {
 impl CatalogStore for PostgresStore {
     async fn ensure_tenant(&self, name: &str) -> Result<Tenant> {
         let sql = "SELECT throughline.ensure_tenant($1), $1 FROM throughline.require_schema($2)";
-        self.db.one(sql, args![name, schema::id()], |row| row.tenant()).await
+        self.db.one(sql, args![name, schema::id()]).await
     }
 
     async fn tenant(&self, name: &str) -> Result<Option<Tenant>> {
         let sql = "SELECT key, name FROM throughline.tenants WHERE name = $1";
-        self.db.first(sql, args![name], |row| row.tenant()).await
+        self.db.first(sql, args![name]).await
     }
 
     async fn tenants(&self, after: TenantKey, limit: usize) -> Result<Vec<Tenant>> {
         let sql = "SELECT key, name FROM throughline.tenants WHERE key > $1 ORDER BY key LIMIT $2";
-        self.db.all(sql, args![after.0, limit], |row| row.tenant()).await
+        self.db.all(sql, args![after.0, limit]).await
     }
 
     async fn key_by_hash(&self, hash: KeyHash) -> Result<Option<Arc<ApiKey>>> {
-        let (sql, args) = (select_keys!("WHERE hash = $1"), args![&hash[..]]);
-        let read = self.db.first(sql, args, |row| key_from(row).map(Arc::new));
+        let sql = select_keys!("WHERE hash = $1");
+        let read = async { Ok(self.db.first(sql, args![&hash[..]]).await?.map(Arc::new)) };
         self.current_cache().await?.keys.get_or(hash, read).await
     }
 
@@ -99,7 +96,7 @@ impl CatalogStore for PostgresStore {
              AND k.key > coalesce((SELECT key FROM throughline.api_keys WHERE id = $3), 0) ORDER BY k.key LIMIT $4"
         );
         let args = args![tenant.key, filter.name.as_deref(), filter.after.as_deref(), limit];
-        self.db.all(sql, args, key_from).await
+        self.db.all(sql, args).await
     }
 
     async fn keys_named(&self, tenant: &Tenant, name: &str) -> Result<Arc<[ApiKey]>> {
@@ -107,7 +104,7 @@ impl CatalogStore for PostgresStore {
             "WHERE tenant = $1 AND k.name = $2 AND revoked_at IS NULL ORDER BY k.key DESC LIMIT 100"
         );
         let read = async {
-            let keys = self.db.all(sql, args![tenant.key, name], key_from).await?;
+            let keys = self.db.all(sql, args![tenant.key, name]).await?;
             Ok(Some(NamedKeys { keys: keys.into(), read_at: Instant::now() }))
         };
         let table = &self.current_cache().await?.keys_named;
@@ -116,23 +113,23 @@ impl CatalogStore for PostgresStore {
     }
 
     async fn has_keys(&self) -> Result<bool> {
-        self.db.one("SELECT EXISTS (SELECT FROM throughline.api_keys)", &[], |row| row.next()).await
+        self.db.one("SELECT EXISTS (SELECT FROM throughline.api_keys)", &[]).await
     }
 
     async fn entity(&self, tenant: &Tenant, name: &str) -> Result<Option<Entity>> {
         let sql = "SELECT key, name FROM throughline.entities WHERE tenant = $1 AND name = $2";
-        self.db.first(sql, args![tenant.key, name], |row| row.entity()).await
+        self.db.first(sql, args![tenant.key, name]).await
     }
 
     async fn ensure_entity(&self, tenant: &Tenant, name: &str) -> Result<Entity> {
         let sql =
             "SELECT throughline.ensure_entity($1, $2), $2 FROM throughline.require_schema($3)";
-        self.db.one(sql, args![tenant.key, name, schema::id()], |row| row.entity()).await
+        self.db.one(sql, args![tenant.key, name, schema::id()]).await
     }
 
     async fn entities(&self, tenant: &Tenant, after: &str, limit: usize) -> Result<Vec<Entity>> {
         let sql = "SELECT key, name FROM throughline.entities WHERE tenant = $1 AND name > $2 ORDER BY name LIMIT $3";
-        self.db.all(sql, args![tenant.key, after, limit], |row| row.entity()).await
+        self.db.all(sql, args![tenant.key, after, limit]).await
     }
 
     async fn entity_settings(
@@ -142,16 +139,8 @@ impl CatalogStore for PostgresStore {
     ) -> Result<Arc<EntitySettings>> {
         let sql = "SELECT public, public_chat, profile, gates FROM throughline.entity_settings
                    WHERE tenant = $1 AND entity = $2";
-        let settings = |row: &mut Columns| {
-            Ok(EntitySettings {
-                public: row.next()?,
-                public_chat: row.next()?,
-                profile: row.optional_utf8()?,
-                gates: row.optional_utf8()?,
-            })
-        };
         let read = async {
-            let found = self.db.first(sql, args![tenant.key, entity.0], settings).await?;
+            let found = self.db.first(sql, args![tenant.key, entity.0]).await?;
             Ok(Some(Arc::new(found.unwrap_or_default())))
         };
         let table = &self.current_cache().await?.entity_settings;
@@ -160,7 +149,7 @@ impl CatalogStore for PostgresStore {
 
     async fn workflow(&self, tenant: &Tenant, id: &str) -> Result<Option<WorkflowHead>> {
         let sql = select_workflows!("AND name = $2");
-        let read = async { self.db.first(sql, args![tenant.key, id], workflow_from).await };
+        let read = async { self.db.first(sql, args![tenant.key, id]).await };
         self.current_cache().await?.workflows.get_or((tenant.key, id.to_owned()), read).await
     }
 
@@ -172,50 +161,24 @@ impl CatalogStore for PostgresStore {
         limit: usize,
     ) -> Result<Vec<WorkflowHead>> {
         let sql = select_workflows!("AND name > $2 AND current >= $3 ORDER BY name LIMIT $4");
-        self.db.all(sql, args![tenant.key, after, lowest, limit], workflow_from).await
+        self.db.all(sql, args![tenant.key, after, lowest, limit]).await
     }
 
     async fn revision(&self, tenant: &Tenant, id: RevisionId) -> Result<Option<Revision>> {
         let sql = "SELECT definition, source FROM throughline.revisions WHERE tenant = $1 AND workflow = $2 AND number = $3";
-        let revision =
-            |row: &mut Columns| Ok(Revision { definition: row.utf8()?, source: row.utf8()? });
-        self.db.first(sql, args![tenant.key, id.workflow.0, id.number], revision).await
+
+        self.db.first(sql, args![tenant.key, id.workflow.0, id.number]).await
     }
 }
 
-fn key_from(row: &mut Columns) -> Result<ApiKey> {
-    let (id, tenant, name) = (row.next()?, row.tenant()?, row.next()?);
-    let (role, scopes) = parse_permissions(row.next()?, row.next()?).map_err(damaged)?;
-    Ok(ApiKey {
-        id,
-        tenant,
-        name,
-        role,
-        scopes,
-        sources: row.next::<&str>()?.split_terminator(',').map(str::to_owned).collect(),
-        created_at: row.time()?,
-        expires_at: row.optional_time()?,
-        revoked_at: row.optional_time()?,
-    })
-}
-
-fn workflow_from(row: &mut Columns) -> Result<WorkflowHead> {
-    Ok(WorkflowHead {
-        entity: row.entity()?,
-        current: row.optional_count()?,
-        latest: row.count()?,
-        updated_at: row.time()?,
-    })
-}
-
 pub(super) fn put_workflow(
-    context @ Context { tenant, time, .. }: Context,
+    Context { tenant, time, .. }: Context,
     id: &str,
     expected_latest: Option<u32>,
     number: u32,
-    (Revision { definition, source }, triggers): (&Revision, &[NewTrigger]),
+    Revision { definition, source }: &Revision,
 ) -> Vec<Statement> {
-    let mut statements = vec![
+    vec![
         Statement::new(
             "SELECT WHERE $3 IS NOT DISTINCT FROM
                  (SELECT latest FROM workflows WHERE tenant = $1 AND entity = entity_key($1, $2))",
@@ -236,9 +199,7 @@ pub(super) fn put_workflow(
              DO UPDATE SET current = $3, latest = greatest(workflows.latest, $3), updated_at = $4",
             args![tenant, id, number, time],
         ),
-    ];
-    statements.extend(triggers::replace(context, id, number, triggers));
-    statements
+    ]
 }
 
 pub(super) fn delete_workflow(Context { tenant, time, .. }: Context, id: &str) -> Vec<Statement> {
@@ -258,26 +219,17 @@ pub(super) fn add_key(
     hash: &KeyHash,
     from_environment: bool,
 ) -> Vec<Statement> {
+    let ApiKey { id, name, role, scopes, sources, created_at, expires_at, .. } = key;
+    let (role, scopes, sources) = (role.map(Role::as_str), scopes.to_string(), sources.join(","));
     let add = Statement::new(
         "INSERT INTO api_keys
              (tenant, id, hash, name, role, scopes, sources, from_environment, created_at, expires_at)
          VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10) ON CONFLICT DO NOTHING",
-        args![
-            tenant,
-            key.id.as_str(),
-            &hash[..],
-            key.name.as_str(),
-            key.role.map(Role::as_str),
-            key.scopes.to_string().as_str(),
-            key.sources.join(",").as_str(),
-            from_environment,
-            key.created_at,
-            key.expires_at,
-        ],
+        args![tenant, id, &hash[..], name, role, &scopes, &sources, from_environment, *created_at, *expires_at],
     );
     let revoke_earlier = Statement::new(
         "UPDATE api_keys SET revoked_at = $1 WHERE $2 AND from_environment AND revoked_at IS NULL AND id <> $3",
-        args![time, from_environment, key.id.as_str()],
+        args![time, from_environment, id],
     );
     vec![add.or_conflict(Conflict::Stale), revoke_earlier]
 }
@@ -298,8 +250,6 @@ pub(super) fn put_entity(
                VALUES ($1, ensure_entity($1, $2), $3, $4, $5, $6) ON CONFLICT (tenant, entity) DO UPDATE
                SET public = $3, public_chat = $4, profile = $5, gates = CASE WHEN $7 THEN old.gates ELSE $6 END";
     let [profile, gates] = [profile, gates].map(|text| text.as_ref().map(String::as_bytes));
-    Statement::new(
-        sql,
-        args![context.tenant, name, *public, *public_chat, profile, gates, keeps_gates],
-    )
+    let args = args![context.tenant, name, *public, *public_chat, profile, gates, keeps_gates];
+    Statement::new(sql, args)
 }

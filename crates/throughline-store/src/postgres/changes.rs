@@ -8,17 +8,17 @@ use std::collections::BTreeMap;
 
 use data_encoding::HEXLOWER;
 use serde_json::{Value, json};
-use throughline_protocol::{EventId, Position, RunId, SubscriptionId, Timestamp};
+use throughline_protocol::{Position, SubscriptionId, Timestamp};
 
 use super::database::storable;
-use super::statement::{Context, Statement};
+use super::statement::Context;
 use super::texts::Texts;
-use super::triggers::{encode_advance, encode_queue_write};
+use super::triggers::{encode_advance, encode_queue_write, replace_triggers};
 use super::{catalog, settings, subscriptions};
 use crate::{
-    Change, Conflict, Delivery, DeliveryAttempt, DeliveryWrite, Erasure, ErrorClass, Expected,
-    Firing, Gap, IdempotencyRecord, MultiWrite, NewDescendants, NewEvent, NodeId, Origin, Records,
-    RunWrite, Tenant, Write,
+    Change, Conflict, Delivery, DeliveryAttempt, DeliveryWrite, Erasure, Expected, Firing, Gap,
+    IdempotencyRecord, MultiWrite, NewDescendants, NewEvent, NodeId, Origin, Records, RunWrite,
+    Tenant, Write,
 };
 
 #[derive(Default)]
@@ -45,65 +45,52 @@ impl Encoded {
 
     fn write(&mut self, write: &Write, context: Context) -> Value {
         let texts = &mut self.texts;
-        match write {
-            Write::Run(write) => run(write, context.time, 0, texts),
-            Write::Multi(write) => multi_write(write, context.time, texts),
+        let statements = match write {
+            Write::Run(write) => return run(write, context.time, 0, texts),
+            Write::Multi(write) => return multi_write(write, context.time, texts),
+            Write::Erase(erasure) => return erase(erasure, texts),
+            Write::Deliveries(write) => return delivery_write(context, write),
             Write::Publish { events, .. } => {
-                json!({"kind": "publish", "entries": entries(events, texts)})
+                return json!({"kind": "publish", "entries": entries(events, texts)});
             }
-            Write::Deliveries(write) => delivery_write(context, write),
             Write::AdvanceTrigger(advance) => {
-                json!({"kind": "advance_trigger", "advance": encode_advance(*advance)})
+                return json!({"kind": "advance_trigger", "advance": encode_advance(*advance)});
             }
             Write::PruneFeed { through, gaps } => {
                 let gaps = Value::from_iter(gaps.iter().map(|(id, missed)| gap(*id, missed)));
-                json!({"kind": "prune_feed", "through": through, "gaps": gaps})
+                return json!({"kind": "prune_feed", "through": through, "gaps": gaps});
             }
-            Write::Erase(erasure) => erase(erasure, texts),
 
-            Write::Nothing => self.statements([]),
+            Write::Nothing => Vec::new(),
             Write::PutWorkflow { id, expected_latest, number, revision, triggers } => {
-                let contents = (revision, &triggers[..]);
-                self.statements(catalog::put_workflow(
-                    context,
-                    id,
-                    *expected_latest,
-                    *number,
-                    contents,
-                ))
+                let mut put =
+                    catalog::put_workflow(context, id, *expected_latest, *number, revision);
+                put.extend(replace_triggers(context, id, *number, triggers));
+                put
             }
-            Write::DeleteWorkflow { id } => self.statements(catalog::delete_workflow(context, id)),
+            Write::DeleteWorkflow { id } => catalog::delete_workflow(context, id),
             Write::AddKey { key, hash, from_environment } => {
-                self.statements(catalog::add_key(context, key, hash, *from_environment))
+                catalog::add_key(context, key, hash, *from_environment)
             }
-            Write::RevokeKey { id } => self.statements([catalog::revoke_key(context, id)]),
+            Write::RevokeKey { id } => vec![catalog::revoke_key(context, id)],
             Write::PutEntity { name, settings, keeps_gates } => {
-                self.statements([catalog::put_entity(context, name, settings, *keeps_gates)])
+                vec![catalog::put_entity(context, name, settings, *keeps_gates)]
             }
-            Write::PutVar { name, value } => {
-                self.statements([settings::put_var(context, name, value)])
-            }
-            Write::DeleteVar { name } => self.statements([settings::delete_var(context, name)]),
+            Write::PutVar { name, value } => vec![settings::put_var(context, name, value)],
+            Write::DeleteVar { name } => vec![settings::delete_var(context, name)],
             Write::PutSecret { name, sealed, hosts } => {
-                self.statements([settings::put_secret(context, name, sealed, hosts.as_deref())])
+                vec![settings::put_secret(context, name, sealed, hosts.as_deref())]
             }
-            Write::DeleteSecret { name } => {
-                self.statements([settings::delete_secret(context, name)])
-            }
-            Write::Subscription(write) => {
-                let mut json = self.statements(subscriptions::put(context, write));
-                json["entries"] = entries(&write.notice, &mut self.texts);
-                json
-            }
+            Write::DeleteSecret { name } => vec![settings::delete_secret(context, name)],
+            Write::Subscription(write) => subscriptions::put(context, write),
             Write::Enqueue { id, deliveries } => {
-                self.statements([subscriptions::enqueue(context, *id, deliveries)])
+                vec![subscriptions::enqueue(context, *id, deliveries)]
             }
+        };
+        let mut json = json!({"kind": "statements", "statements": statements});
+        if let Write::Subscription(write) = write {
+            json["entries"] = entries(&write.notice, texts);
         }
-    }
-
-    fn statements(&mut self, statements: impl Into<Vec<Statement>>) -> Value {
-        let statements = statements.into();
-        let json = json!({"kind": "statements", "statements": statements});
         self.conflicts = statements.into_iter().map(|statement| statement.conflict).collect();
         json
     }
@@ -113,11 +100,7 @@ impl Encoded {
         let (name, rest) = code.split_once(' ').unwrap_or((code, ""));
         let run = || {
             let (key, salt) = rest.split_once(' ')?;
-            Some(RunId {
-                tenant: tenant.name.clone(),
-                key: key.parse().ok()?,
-                salt: salt.parse().ok()?,
-            })
+            Some(tenant.run_id(key.parse().ok()?, salt.parse().ok()?))
         };
         Some(match name {
             "statement" => self.conflicts.get(rest.parse::<usize>().ok()?)?.clone()?,
@@ -268,7 +251,6 @@ fn multi_write(
         {
             entries.push(entry.take());
         }
-
         parts.push(part);
     }
     encoded["runs"] = parts.into();
@@ -305,21 +287,13 @@ fn entries<'a>(events: impl IntoIterator<Item = &'a NewEvent>, texts: &mut Texts
 fn delivery_write(context: Context, write: &DeliveryWrite) -> Value {
     let DeliveryWrite { id, state, settled, waiting, attempts, gaps } = write;
     let attempt = |attempt: &DeliveryAttempt| {
-        let DeliveryAttempt {
-            event,
-            number,
-            redelivery,
-            time,
-            millis,
-            outcome,
-            response,
-            dead_letter,
-        } = attempt;
+        let DeliveryAttempt { event, time, response, dead_letter, .. } = attempt;
+        let (event_type, run) = dead_letter.as_ref().map(|(kind, run)| (kind, run)).unzip();
         json!({
-            "tenant": context.tenant.0, "subscription": id.key, "position": event.position, "salt": event.salt, "number": number,
-            "redelivery": redelivery, "time": time.millis(), "millis": millis, "verdict": outcome,
-            "status_code": response.ok(), "error_class": response.err().map(ErrorClass::as_str),
-            "event_type": dead_letter.as_ref().map(|(event_type, _)| event_type), "run": dead_letter.as_ref().map(|(_, run)| run),
+            "tenant": context.tenant.0, "subscription": id.key, "position": event.position, "salt": event.salt,
+            "number": attempt.number, "redelivery": attempt.redelivery, "time": time.millis(), "millis": attempt.millis,
+            "verdict": attempt.outcome, "status_code": response.ok(), "error_class": response.err(),
+            "event_type": event_type, "run": run,
         })
     };
     json!({
@@ -328,7 +302,7 @@ fn delivery_write(context: Context, write: &DeliveryWrite) -> Value {
         "gaps": gaps.iter().map(|missed| gap(*id, missed)).collect::<Value>(),
         "lane": {
             "subscription": id.key, "version": state.version, "cursor": state.cursor, "failures": state.failures,
-            "resumes": state.resumes, "unanswered": state.in_flight.iter().map(EventId::to_string).collect::<Vec<_>>().join(","),
+            "resumes": state.resumes, "unanswered": state.in_flight_list(),
         },
     })
 }

@@ -1,6 +1,6 @@
 //! The connection pools, and how a statement is sent, timed out and retried.
 
-use std::error::Error as _;
+use std::error::Error;
 use std::sync::atomic::{AtomicI64, Ordering};
 use std::time::Duration;
 
@@ -9,14 +9,14 @@ use serde_json::{Value, json};
 use throughline_protocol::Timestamp;
 use tokio::time::timeout;
 use tokio_postgres::error::{Severity, SqlState};
-use tokio_postgres::types::{ToSql, Type};
+use tokio_postgres::types::{FromSql, ToSql, Type};
 use tokio_postgres::{Client, Row};
 
 use super::changes::bytea;
-use super::columns::Columns;
 use super::statement::Statement;
 use super::texts::Texts;
 use super::{Address, schema, tls};
+use crate::rows::{self, Cell, FromRow, damaged, decode};
 use crate::{NodeId, OpenError, Result, StoreError, TenantKey};
 
 const READ_CONNECTIONS: usize = 8;
@@ -28,7 +28,7 @@ const RESERVED_CONNECTIONS: usize = 2;
 pub(super) const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
 
 /// Longer than the server's lock timeout, so this is reached only if the server is silent.
-const STATEMENT_TIMEOUT: Duration = Duration::from_secs(6);
+pub(super) const STATEMENT_TIMEOUT: Duration = Duration::from_secs(6);
 
 /// A statement's time limit grows by a second for each so many bytes that it sends.
 const SLOWEST_BYTES_PER_SECOND: usize = 4 << 20;
@@ -110,9 +110,7 @@ impl Database {
         let client = connection(&reserved).await?;
         check_isolation(&client).await?;
         schema::migrate(&client).await?;
-        let sql = "SELECT nextval('throughline.node_ids')";
-        let row = client.query_typed_one(sql, &[]).await.map_err(Failure::from)?;
-        let id = NodeId(Columns::of(&row).next()?);
+        let id = NodeId(select(&client, "SELECT nextval('throughline.node_ids')").await?);
         Ok(Self { reads, reserved, id, in_doubt: AtomicI64::new(0) })
     }
 
@@ -133,40 +131,23 @@ impl Database {
         }
     }
 
-    pub async fn all<T>(
-        &self,
-        sql: &str,
-        args: &[Arg],
-        read: impl Fn(&mut Columns) -> Result<T>,
-    ) -> Result<Vec<T>> {
-        self.rows(sql, args).await?.iter().map(|row| read(&mut Columns::of(row))).collect()
+    pub async fn all<T: FromRow>(&self, sql: &str, args: &[Arg]) -> Result<Vec<T>> {
+        self.rows(sql, args).await?.iter().map(|row| decode(row)).collect()
     }
 
-    pub async fn first<T>(
-        &self,
-        sql: &str,
-        args: &[Arg],
-        read: impl Fn(&mut Columns) -> Result<T>,
-    ) -> Result<Option<T>> {
-        Ok(self.all(sql, args, read).await?.into_iter().next())
+    pub async fn first<T: FromRow>(&self, sql: &str, args: &[Arg]) -> Result<Option<T>> {
+        self.rows(sql, args).await?.first().map(|row| decode(row)).transpose()
     }
 
-    pub async fn one<T>(
-        &self,
-        sql: &str,
-        args: &[Arg],
-        read: impl Fn(&mut Columns) -> Result<T>,
-    ) -> Result<T> {
-        self.first(sql, args, read)
-            .await?
-            .ok_or_else(|| StoreError::Damaged("a row is missing".to_owned()))
+    pub async fn one<T: FromRow>(&self, sql: &str, args: &[Arg]) -> Result<T> {
+        self.first(sql, args).await?.ok_or_else(|| damaged("a row is missing"))
     }
 
     /// Runs a write that belongs to no change and is safe to repeat. Returns its count of rows.
     pub async fn execute(&self, statement: Statement) -> Result<usize> {
         let sql =
             "SELECT throughline.execute_statement($1::jsonb) FROM throughline.require_schema($2)";
-        self.one(sql, args![json!(statement), schema::id()], |row| row.count()).await
+        self.one(sql, args![json!(statement), schema::id()]).await
     }
 
     /// Runs a statement once, on a connection that reads cannot take.
@@ -174,9 +155,9 @@ impl Database {
         &self,
         sql: &str,
         args: &[Arg],
-        time_limit: Option<Duration>,
+        time_limit: Duration,
     ) -> Result<Vec<Row>, Failure> {
-        let rows = run(&self.reserved, sql, args, time_limit.unwrap_or(STATEMENT_TIMEOUT)).await;
+        let rows = run(&self.reserved, sql, args, time_limit).await;
         if rows.as_ref().is_err_and(|failure| failure.outcome == Outcome::Unknown) {
             self.drop_idle_connections();
         }
@@ -199,7 +180,7 @@ impl Database {
         let sql = "SELECT throughline.advance_writer($1, $2) FROM throughline.require_schema($3)";
         let rows = run(pool, sql, args![self.id.0, batch, schema::id()], STATEMENT_TIMEOUT).await?;
         let _ = self.in_doubt.compare_exchange(batch, 0, Ordering::SeqCst, Ordering::SeqCst);
-        rows.first().map_or(Ok(false), |row| Columns::of(row).next())
+        rows.first().map_or(Ok(false), |row| decode(row))
     }
 
     /// What broke one connection has most likely broken the others.
@@ -226,15 +207,20 @@ fn end_abandoned_statements() -> Hook {
 
 /// A batch must see what was committed while it waited for its locks.
 async fn check_isolation(client: &Client) -> Result<(), OpenError> {
-    let sql = "SELECT current_setting('transaction_isolation')";
-    let row = client.query_typed_one(sql, &[]).await.map_err(Failure::from)?;
-    match Columns::of(&row).next()? {
+    let isolation: String =
+        select(client, "SELECT current_setting('transaction_isolation')").await?;
+    match isolation.as_str() {
         "read committed" | "read uncommitted" => Ok(()),
         other => Err(OpenError::Database(format!(
             "its transactions are {other}; run \
              ALTER ROLE CURRENT_USER SET default_transaction_isolation = 'read committed'"
         ))),
     }
+}
+
+/// Reads one row while the database is being opened.
+pub(super) async fn select<T: FromRow>(client: &Client, sql: &str) -> Result<T, OpenError> {
+    Ok(decode(&client.query_typed_one(sql, &[]).await.map_err(Failure::from)?)?)
 }
 
 async fn connection(pool: &Pool) -> Result<Object, Failure> {
@@ -271,6 +257,27 @@ async fn run(
         drop(Object::take(client));
     }
     Err(failure)
+}
+
+impl rows::Row for Row {
+    fn cell(&self, index: usize) -> Result<Cell<'_>> {
+        Ok(self.try_get::<_, Option<Cell>>(index).map_err(damaged)?.unwrap_or(Cell::Null))
+    }
+}
+
+impl<'a> FromSql<'a> for Cell<'a> {
+    fn from_sql(kind: &Type, raw: &'a [u8]) -> Result<Self, Box<dyn Error + Sync + Send>> {
+        Ok(match *kind {
+            Type::INT8 => Self::Number(FromSql::from_sql(kind, raw)?),
+            Type::BOOL => Self::Number(bool::from_sql(kind, raw)?.into()),
+            Type::INT8_ARRAY => Self::Numbers(FromSql::from_sql(kind, raw)?),
+            _ => Self::Bytes(raw),
+        })
+    }
+
+    fn accepts(_: &Type) -> bool {
+        true
+    }
 }
 
 /// A statement's parameter. Its type goes with it, so that no statement has to be prepared.
@@ -349,6 +356,7 @@ arg_from! {
     Vec<i64>: Arg::Numbers;
     bool: Arg::Flag;
     &str: |text| Arg::Text(Some(storable(text)));
+    &String: |text: &String| Arg::from(text.as_str());
     Option<&str>: |text: Option<&str>| Arg::Text(text.map(storable));
     Value: |json: Value| Arg::Text(Some(json.to_string()));
     &[u8]: |bytes: &[u8]| Arg::Bytes(Some(bytes.to_vec()));

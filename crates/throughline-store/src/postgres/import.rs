@@ -152,13 +152,11 @@ pub async fn import(
         (_, false) => {}
     }
 
-    let count = |query| {
-        source.query_row(&format!("SELECT count(*) FROM ({query})"), [], |row| {
-            row.get(0).map(i64::unsigned_abs)
-        })
-    };
-    let (total, mut copied) =
-        (TABLES.iter().map(|(_, query)| count(query)).sum::<Result<u64, _>>()?, 0);
+    let (mut total, mut copied) = (0, 0);
+    for (_, query) in TABLES {
+        let sql = format!("SELECT count(*) FROM ({query})");
+        total += source.query_row(&sql, [], |row| row.get(0).map(i64::unsigned_abs))?;
+    }
     for &(table, query) in TABLES {
         let report = |rows| progress(table, copied + rows, total);
         copied += copy(&source, &target, table, query, report).await?;

@@ -1,17 +1,14 @@
 //! Reading the log.
 
 use async_trait::async_trait;
-use throughline_protocol::{EventId, Position};
+use throughline_protocol::Position;
 
 use super::PostgresStore;
-use super::columns::Columns;
 use super::database::args;
-use crate::{
-    Audience, EntityKey, Entry, LogStore, PAGE_BYTES, Page, Records, Result, RunOffset, Stream,
-    Tenant, TenantKey,
-};
+use crate::rows::{decode, decode_unless_null};
+use crate::{EntityKey, Entry, LogStore, PAGE_BYTES, Page, Result, Stream, Tenant};
 
-/// The columns that [`entry_from`] reads, of a row named `l`.
+/// The columns of an [`Entry`], from a row named `l`.
 macro_rules! entry_columns {
     () => {
         "l.position, l.salt, l.time, l.source,
@@ -47,13 +44,13 @@ impl LogStore for PostgresStore {
         let args = args![tenant.key, whole, published, sources, runs, after.0, limit, PAGE_BYTES];
         let rows = self.db.rows(sql, args).await?;
 
-        let (mut rows, mut page) = (rows.iter().map(Columns::of), Page::default());
-        page.pruned =
-            rows.next().filter(Columns::has_number).map(|mut row| row.event_id()).transpose()?;
-        for mut row in rows {
-            match row.has_number() {
-                true => page.entries.push(entry_from(&mut row)?),
-                false => page.more = true,
+        let Some((marker, rows)) = rows.split_first() else { return Ok(Page::default()) };
+        let mut page = Page { pruned: decode(marker)?, ..Page::default() };
+        for row in rows {
+            // A row of nulls marks a page that was cut short.
+            match decode_unless_null(row)? {
+                Some(entry) => page.entries.push(entry),
+                None => page.more = true,
             }
         }
         Ok(page)
@@ -80,19 +77,18 @@ impl LogStore for PostgresStore {
         let sql = format!(
             "SELECT position FROM throughline.log WHERE tenant = $1 AND {rest} position DESC LIMIT $4"
         );
-        let read = |row: &mut Columns| row.next().map(Position);
-        self.db.all(&sql, args![tenant.key, key, before.0, limit], read).await
+
+        self.db.all(&sql, args![tenant.key, key, before.0, limit]).await
     }
 
     async fn head(&self, tenant: &Tenant) -> Result<Position> {
         let sql = "SELECT position FROM throughline.heads WHERE tenant = $1";
-        self.db.one(sql, args![tenant.key], |row| row.next().map(Position)).await
+        self.db.one(sql, args![tenant.key]).await
     }
 
     async fn next_seq(&self, tenant: &Tenant, source: EntityKey) -> Result<i64> {
         let sql = "SELECT next_seq FROM throughline.entities WHERE tenant = $1 AND key = $2";
-        let found = self.db.first(sql, args![tenant.key, source.0], |row| row.next()).await?;
-        Ok(found.unwrap_or_default())
+        Ok(self.db.first(sql, args![tenant.key, source.0]).await?.unwrap_or_default())
     }
 
     async fn chat(
@@ -107,20 +103,6 @@ impl LogStore for PostgresStore {
             entry_columns!(),
             " FROM throughline.log l WHERE chat AND tenant = $1 AND source = $2 AND position < $3 ORDER BY position DESC LIMIT $4"
         );
-        self.db.all(sql, args![tenant.key, source.0, before.0, limit], entry_from).await
+        self.db.all(sql, args![tenant.key, source.0, before.0, limit]).await
     }
-}
-
-fn entry_from(row: &mut Columns) -> Result<Entry> {
-    let (id, time, source, source_seq) = (row.event_id()?, row.time()?, row.entity()?, row.next()?);
-    let run = row
-        .next::<Option<i64>>()?
-        .zip(row.optional_count()?)
-        .map(|(key, sequence)| RunOffset { key, sequence });
-    let (audience, addressee) = (row.next::<Option<i64>>()?.zip(row.next()?), row.next()?);
-    let audience = audience
-        .map(|(tenant, name)| Box::new(Audience { tenant: TenantKey(tenant), name, addressee }));
-    let records = Records { events: row.count()?, text: row.utf8()?.into() };
-    let EventId { position, salt } = id;
-    Ok(Entry { position, salt, time, source, source_seq, run, audience, records })
 }

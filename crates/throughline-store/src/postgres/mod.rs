@@ -11,7 +11,6 @@
 mod address;
 mod catalog;
 mod changes;
-mod columns;
 mod database;
 mod import;
 mod log;

@@ -9,17 +9,16 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use futures_util::{StreamExt, stream};
-use throughline_protocol::{Position, RunId, SubscriptionId};
+use throughline_protocol::{Position, SubscriptionId};
 use tokio::sync::{Notify, broadcast};
 use tokio::time::{sleep, timeout};
 use tokio_postgres::AsyncMessage;
 use tokio_postgres_rustls::MakeRustlsConnect;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::columns::Columns;
 use super::database::{CONNECT_TIMEOUT, args};
-
 use super::{Address, PostgresStore, Shared, schema, tls};
+use crate::rows::decode;
 use crate::{
     Cluster, NodeId, OpenError, OwnedSubscription, Result, Signal, StoreError, Tenant, TenantKey,
     catch_panic,
@@ -73,23 +72,14 @@ async fn heartbeat(shared: &Shared, number: i64) -> Result<Vec<Signal>> {
     let sql = "SELECT DISTINCT kind, tenant, coalesce((SELECT name FROM throughline.tenants WHERE key = n.tenant), ''), key, salt
                FROM throughline.heartbeat($1, $2, $3, $4) n";
     let (database, millis) = (&shared.database, LEASE.as_millis() as i64);
-    let signal = |row: &mut Columns| {
-        let (kind, tenant, key, salt): (&str, _, _, _) =
-            (row.next()?, row.tenant()?, row.next()?, row.next()?);
-        Ok(match kind {
-            "run" => Signal::Run(tenant.clone(), RunId { tenant: tenant.name, key, salt }),
-            "subscription" => Signal::Subscription(tenant, SubscriptionId { key, salt }),
-            _ => Signal::Resync,
-        })
+    let args = args![database.id, number, millis, schema::id()];
+    let rows = database.run_reserved(sql, args, HEARTBEAT_TIMEOUT).await?;
+    let signal = |(kind, tenant, key, salt): (String, Tenant, _, _)| match kind.as_str() {
+        "run" => Signal::Run(tenant.clone(), tenant.run_id(key, salt)),
+        "subscription" => Signal::Subscription(tenant, SubscriptionId { key, salt }),
+        _ => Signal::Resync,
     };
-    let rows = database
-        .run_reserved(
-            sql,
-            args![database.id, number, millis, schema::id()],
-            Some(HEARTBEAT_TIMEOUT),
-        )
-        .await?;
-    rows.iter().map(|row| signal(&mut Columns::of(row))).collect()
+    rows.iter().map(|row| decode(row).map(signal)).collect()
 }
 
 /// Notifications only shorten waits, so nothing here is retried in a hurry or reported as an error.
@@ -193,15 +183,11 @@ impl Cluster for PostgresStore {
     }
 
     async fn claim_subscriptions(&self, limit: usize) -> Result<Vec<(Tenant, SubscriptionId)>> {
-        let sql =
-            "SELECT tenant, (SELECT name FROM throughline.tenants WHERE key = n.tenant), key, salt
-                   FROM throughline.claim_lanes($1, $2, $3) n";
+        let sql = "SELECT tenant, (SELECT name FROM throughline.tenants WHERE key = n.tenant),
+                          key, salt FROM throughline.claim_lanes($1, $2, $3) n";
         let args = args![schema::id(), self.db.id, limit];
-        let rows = self.db.run_reserved(sql, args, Some(HEARTBEAT_TIMEOUT)).await?;
-        let claimed = |mut row: Columns| {
-            Ok((row.tenant()?, SubscriptionId { key: row.next()?, salt: row.next()? }))
-        };
-        rows.iter().map(Columns::of).map(claimed).collect()
+        let rows = self.db.run_reserved(sql, args, HEARTBEAT_TIMEOUT).await?;
+        rows.iter().map(|row| decode(row)).collect()
     }
 
     async fn owned_subscription(
@@ -211,10 +197,8 @@ impl Cluster for PostgresStore {
     ) -> Result<Option<OwnedSubscription>> {
         let sql = "SELECT (SELECT revision FROM throughline.subscriptions WHERE key = $2), version
                    FROM throughline.lanes WHERE tenant = $1 AND subscription = $2 AND node = $3";
-        let held = |row: &mut Columns| {
-            Ok(OwnedSubscription { revision: row.count()?, version: row.count()? })
-        };
-        self.db.first(sql, args![tenant.key, id.key, self.db.id], held).await
+
+        self.db.first(sql, args![tenant.key, id.key, self.db.id]).await
     }
 
     async fn leave(&self) {
@@ -225,7 +209,7 @@ impl Cluster for PostgresStore {
         }
         let sql = "SELECT throughline.leave($1) FROM throughline.require_schema($2)";
         let args = args![self.db.id, schema::id()];
-        if let Err(failure) = self.db.run_reserved(sql, args, Some(HEARTBEAT_TIMEOUT)).await {
+        if let Err(failure) = self.db.run_reserved(sql, args, HEARTBEAT_TIMEOUT).await {
             let error = StoreError::from(failure);
             tracing::warn!("this node's work moves when its lease ends, since {error}");
         }

@@ -1,15 +1,13 @@
 //! Deletes expired data. Every node does so, and each skips the rows that another has locked.
 
 use async_trait::async_trait;
-use throughline_protocol::{Position, Timestamp};
+use throughline_protocol::Timestamp;
 
-use super::columns::Columns;
 use super::database::args;
 use super::statement::Statement;
 use super::{PostgresStore, schema};
 use crate::{
-    EntityKey, ExpiredEntries, Expiring, Pruned, ROW_WEIGHT, Result, RetentionStore, Tenant,
-    batch_weight,
+    ExpiredEntries, Expiring, Pruned, ROW_WEIGHT, Result, RetentionStore, Tenant, batch_weight,
 };
 
 #[async_trait]
@@ -34,12 +32,12 @@ impl RetentionStore for PostgresStore {
             }
             Expiring::EndedSubscriptions => {
                 let sql = "SELECT throughline.prune_subscriptions($1, $2) FROM throughline.require_schema($3)";
-                self.db.one(sql, args![cutoff, limit, schema::id()], |row| row.count()).await?
+                self.db.one(sql, args![cutoff, limit, schema::id()]).await?
             }
             Expiring::EndedRuns => {
                 let sql = "SELECT * FROM throughline.prune_runs($1, $2, $3, $4, $5)";
                 let args = args![cutoff, limit, batch_weight(limit), ROW_WEIGHT, schema::id()];
-                return self.db.one(sql, args, batch_from).await;
+                return self.db.one(sql, args).await;
             }
         };
         Ok(Pruned { count, more: count == limit })
@@ -52,13 +50,8 @@ impl RetentionStore for PostgresStore {
         limit: usize,
     ) -> Result<ExpiredEntries> {
         let sql = "SELECT * FROM throughline.expired_entries($1, $2, $3, $4, $5)";
-        let read = |row: &mut Columns| {
-            let (batch, through) = (batch_from(row)?, Position(row.next()?));
-            let awaited = row.next::<Vec<Option<i64>>>()?.into_iter().map(|key| key.map(EntityKey));
-            Ok(ExpiredEntries { batch, through, awaited: awaited.collect() })
-        };
         let args = args![tenant.key, cutoff, limit, batch_weight(limit), ROW_WEIGHT];
-        self.db.one(sql, args, read).await
+        self.db.one(sql, args).await
     }
 
     /// Autovacuum does this.
@@ -70,8 +63,4 @@ impl RetentionStore for PostgresStore {
     async fn scrub(&self) -> Result<()> {
         Ok(())
     }
-}
-
-fn batch_from(row: &mut Columns) -> Result<Pruned> {
-    Ok(Pruned { count: row.count()?, more: row.next()? })
 }

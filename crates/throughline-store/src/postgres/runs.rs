@@ -1,22 +1,28 @@
 //! Reading runs.
 
 use async_trait::async_trait;
+use hipstr::HipStr;
 use throughline_protocol::{Position, RunId, RunStatus, Spending, Timestamp};
 
 use super::PostgresStore;
-use super::columns::Columns;
 use super::database::{Arg, args};
-use crate::queue::unpack_keys;
+use crate::rows::{Columns, decode_unless_null};
 use crate::{
-    CallOwners, Deferral, Digest, EntityKey, Entry, InheritedPart, LogStart, NodeId, PAGE_BYTES,
-    Progress, QueueEntry, Records, Result, RunFilter, RunOffset, RunPage, RunRow, RunStore, Stage,
-    Tenant,
+    CallOwners, Digest, Entry, InheritedPart, LogStart, NodeId, PAGE_BYTES, QueueEntry, Records,
+    Result, RunFilter, RunOffset, RunPage, RunRow, RunStore, Tenant,
 };
 
-/// The columns that [`PostgresStore::run_from`] reads, of a row named `r`.
+/// The live nodes, the node that last wrote a run, and the run's remote calls with their nodes.
+type Nodes = (Vec<i64>, i64, Vec<i64>, Vec<i64>);
+
+/// A row of `read_run_log`: a position, then a time and a source's sequence number unless it is an
+/// inherited part, then a sequence number, a count of events and the text.
+type LogRow = (Position, (Option<Timestamp>, Option<i64>), u32, (Option<u32>, HipStr<'static>));
+
+/// The columns of a [`RunRow`] and its [`Nodes`], from a row named `r`.
 macro_rules! run_columns {
     () => {
-        "r.tenant, (SELECT name FROM throughline.tenants WHERE key = r.tenant), r.key, r.salt, r.workflow,
+        "r.key, r.salt, r.tenant, (SELECT name FROM throughline.tenants WHERE key = r.tenant), r.workflow,
          (SELECT name FROM throughline.entities WHERE tenant = r.tenant AND key = r.workflow),
          r.revision, r.version, r.status, r.next_sequence, r.wake_at, r.calling,
          r.deferred_queue, r.deferred_since, r.deferred_bytes, r.log_bytes, r.ended_at,
@@ -37,7 +43,7 @@ macro_rules! select_runs {
 impl RunStore for PostgresStore {
     async fn run(&self, tenant: &Tenant, id: &RunId) -> Result<Option<RunRow>> {
         let sql = select_runs!("tenant = $1 AND key = $2 AND salt = $3");
-        self.db.first(sql, args![tenant.key, id.key, id.salt], |row| self.run_from(row)).await
+        Ok(self.list_runs(sql, args![tenant.key, id.key, id.salt]).await?.pop())
     }
 
     async fn run_log(
@@ -56,14 +62,14 @@ impl RunStore for PostgresStore {
         let args = args![tenant.key, id.key, id.salt, after.0, events, PAGE_BYTES];
         let rows = self.db.rows(sql, args).await?;
         let Some(first) = rows.first() else { return Ok(None) };
-        let row = self.run_from(&mut Columns::of(first).skipping(6))?;
+        let row = self.with_owners(Columns::starting_at(first, 6).next()?);
         let mut page = RunPage { row, entries: Vec::new(), more: false };
-        for mut columns in rows.iter().map(Columns::of) {
-            match columns.has_number() {
-                true => add_entries(&mut page, &mut columns, from)?,
+        for row in &rows {
+            match decode_unless_null(row)? {
+                Some(row) => add_entries(&mut page, row, from),
                 // A row of nulls marks a page that was cut short, unless it is the only row: then
                 // the page is empty.
-                false => page.more = rows.len() > 1,
+                None => page.more = rows.len() > 1,
             }
         }
         page.entries.sort_by_key(|entry| entry.position);
@@ -73,7 +79,7 @@ impl RunStore for PostgresStore {
     async fn run_summary(&self, tenant: &Tenant, id: &RunId) -> Result<Option<String>> {
         let sql = "SELECT summary FROM throughline.run_summaries WHERE tenant = $1 AND run = $2
                    AND $3 = (SELECT salt FROM throughline.runs WHERE tenant = $1 AND key = $2)";
-        self.db.first(sql, args![tenant.key, id.key, id.salt], |row| row.utf8()).await
+        self.db.first(sql, args![tenant.key, id.key, id.salt]).await
     }
 
     async fn forks_mentioning(&self, run: &RunRow) -> Result<Vec<RunId>> {
@@ -87,10 +93,9 @@ impl RunStore for PostgresStore {
                                   AND position($3::bytea IN i.lines) > 0 OFFSET 0))
                    ORDER BY r.key";
         let name = run.id.to_string();
-        let id = |row: &mut Columns| {
-            Ok(RunId { tenant: run.id.tenant.clone(), key: row.next()?, salt: row.next()? })
-        };
-        self.db.all(sql, args![run.tenant.key, run.workflow.key.0, name.as_bytes()], id).await
+        let ids =
+            self.db.all(sql, args![run.tenant.key, run.workflow.key.0, name.as_bytes()]).await?;
+        Ok(ids.into_iter().map(|(key, salt)| run.tenant.run_id(key, salt)).collect())
     }
 
     async fn runs(&self, tenant: &Tenant, filter: RunFilter, limit: usize) -> Result<Vec<RunRow>> {
@@ -121,31 +126,17 @@ impl RunStore for PostgresStore {
 
     async fn spent(&self, tenant: &Tenant, account: i64) -> Result<Spending> {
         let sql = "SELECT tokens, retries, steps FROM throughline.accounts WHERE tenant = $1 AND key = $2";
-        let read = |row: &mut Columns| {
-            Ok(Spending { tokens: row.count()?, retries: row.count()?, steps: row.count()? })
-        };
-        Ok(self.db.first(sql, args![tenant.key, account], read).await?.unwrap_or_default())
+
+        Ok(self.db.first(sql, args![tenant.key, account]).await?.unwrap_or_default())
     }
 
     async fn contended_queue_entries(&self) -> Result<Vec<QueueEntry>> {
         let sql =
-            "SELECT q.tenant, (SELECT name FROM throughline.tenants WHERE key = q.tenant), run,
-                          (SELECT salt FROM throughline.runs WHERE tenant = q.tenant AND key = run),
+            "SELECT run, (SELECT salt FROM throughline.runs WHERE tenant = q.tenant AND key = run),
+                          q.tenant, (SELECT name FROM throughline.tenants WHERE key = q.tenant),
                           workflow, lane, total IS NOT NULL, stage, awaited_by
                    FROM throughline.contended_queue_entries() q ORDER BY q.tenant, q.key";
-        let read = |row: &mut Columns| {
-            let tenant = row.tenant()?;
-            Ok(QueueEntry {
-                run: RunId { tenant: tenant.name.clone(), key: row.next()?, salt: row.next()? },
-                tenant,
-                workflow: EntityKey(row.next()?),
-                key_digest: row.digest()?.unwrap_or_default(),
-                has_total: row.next()?,
-                stage: Stage::numbered(row.next()?),
-                awaited_by: unpack_keys(row.next()?),
-            })
-        };
-        self.db.all(sql, &[], read).await
+        self.db.all(sql, &[]).await
     }
 
     async fn timers(&self, after: (Timestamp, i64), limit: usize) -> Result<Vec<RunRow>> {
@@ -172,12 +163,8 @@ impl RunStore for PostgresStore {
     }
 }
 
-/// Decodes a row of `read_run_log`, which is an entry or a part of an inheritance.
-fn add_entries(page: &mut RunPage, columns: &mut Columns, from: LogStart) -> Result<()> {
-    let (position, time) = (Position(columns.next()?), columns.optional_time()?);
-    let (source_seq, sequence) = (columns.next::<Option<i64>>()?, columns.count()?);
-    let (events, text) = (columns.optional_count()?, columns.utf8()?.into());
-    let RunPage { row, entries, .. } = page;
+fn add_entries(RunPage { row, entries, .. }: &mut RunPage, stored: LogRow, from: LogStart) {
+    let (position, (time, source_seq), sequence, (events, text)) = stored;
     match (time, source_seq, events) {
         (Some(time), Some(source_seq), Some(events)) => entries.push(Entry {
             position,
@@ -192,50 +179,21 @@ fn add_entries(page: &mut RunPage, columns: &mut Columns, from: LogStart) -> Res
         _ => entries
             .extend(InheritedPart { position, next_sequence: sequence, text }.entries(row, from)),
     }
-    Ok(())
 }
 
 impl PostgresStore {
     async fn list_runs(&self, sql: &str, args: &[Arg]) -> Result<Vec<RunRow>> {
-        self.db.all(sql, args, |row| self.run_from(row)).await
+        Ok(self.db.all(sql, args).await?.into_iter().map(|run| self.with_owners(run)).collect())
     }
 
-    fn run_from(&self, row: &mut Columns) -> Result<RunRow> {
-        let tenant = row.tenant()?;
-        let id = RunId { tenant: tenant.name.clone(), key: row.next()?, salt: row.next()? };
-        let (workflow, revision, version) = (row.entity()?, row.count()?, row.count()?);
-        let progress = Progress {
-            status: row.variant(RunStatus::parse)?,
-            next_sequence: row.count()?,
-            wake_at: row.optional_time()?,
-            calling: row.next()?,
-            deferred: match (row.next()?, row.optional_time()?, row.optional_count()?) {
-                (Some(queue), Some(since), Some(bytes)) => Some(Deferral { queue, since, bytes }),
-                _ => None,
-            },
-        };
-        let (log_bytes, ended_at) = (row.count()?, row.optional_time()?);
-        let (live, writer, me): (Vec<i64>, i64, _) = (row.next()?, row.next()?, self.db.id.0);
+    fn with_owners(&self, (row, (live, writer, calls, callers)): (RunRow, Nodes)) -> RunRow {
+        let me = self.db.id.0;
         let peer = |node| (node != me && live.contains(&node)).then_some(NodeId(node));
-        let calls = row.next::<Vec<i64>>()?.into_iter().zip(row.next::<Vec<i64>>()?);
-        let calls: Vec<_> = calls.map(|(call, node)| (call.cast_unsigned(), node)).collect();
-        let is_gone = |node| node != me && !live.contains(&node);
-        let orphaned = is_gone(writer) || calls.iter().any(|(_, node)| is_gone(*node));
-        let call_owners = CallOwners {
-            writer: peer(writer),
-            calls: calls.into_iter().map(|(call, node)| (call, peer(node))).collect(),
-        };
-        Ok(RunRow {
-            id,
-            tenant,
-            workflow,
-            revision,
-            version,
-            progress,
-            log_bytes,
-            ended_at,
-            orphaned,
-            call_owners,
-        })
+        let is_gone = |node: &i64| *node != me && !live.contains(node);
+        let orphaned = is_gone(&writer) || callers.iter().any(is_gone);
+        let calls =
+            calls.iter().zip(callers).map(|(call, node)| (call.cast_unsigned(), peer(node)));
+        let call_owners = CallOwners { writer: peer(writer), calls: calls.collect() };
+        RunRow { orphaned, call_owners, ..row }
     }
 }

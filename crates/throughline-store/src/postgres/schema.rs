@@ -11,8 +11,7 @@ use std::time::Duration;
 use tokio_postgres::Client;
 use tokio_postgres::error::SqlState;
 
-use super::columns::Columns;
-use super::database::Failure;
+use super::database::{Failure, select};
 use crate::{OpenError, digest};
 
 /// A released migration is never edited: a change to a table is a new one at the end. Only the first
@@ -137,30 +136,23 @@ fn version_numbers(release: &str) -> Vec<u64> {
 
 /// Only reads, so a database that is refused stays untouched.
 async fn installed(client: &Client) -> Result<Installed, OpenError> {
-    let sql =
-        "SELECT current_setting('server_encoding'), current_setting('server_version_num')::int,
+    let sql = "SELECT current_setting('server_encoding') IN ('UTF8', 'SQL_ASCII'),
+                      current_setting('server_version_num')::int >= 140000,
                       count(*) FILTER (WHERE tablename = 'host') > 0, count(*) > 0
                FROM pg_tables WHERE schemaname = 'throughline'";
-    let row = client.query_typed_one(sql, &[]).await.map_err(Failure::from)?;
-    let mut row = Columns::of(&row);
-    if !matches!(row.next()?, "UTF8" | "SQL_ASCII") {
-        return Err(OpenError::Database("its encoding must be UTF8".to_owned()));
-    }
-    if row.next::<i32>()? < 140_000 {
-        return Err(OpenError::Database("PostgreSQL 14 or later is needed".to_owned()));
-    }
-    match (row.next()?, row.next()?) {
-        (false, false) => Ok(Installed::default()),
-        (false, true) => Err(OpenError::Foreign),
-        (true, _) => {
-            let row = client.query_typed_one(SELECT_INSTALLED, &[]).await.map_err(Failure::from)?;
-            let mut row = Columns::of(&row);
-            Ok(Installed {
-                format: row.count()?,
-                routines_digest: row.next()?,
-                release: row.next()?,
-            })
-        }
+    let (is_utf8, is_recent, has_host, has_tables): (bool, bool, bool, bool) =
+        select(client, sql).await?;
+    if !is_utf8 {
+        Err(OpenError::Database("its encoding must be UTF8".to_owned()))
+    } else if !is_recent {
+        Err(OpenError::Database("PostgreSQL 14 or later is needed".to_owned()))
+    } else if has_host {
+        let (format, routines_digest, release) = select(client, SELECT_INSTALLED).await?;
+        Ok(Installed { format, routines_digest, release })
+    } else if has_tables {
+        Err(OpenError::Foreign)
+    } else {
+        Ok(Installed::default())
     }
 }
 

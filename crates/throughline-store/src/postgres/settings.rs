@@ -3,31 +3,35 @@
 use async_trait::async_trait;
 
 use super::PostgresStore;
-use super::columns::Columns;
 use super::database::args;
 use super::statement::{Context, Statement};
-use crate::{
-    Conflict, Result, SealedSecret, Secret, SecretStore, TenantKey, Var, VarStore, hosts_from,
-};
+use crate::{Conflict, Result, SealedSecret, Secret, SettingsStore, TenantKey, Var};
 
 #[async_trait]
-impl SecretStore for PostgresStore {
+impl SettingsStore for PostgresStore {
     async fn secret(&self, tenant: TenantKey, name: &str) -> Result<Option<SealedSecret>> {
         let sql = "SELECT sealed, hosts FROM throughline.secrets WHERE tenant = $1 AND name = $2";
-        let sealed = |row: &mut Columns| {
-            Ok(SealedSecret { sealed: row.next()?, hosts: hosts_from(row.next()?) })
-        };
-        self.db.first(sql, args![tenant, name], sealed).await
+
+        self.db.first(sql, args![tenant, name]).await
     }
 
     async fn secrets(&self, tenant: TenantKey, after: &str, limit: usize) -> Result<Vec<Secret>> {
         let sql = "SELECT name, hosts, updated_at FROM throughline.secrets
                    WHERE tenant = $1 AND name > $2 ORDER BY name LIMIT $3";
-        let secret = |row: &mut Columns| {
-            let (name, hosts) = (row.next()?, hosts_from(row.next()?));
-            Ok(Secret { name, hosts, updated_at: row.time()? })
-        };
-        self.db.all(sql, args![tenant, after, limit], secret).await
+
+        self.db.all(sql, args![tenant, after, limit]).await
+    }
+
+    async fn vars_named(&self, tenant: TenantKey, names: &[String]) -> Result<Vec<Var>> {
+        let sql = "SELECT name, value, updated_at FROM throughline.vars
+                   WHERE tenant = $1 AND name = ANY(string_to_array($2, ',')) ORDER BY name";
+        self.db.all(sql, args![tenant, names.join(",").as_str()]).await
+    }
+
+    async fn vars(&self, tenant: TenantKey, after: &str, limit: usize) -> Result<Vec<Var>> {
+        let sql = "SELECT name, value, updated_at FROM throughline.vars
+                   WHERE tenant = $1 AND name > $2 ORDER BY name LIMIT $3";
+        self.db.all(sql, args![tenant, after, limit]).await
     }
 }
 
@@ -47,25 +51,6 @@ pub(super) fn put_secret(
 pub(super) fn delete_secret(context: Context, name: &str) -> Statement {
     let sql = "DELETE FROM secrets WHERE tenant = $1 AND name = $2";
     Statement::new(sql, args![context.tenant, name]).or_conflict(Conflict::Stale)
-}
-
-#[async_trait]
-impl VarStore for PostgresStore {
-    async fn vars_named(&self, tenant: TenantKey, names: &[String]) -> Result<Vec<Var>> {
-        let sql = "SELECT name, value, updated_at FROM throughline.vars
-                   WHERE tenant = $1 AND name = ANY(string_to_array($2, ',')) ORDER BY name";
-        self.db.all(sql, args![tenant, names.join(",").as_str()], var_from).await
-    }
-
-    async fn vars(&self, tenant: TenantKey, after: &str, limit: usize) -> Result<Vec<Var>> {
-        let sql = "SELECT name, value, updated_at FROM throughline.vars
-                   WHERE tenant = $1 AND name > $2 ORDER BY name LIMIT $3";
-        self.db.all(sql, args![tenant, after, limit], var_from).await
-    }
-}
-
-fn var_from(row: &mut Columns) -> Result<Var> {
-    Ok(Var { name: row.next()?, value: row.utf8()?, updated_at: row.time()? })
 }
 
 pub(super) fn put_var(Context { tenant, time, .. }: Context, name: &str, value: &str) -> Statement {

@@ -6,13 +6,12 @@ use throughline_protocol::Timestamp;
 
 use super::PostgresStore;
 use super::changes::bytea;
-use super::columns::Columns;
 use super::database::args;
 use super::statement::{Context, Statement};
 use crate::queue::{QueueWrite, pack_keys};
 use crate::{
     ANY_PUBLISHED, Awaits, ConcurrencyLimits, EntityKey, NewTrigger, Queueing, Result, Tenant,
-    TriggerAdvance, TriggerCursor, TriggerRow, TriggerStore,
+    TriggerAdvance, TriggerRow, TriggerStore,
 };
 
 /// `$1` is this node.
@@ -32,9 +31,8 @@ macro_rules! select_triggers {
 #[async_trait]
 impl TriggerStore for PostgresStore {
     async fn triggers(&self, tenant: &Tenant, workflow: EntityKey) -> Result<Vec<TriggerRow>> {
-        let (sql, me) =
-            (select_triggers!("tenant = $2 AND workflow = $3 ORDER BY key"), self.db.id);
-        self.db.all(sql, args![me.0, tenant.key, workflow.0], trigger_from).await
+        let sql = select_triggers!("tenant = $2 AND workflow = $3 ORDER BY key");
+        self.db.all(sql, args![self.db.id, tenant.key, workflow.0]).await
     }
 
     async fn scheduled_triggers(
@@ -45,8 +43,7 @@ impl TriggerStore for PostgresStore {
         let sql = select_triggers!(
             "due_at IS NOT NULL AND (due_at, key) > ($2, $3) ORDER BY due_at, key LIMIT $4"
         );
-        let me = self.db.id;
-        self.db.all(sql, args![me.0, after.0, after.1, limit], trigger_from).await
+        self.db.all(sql, args![self.db.id, after.0, after.1, limit]).await
     }
 
     async fn trigger_became_due(&self) {
@@ -54,21 +51,8 @@ impl TriggerStore for PostgresStore {
     }
 }
 
-fn trigger_from(row: &mut Columns) -> Result<TriggerRow> {
-    Ok(TriggerRow {
-        key: row.next()?,
-        tenant: row.tenant()?,
-        workflow: row.entity()?,
-        revision: row.count()?,
-        name: row.next()?,
-        cursor: TriggerCursor::from_columns(row.next()?, row.next()?),
-        due: row.optional_time()?,
-        is_owned_by_peer: row.next()?,
-    })
-}
-
 /// Makes `triggers` those of the workflow. One whose name and digest are unchanged keeps its row.
-pub(super) fn replace(
+pub(super) fn replace_triggers(
     Context { tenant, node, .. }: Context,
     workflow: &str,
     revision: u32,
@@ -91,24 +75,15 @@ pub(super) fn replace(
     );
     let mut statements = Vec::new();
     for NewTrigger { name, config_digest, awaits } in triggers {
-        let (time, source, disabled_until) = match awaits {
+        let (time, source, disabled) = match awaits {
             Awaits::Time(time) => (Some(*time), None, None),
             Awaits::Events(source) => (None, source.as_deref(), None),
             Awaits::Disabled(source) => (None, source.as_deref(), Some(Timestamp::MAX)),
         };
         let (name, never) = (name.as_str(), time.is_none().then_some(Timestamp::MAX));
-        let args = args![
-            tenant,
-            workflow,
-            revision,
-            name,
-            &config_digest[..],
-            time,
-            source,
-            disabled_until,
-            never,
-            node
-        ];
+        let terms = &config_digest[..];
+        let args =
+            args![tenant, workflow, revision, name, terms, time, source, disabled, never, node];
         statements.extend([&keep, &delete_changed, &add].map(|sql| Statement::new(sql, args)));
     }
     let delete_others = format!("DELETE FROM triggers WHERE {OF_WORKFLOW} AND revision <> $3");

@@ -12,11 +12,10 @@ use tokio_postgres::error::SqlState;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::changes::Encoded;
-use super::columns::{Columns, damaged};
-use super::database::{Arg, Failure, Outcome, args};
-
+use super::database::{Arg, Failure, Outcome, STATEMENT_TIMEOUT, args};
 use super::{PostgresStore, Shared, schema};
 use crate::fair_queue::{FairQueue, PAUSE};
+use crate::rows::damaged;
 use crate::{
     Appended, Change, ChangeStore, Cluster, CommitError, Committed, Digest, EVENT_ID_PLACEHOLDER,
     Entity, EntityKey, Entry, IdempotencyRecord, LogListener, NewEvent, Result, RunWrite,
@@ -54,13 +53,12 @@ impl ChangeStore for PostgresStore {
     }
 
     async fn check_writable(&self) -> Result<()> {
-        let sql =
-            "SELECT NOT pg_is_in_recovery() AND current_setting('transaction_read_only') = 'off'
-             FROM throughline.require_schema($1)";
-        let is_writable: bool = self.db.one(sql, args![schema::id()], |row| row.next()).await?;
-        is_writable
-            .then_some(())
-            .ok_or_else(|| StoreError::Unavailable("it is read-only".to_owned()))
+        let sql = "SELECT pg_is_in_recovery() OR current_setting('transaction_read_only') <> 'off'
+                   FROM throughline.require_schema($1)";
+        match self.db.one(sql, args![schema::id()]).await? {
+            true => Err(StoreError::Unavailable("it is read-only".to_owned())),
+            false => Ok(()),
+        }
     }
 
     async fn idempotency_record(
@@ -71,20 +69,16 @@ impl ChangeStore for PostgresStore {
         let sql =
             "SELECT request, reply, coalesce(event_positions, '{}'), coalesce(event_salts, '{}')
                    FROM throughline.receipts WHERE tenant = $1 AND slot = $2";
-        let read = |row: &mut Columns| {
-            let (request, reply) = (row.digest()?.unwrap_or_default(), row.next()?);
-            let mut record = IdempotencyRecord { slot, request, reply };
-            let ids = row.next::<Vec<i64>>()?.into_iter().zip(row.next::<Vec<i64>>()?);
+        let found = self.db.first(sql, args![tenant.key, &slot[..]]).await?;
+        Ok(found.map(|(request, mut reply, positions, salts): (_, Vec<u8>, Vec<i64>, Vec<i64>)| {
             let id = |(position, salt)| EventId { position: Position(position), salt };
-            let ids = Vec::from_iter(ids.map(id));
+            let ids = Vec::from_iter(positions.into_iter().zip(salts).map(id));
             // The record of an event's own idempotency key stores only the event's id.
-            if record.reply.is_empty() && !ids.is_empty() {
-                record.reply = EVENT_ID_PLACEHOLDER.into();
+            if reply.is_empty() && !ids.is_empty() {
+                reply = EVENT_ID_PLACEHOLDER.into();
             }
-            record.fill_in_event_ids(&ids);
-            Ok(record)
-        };
-        self.db.first(sql, args![tenant.key, &slot[..]], read).await
+            IdempotencyRecord { slot, request, reply }.with_event_ids(&ids)
+        }))
     }
 }
 
@@ -98,6 +92,12 @@ pub(super) fn start(shared: &Arc<Shared>) -> (mpsc::Sender<Job>, AbortOnDropHand
         }
     };
     (sender, AbortOnDropHandle::new(tokio::spawn(work)))
+}
+
+fn fail(jobs: impl IntoIterator<Item = Job>, error: &StoreError) {
+    for job in jobs {
+        let _ = job.reply.send(Err(error.clone().into()));
+    }
 }
 
 /// The classes of data exceptions, violated constraints and exceeded limits.
@@ -130,9 +130,7 @@ impl Writer {
                 // Changes that waited through an outage fail with it, instead of each waiting for
                 // its own timeout.
                 let queued = std::iter::from_fn(|| waiting.try_recv().ok());
-                for job in queue.drain().chain(queued) {
-                    let _ = job.reply.send(Err(outage.clone().into()));
-                }
+                fail(queue.drain().chain(queued), &outage);
             }
         }
     }
@@ -157,9 +155,7 @@ impl Writer {
         }
         let is_outage = !matches!(failure.outcome, Outcome::RolledBack(_));
         let error = StoreError::from(failure);
-        for job in jobs {
-            let _ = job.reply.send(Err(error.clone().into()));
-        }
+        fail(jobs, &error);
         is_outage.then_some(error)
     }
 
@@ -182,7 +178,7 @@ impl Writer {
             (self.batches, tries) = (self.batches + 1, tries + 1);
             args[1] = self.batches.into();
             let sql = "CALL throughline.commit_batch($1, $2, $3, $4::jsonb, $5, $6)";
-            let failure = match database.run_reserved(sql, &args, None).await {
+            let failure = match database.run_reserved(sql, &args, STATEMENT_TIMEOUT).await {
                 Ok(rows) => return Ok(rows),
                 Err(failure) => failure,
             };
@@ -202,19 +198,18 @@ impl Writer {
 
     /// Notifies the listener first, as the contract asks, and then replies to each caller.
     fn reply(&self, jobs: Vec<Job>, rows: &[Row]) {
-        let (mut results, mut appended, mut replies) =
-            (Results::read(rows), Vec::new(), Vec::new());
+        let mut results = match Results::read(rows) {
+            Ok(results) => results,
+            Err(error) => return fail(jobs, &error),
+        };
+        let (mut appended, mut replies) = (Vec::new(), Vec::new());
         for Job { change, reply, encoded } in jobs {
-            let outcome = results
-                .as_mut()
-                .map_err(|error| error.clone().into())
-                .and_then(|results| results.take(change, &encoded, &mut appended));
-            replies.push((reply, outcome));
+            replies.push((reply, results.take(change, &encoded, &mut appended)));
         }
         if let Some(listener) = self.shared.listener.get() {
             listener.appended(&appended);
         }
-        if results.is_ok_and(|results| results.any_trigger_due) {
+        if results.any_trigger_due {
             self.shared.trigger_became_due.notify_one();
         }
         for (reply, outcome) in replies {
@@ -233,11 +228,11 @@ struct Results {
 
 impl Results {
     fn read(rows: &[Row]) -> Result<Self> {
-        let mut row = Columns::of(rows.first().ok_or_else(|| damaged("a commit had no result"))?);
-        let conflicts = row.next::<Vec<_>>()?.into_iter();
-        let mut column = || row.next::<Vec<_>>().map(Vec::into_iter);
-        let entries = [column()?, column()?, column()?, column()?, column()?];
-        Ok(Self { conflicts, entries, any_trigger_due: row.next()? })
+        let row = rows.first().ok_or_else(|| damaged("a commit had no result"))?;
+        let conflicts = row.try_get(0).map(Vec::into_iter).map_err(damaged)?;
+        let column = |index: usize| row.try_get(index).map(Vec::into_iter).map_err(damaged);
+        let entries = [column(1)?, column(2)?, column(3)?, column(4)?, column(5)?];
+        Ok(Self { conflicts, entries, any_trigger_due: row.try_get(6).map_err(damaged)? })
     }
 
     fn take(

@@ -1,109 +1,94 @@
 //! Applies changes inside the writer's transaction. Each write checks its preconditions before it
 //! writes anything, so a conflict needs no savepoint and cannot harm the batch's other changes.
 
-use rusqlite::Connection;
 use throughline_protocol::Timestamp;
 
 use super::log::Heads;
 use super::{
-    catalog, deliveries, descendants, entities, erasure, idempotency, multi_write, publish, queue,
-    retention, run_writes, settings, subscriptions, triggers,
+    Database, catalog, deliveries, descendants, entities, erasure, idempotency, multi_write,
+    publish, queue, retention, run_writes, settings, subscriptions, triggers,
 };
-use crate::{Appended, Change, Committed, Conflict, Tenant, Write};
+use crate::{Appended, Change, CommitError, Committed, Conflict, Firing, Tenant, Write};
 
-/// The outer error fails the whole batch; the inner one fails only its change.
-pub(super) type Applied<T = ()> = rusqlite::Result<Result<T, Conflict>>;
+/// A conflict fails only its change, and any other error fails the whole batch.
+pub(super) type Applied<T = ()> = Result<T, CommitError>;
 
 pub(super) struct Batch<'a> {
-    pub connection: &'a Connection,
+    pub db: &'a Database,
     pub heads: &'a mut Heads,
     pub epoch: i64,
     pub appended: Vec<Appended>,
     pub changed_catalog: bool,
 }
 
-/// Whose change is being applied, and when.
+/// Where a change is being applied, whose it is, and when.
 #[derive(Clone, Copy)]
 pub(super) struct Context<'a> {
+    pub db: &'a Database,
     pub tenant: &'a Tenant,
     pub time: Timestamp,
 }
 
-/// Turns "the statement changed a row" into a precondition.
-pub(super) fn unless_stale(rows: usize) -> Result<(), Conflict> {
-    if rows == 0 { Err(Conflict::Stale) } else { Ok(()) }
-}
-
 impl<'a> Batch<'a> {
-    pub fn new(connection: &'a Connection, heads: &'a mut Heads, epoch: i64) -> Self {
-        Self { connection, heads, epoch, appended: Vec::new(), changed_catalog: false }
+    pub fn new(db: &'a Database, heads: &'a mut Heads, epoch: i64) -> Self {
+        Self { db, heads, epoch, appended: Vec::new(), changed_catalog: false }
     }
 
     pub fn apply(&mut self, change: Change) -> Applied<Committed> {
         let queue_writes = change.queue_writes();
-        let Change { tenant, time, write, mut idempotency_record } = change;
-        let (connection, context) = (self.connection, Context { tenant: &tenant, time });
-        if let Some(idempotency_record) = &idempotency_record
-            && idempotency::find(connection, tenant.key, idempotency_record.slot)?.is_some()
+        let Change { tenant, time, write, idempotency_record } = change;
+        let context = Context { db: self.db, tenant: &tenant, time };
+        if let Some(record) = &idempotency_record
+            && idempotency::find(self.db, tenant.key, record.slot)?.is_some()
         {
-            return Ok(Err(Conflict::IdempotencyKeyTaken));
+            return Err(Conflict::IdempotencyKeyTaken.into());
         }
-        let descendants = match descendants::admit(connection, context, &write)? {
-            Ok(admitted) => admitted,
-            Err(conflict) => return Ok(Err(conflict)),
-        };
+        let descendants = descendants::admit(context, &write)?;
         let entries_before = self.appended.len();
         self.changed_catalog |= write.changes_catalog();
         let mut ids = Vec::new();
-        let written = match write {
-            Write::Nothing => Ok(()),
+        match write {
+            Write::Nothing => {}
             Write::Run(run) => run_writes::write(self, context, run)?,
-            Write::Multi(write) => {
-                multi_write::write(self, context, write)?.map(|added| ids = added)
-            }
-            Write::Erase(erasure) => erasure::erase(connection, context, &erasure)?,
+            Write::Multi(write) => ids = multi_write::write(self, context, write)?,
+            Write::Erase(erasure) => erasure::erase(context, &erasure)?,
             Write::PutWorkflow { id, expected_latest, number, revision, triggers } => {
-                let contents = (&revision, &triggers[..]);
-                catalog::put_workflow(connection, context, &id, expected_latest, number, contents)?
+                let stored =
+                    catalog::put_workflow(context, &id, expected_latest, number, &revision)?;
+                triggers::replace(context, stored, &triggers)?;
             }
-            Write::DeleteWorkflow { id } => catalog::delete_workflow(connection, context, &id)?,
-            Write::AdvanceTrigger(advance) => triggers::advance(connection, context, advance)?,
+            Write::DeleteWorkflow { id } => catalog::delete_workflow(context, &id)?,
+            Write::AdvanceTrigger(advance) => {
+                triggers::check(context, Firing::Advance(advance))?;
+                triggers::move_cursor(context, advance)?;
+            }
             Write::AddKey { key, hash, from_environment } => {
-                catalog::add_key(connection, context, &key, hash, from_environment)?
+                catalog::add_key(context, &key, hash, from_environment)?
             }
-            Write::RevokeKey { id } => catalog::revoke_key(connection, context, &id)?,
+            Write::RevokeKey { id } => catalog::revoke_key(context, &id)?,
             Write::PutEntity { name, settings, keeps_gates } => {
-                Ok(entities::put_settings(connection, tenant.key, &name, &settings, keeps_gates)?)
+                entities::put_settings(context, &name, &settings, keeps_gates)?
             }
-            Write::PutVar { name, value } => settings::put_var(connection, context, &name, &value)?,
-            Write::DeleteVar { name } => settings::delete_var(connection, context, &name)?,
+            Write::PutVar { name, value } => settings::put_var(context, &name, &value)?,
+            Write::DeleteVar { name } => settings::delete_var(context, &name)?,
             Write::PutSecret { name, sealed, hosts } => {
-                settings::put_secret(connection, context, &name, &sealed, hosts)?
+                settings::put_secret(context, &name, &sealed, hosts)?
             }
-            Write::DeleteSecret { name } => settings::delete_secret(connection, context, &name)?,
+            Write::DeleteSecret { name } => settings::delete_secret(context, &name)?,
             Write::Publish { feed, events } => {
-                publish::write(self, Context { tenant: &feed, time }, events)?
-                    .map(|published| ids = published)
+                ids = publish::write(self, Context { tenant: &feed, ..context }, events)?
             }
-            Write::PruneFeed { through, gaps } => {
-                retention::prune_feed(connection, context, through, &gaps)?
-            }
+            Write::PruneFeed { through, gaps } => retention::prune_feed(context, through, &gaps)?,
             Write::Subscription(write) => subscriptions::write(self, context, *write)?,
-            Write::Deliveries(write) => deliveries::write_state(connection, context, *write)?,
-            Write::Enqueue { id, deliveries } => {
-                deliveries::enqueue(connection, context, id, &deliveries)?
-            }
-        };
-        if let Err(conflict) = written {
-            return Ok(Err(conflict));
+            Write::Deliveries(write) => deliveries::write_state(context, *write)?,
+            Write::Enqueue { id, deliveries } => deliveries::enqueue(context, id, &deliveries)?,
         }
-        descendants.count(connection, context)?;
-        queue::write(self, context, queue_writes)?;
-        if let Some(idempotency_record) = &mut idempotency_record {
-            idempotency_record.fill_in_event_ids(&ids);
-            idempotency::insert(connection, context, idempotency_record)?;
+        descendants.count(context)?;
+        queue::write(context, self.epoch, queue_writes)?;
+        if let Some(record) = idempotency_record {
+            idempotency::insert(context, record.with_event_ids(&ids))?;
         }
         let last = self.appended[entries_before..].last();
-        Ok(Ok(Committed { events: ids, position: last.map(|appended| appended.entry.position) }))
+        Ok(Committed { events: ids, position: last.map(|appended| appended.entry.position) })
     }
 }

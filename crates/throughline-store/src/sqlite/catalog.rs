@@ -4,21 +4,21 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use async_trait::async_trait;
-use rusqlite::{Connection, OptionalExtension, Row, params};
+
 use throughline_protocol::{Role, Timestamp};
 
-use super::apply::{Applied, Context, unless_stale};
-use super::{SqliteStore, entities, sql_limit, triggers, unknown_variant};
+use super::apply::{Applied, Context};
+use super::{SqliteStore, entities, sql_limit};
 use crate::cache::NamedKeys;
 use crate::{
-    ApiKey, CatalogStore, Conflict, Entity, EntityKey, EntitySettings, KeyFilter, KeyHash,
-    NewTrigger, Result, Revision, RevisionId, Tenant, TenantKey, WorkflowHead, parse_permissions,
+    ApiKey, CatalogStore, Conflict, Entity, EntityKey, EntitySettings, KeyFilter, KeyHash, Result,
+    Revision, RevisionId, Tenant, TenantKey, WorkflowHead,
 };
 
 macro_rules! select_keys {
     ($rest:literal) => {
         concat!(
-            "SELECT t.key, t.name, k.id, k.name, scopes, sources, created_at, expires_at, revoked_at, role
+            "SELECT k.id, t.key, t.name, k.name, role, scopes, sources, created_at, expires_at, revoked_at
              FROM api_keys k JOIN tenants t ON t.key = k.tenant ",
             $rest
         )
@@ -41,22 +41,22 @@ impl CatalogStore for SqliteStore {
         let name = name.to_owned();
         let sql = "INSERT INTO tenants (name) VALUES (?)
                    ON CONFLICT DO UPDATE SET name = name RETURNING key, name";
-        self.connections.write(move |db| db.query_row(sql, [name], |row| tenant_at(row, 0))).await
+        self.connections.write(move |db| db.one(sql, [name])).await
     }
 
     async fn tenant(&self, name: &str) -> Result<Option<Tenant>> {
         let sql = "SELECT key, name FROM tenants WHERE name = ?";
-        self.connections.first(sql, [name.to_owned()], |row| tenant_at(row, 0)).await
+        self.connections.first(sql, [name.to_owned()]).await
     }
 
     async fn tenants(&self, after: TenantKey, limit: usize) -> Result<Vec<Tenant>> {
         let sql = "SELECT key, name FROM tenants WHERE key > ? ORDER BY key LIMIT ?";
-        self.connections.all(sql, [after.0, sql_limit(limit)], |row| tenant_at(row, 0)).await
+        self.connections.all(sql, [after.0, sql_limit(limit)]).await
     }
 
     async fn key_by_hash(&self, hash: KeyHash) -> Result<Option<Arc<ApiKey>>> {
         let sql = select_keys!("WHERE hash = ?");
-        let read = self.connections.first(sql, [hash], |row| key_from(row).map(Arc::new));
+        let read = async { Ok(self.connections.first(sql, [hash]).await?.map(Arc::new)) };
         self.shared.cache.keys.get_or(hash, read).await
     }
 
@@ -72,7 +72,7 @@ impl CatalogStore for SqliteStore {
             ),
         };
         let values = (tenant.key.0, filter.name, filter.after, sql_limit(limit));
-        self.connections.all(sql, values, key_from).await
+        self.connections.all(sql, values).await
     }
 
     async fn keys_named(&self, tenant: &Tenant, name: &str) -> Result<Arc<[ApiKey]>> {
@@ -81,7 +81,7 @@ impl CatalogStore for SqliteStore {
         );
         let read = async {
             let (values, read_at) = ((tenant.key.0, name.to_owned()), Instant::now());
-            let keys: Arc<[_]> = self.connections.all(sql, values, key_from).await?.into();
+            let keys: Arc<[_]> = self.connections.all(sql, values).await?.into();
             Ok((!keys.is_empty()).then_some(NamedKeys { keys, read_at }))
         };
         let table = &self.shared.cache.keys_named;
@@ -91,12 +91,11 @@ impl CatalogStore for SqliteStore {
     }
 
     async fn has_keys(&self) -> Result<bool> {
-        self.connections.read(|db| db.prepare("SELECT 1 FROM api_keys")?.exists([])).await
+        self.connections.read(|db| db.exists("SELECT 1 FROM api_keys", [])).await
     }
 
     async fn entity(&self, tenant: &Tenant, name: &str) -> Result<Option<Entity>> {
-        let (tenant, name) = (tenant.key, name.to_owned());
-        self.connections.read(move |db| entities::find(db, tenant, &name)).await
+        self.connections.first(entities::SELECT_NAMED, (tenant.key.0, name.to_owned())).await
     }
 
     async fn ensure_entity(&self, tenant: &Tenant, name: &str) -> Result<Entity> {
@@ -111,7 +110,7 @@ impl CatalogStore for SqliteStore {
         let sql =
             "SELECT key, name FROM entities WHERE tenant = ? AND name > ? ORDER BY name LIMIT ?";
         let values = (tenant.key.0, after.to_owned(), sql_limit(limit));
-        self.connections.all(sql, values, |row| entity_at(row, 0)).await
+        self.connections.all(sql, values).await
     }
 
     async fn entity_settings(
@@ -119,18 +118,19 @@ impl CatalogStore for SqliteStore {
         tenant: &Tenant,
         entity: EntityKey,
     ) -> Result<Arc<EntitySettings>> {
-        let tenant = tenant.key;
-        let find =
-            move |db: &Connection| Ok(Some(Arc::new(entities::settings(db, tenant, entity)?)));
+        let sql = "SELECT public, public_chat, profile, gates FROM entity_settings
+                   JOIN entities ON key = entity WHERE entity = ? AND tenant = ?";
+        let read = async {
+            let found = self.connections.first(sql, [entity.0, tenant.key.0]).await?;
+            Ok(Some(Arc::new(found.unwrap_or_default())))
+        };
         let table = &self.shared.cache.entity_settings;
-        Ok(table.get_or((tenant, entity), self.connections.read(find)).await?.unwrap_or_default())
+        Ok(table.get_or((tenant.key, entity), read).await?.unwrap_or_default())
     }
 
     async fn workflow(&self, tenant: &Tenant, id: &str) -> Result<Option<WorkflowHead>> {
-        let read = async {
-            let (tenant, id) = (tenant.key, id.to_owned());
-            self.connections.read(move |db| find_workflow(db, tenant, &id)).await
-        };
+        let sql = select_workflows!("AND name = ?");
+        let read = async { self.connections.first(sql, (tenant.key.0, id.to_owned())).await };
         self.shared.cache.workflows.get_or((tenant.key, id.to_owned()), read).await
     }
 
@@ -143,141 +143,74 @@ impl CatalogStore for SqliteStore {
     ) -> Result<Vec<WorkflowHead>> {
         let sql = select_workflows!("AND name > ? AND current >= ? ORDER BY name LIMIT ?");
         let values = (tenant.key.0, after.to_owned(), lowest, sql_limit(limit));
-        self.connections.all(sql, values, workflow_from).await
+        self.connections.all(sql, values).await
     }
 
     async fn revision(&self, tenant: &Tenant, id: RevisionId) -> Result<Option<Revision>> {
         let sql = "SELECT definition, source FROM revisions JOIN entities e ON e.key = workflow
                    WHERE tenant = ? AND workflow = ? AND number = ?";
-        let revision = |row: &Row| Ok(Revision { definition: row.get(0)?, source: row.get(1)? });
-        self.connections.first(sql, (tenant.key.0, id.workflow.0, id.number), revision).await
+
+        self.connections.first(sql, (tenant.key.0, id.workflow.0, id.number)).await
     }
-}
-
-pub(super) fn tenant_at(row: &Row, column: usize) -> rusqlite::Result<Tenant> {
-    Ok(Tenant { key: TenantKey(row.get(column)?), name: row.get(column + 1)? })
-}
-
-pub(super) fn entity_at(row: &Row, column: usize) -> rusqlite::Result<Entity> {
-    Ok(Entity { key: EntityKey(row.get(column)?), name: row.get(column + 1)? })
-}
-
-pub(super) fn time_at(row: &Row, column: usize) -> rusqlite::Result<Option<Timestamp>> {
-    Ok(row.get::<_, Option<i64>>(column)?.map(Timestamp::from_millis))
-}
-
-fn key_from(row: &Row) -> rusqlite::Result<ApiKey> {
-    let (scopes, sources): (String, String) = (row.get(4)?, row.get(5)?);
-    let (role, scopes) = parse_permissions(row.get::<_, Option<String>>(9)?.as_deref(), &scopes)
-        .map_err(|cause| unknown_variant(4, cause))?;
-    Ok(ApiKey {
-        tenant: tenant_at(row, 0)?,
-        id: row.get(2)?,
-        name: row.get(3)?,
-        role,
-        scopes,
-        sources: sources.split_terminator(',').map(str::to_owned).collect(),
-        created_at: Timestamp::from_millis(row.get(6)?),
-        expires_at: time_at(row, 7)?,
-        revoked_at: time_at(row, 8)?,
-    })
-}
-
-fn workflow_from(row: &Row) -> rusqlite::Result<WorkflowHead> {
-    Ok(WorkflowHead {
-        entity: entity_at(row, 0)?,
-        current: row.get(2)?,
-        latest: row.get(3)?,
-        updated_at: Timestamp::from_millis(row.get(4)?),
-    })
-}
-
-fn find_workflow(
-    db: &Connection,
-    tenant: TenantKey,
-    id: &str,
-) -> rusqlite::Result<Option<WorkflowHead>> {
-    let mut select = db.prepare_cached(select_workflows!("AND name = ?"))?;
-    select.query_row(params![tenant.0, id], workflow_from).optional()
 }
 
 pub(super) fn put_workflow(
-    db: &Connection,
-    Context { tenant, time }: Context,
+    Context { db, tenant, time }: Context,
     id: &str,
     expected_latest: Option<u32>,
     number: u32,
-    (revision, triggers): (&Revision, &[NewTrigger]),
-) -> Applied {
-    let head = find_workflow(db, tenant.key, id)?;
-    if head.as_ref().map(|head| head.latest) != expected_latest {
-        return Ok(Err(Conflict::Stale));
+    Revision { definition, source }: &Revision,
+) -> Applied<RevisionId> {
+    let head: Option<WorkflowHead> =
+        db.first(select_workflows!("AND name = ?"), (tenant.key.0, id))?;
+    if head.map(|head| head.latest) != expected_latest {
+        return Err(Conflict::Stale.into());
     }
     if entities::role(db, tenant.key, id)? == entities::Role::Publisher {
-        return Ok(Err(Conflict::SourceIsPublisher(id.to_owned())));
+        return Err(Conflict::SourceIsPublisher(id.to_owned()).into());
     }
-    let entity = entities::ensure(db, tenant.key, id)?.key.0;
-    db.prepare_cached("INSERT INTO revisions VALUES (?, ?, ?, ?, ?) ON CONFLICT DO NOTHING")?
-        .execute(params![entity, number, time.millis(), revision.definition, revision.source])?;
-    db.prepare_cached(
-        "INSERT INTO workflows VALUES (?1, ?2, ?2, ?3)
-         ON CONFLICT DO UPDATE SET current = ?2, latest = max(latest, ?2), updated_at = ?3",
-    )?
-    .execute(params![entity, number, time.millis()])?;
-    triggers::replace(db, tenant, RevisionId { workflow: EntityKey(entity), number }, triggers)
-        .map(Ok)
+    let workflow = entities::ensure(db, tenant.key, id)?.key;
+    let sql = "INSERT INTO revisions VALUES (?, ?, ?, ?, ?) ON CONFLICT DO NOTHING";
+    db.execute(sql, (workflow.0, number, time.millis(), definition, source))?;
+    let sql = "INSERT INTO workflows VALUES (?1, ?2, ?2, ?3)
+               ON CONFLICT DO UPDATE SET current = ?2, latest = max(latest, ?2), updated_at = ?3";
+    db.execute(sql, (workflow.0, number, time.millis()))?;
+    Ok(RevisionId { workflow, number })
 }
 
-pub(super) fn delete_workflow(db: &Connection, context: Context, id: &str) -> Applied {
-    db.prepare_cached(
-        "DELETE FROM triggers WHERE workflow = (SELECT key FROM entities WHERE tenant = ? AND name = ?)",
-    )?
-    .execute(params![context.tenant.key.0, id])?;
-    db.prepare_cached(
-        "UPDATE workflows SET current = NULL, updated_at = ? WHERE current IS NOT NULL
-         AND entity = (SELECT key FROM entities WHERE tenant = ? AND name = ?)",
-    )?
-    .execute(params![context.time.millis(), context.tenant.key.0, id])
-    .map(unless_stale)
+pub(super) fn delete_workflow(Context { db, tenant, time }: Context, id: &str) -> Applied {
+    let sql = "DELETE FROM triggers
+               WHERE workflow = (SELECT key FROM entities WHERE tenant = ? AND name = ?)";
+    db.execute(sql, (tenant.key.0, id))?;
+    let sql = "UPDATE workflows SET current = NULL, updated_at = ? WHERE current IS NOT NULL
+               AND entity = (SELECT key FROM entities WHERE tenant = ? AND name = ?)";
+    db.execute_or_stale(sql, (time.millis(), tenant.key.0, id))
 }
 
 pub(super) fn add_key(
-    db: &Connection,
-    Context { tenant, time }: Context,
+    Context { db, tenant, time }: Context,
     key: &ApiKey,
     hash: KeyHash,
     from_environment: bool,
 ) -> Applied {
-    let added = db
-        .prepare_cached(
-            "INSERT INTO api_keys
-                 (tenant, id, hash, name, role, scopes, sources, from_environment, created_at, expires_at)
-             VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING",
-        )?
-        .execute(params![
-            tenant.key.0,
-            key.id,
-            hash,
-            key.name,
-            key.role.map(Role::as_str),
-            key.scopes.to_string(),
-            key.sources.join(","),
-            from_environment,
-            key.created_at.millis(),
-            key.expires_at.map(Timestamp::millis),
-        ])?;
-    if added > 0 && from_environment {
+    let ApiKey { id, name, role, scopes, sources, created_at, expires_at, .. } = key;
+    let (role, scopes, sources) = (role.map(Role::as_str), scopes.to_string(), sources.join(","));
+    let (created, expires) = (created_at.millis(), expires_at.map(Timestamp::millis));
+    db.execute_or_stale(
+"INSERT INTO api_keys
+             (tenant, id, hash, name, role, scopes, sources, from_environment, created_at, expires_at)
+         VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING",
+(tenant.key.0, id, hash, name, role, scopes, sources, from_environment, created, expires),
+)?;
+    if from_environment {
         let sql = "UPDATE api_keys SET revoked_at = ?
                    WHERE from_environment AND revoked_at IS NULL AND id <> ?";
-        db.execute(sql, params![time.millis(), key.id])?;
+        db.execute(sql, (time.millis(), id))?;
     }
-    Ok(unless_stale(added))
+    Ok(())
 }
 
-pub(super) fn revoke_key(db: &Connection, context: Context, id: &str) -> Applied {
-    db.prepare_cached(
-        "UPDATE api_keys SET revoked_at = ifnull(revoked_at, ?) WHERE tenant = ? AND id = ?",
-    )?
-    .execute(params![context.time.millis(), context.tenant.key.0, id])
-    .map(unless_stale)
+pub(super) fn revoke_key(Context { db, tenant, time }: Context, id: &str) -> Applied {
+    let sql = "UPDATE api_keys SET revoked_at = ifnull(revoked_at, ?) WHERE tenant = ? AND id = ?";
+    db.execute_or_stale(sql, (time.millis(), tenant.key.0, id))
 }

@@ -16,17 +16,19 @@ pub(super) fn compress(text: &str) -> Option<Vec<u8>> {
     block.filter(|block| block.len() < text.len() / 8 * 7)
 }
 
-/// Decodes an entry's text from the columns `lines`, `text_bytes` and `compressed`.
-pub(super) fn text_of([records, bytes, block]: [ValueRef; 3]) -> Result<String, FromSqlError> {
-    let Some(block) = block.as_blob_or_null()? else { return Ok(records.as_str()?.to_owned()) };
-    let bytes = usize::try_from(bytes.as_i64()?).unwrap_or(0).min(block.len() * MAX_RATIO);
+/// Decodes an entry's text from the columns `compressed` and `text_bytes`.
+pub(super) fn decompress(block: &[u8], bytes: i64) -> rusqlite::Result<String> {
+    let bytes = usize::try_from(bytes).unwrap_or(0).min(block.len() * MAX_RATIO);
     let text = lz4_flex::block::decompress(block, bytes).map_err(FromSqlError::other)?;
-    String::from_utf8(text).map_err(FromSqlError::other)
+    Ok(String::from_utf8(text).map_err(FromSqlError::other)?)
 }
 
 /// Registers the SQL function `text_of(lines, text_bytes, compressed)`.
 pub(super) fn register(db: &Connection) -> rusqlite::Result<()> {
-    db.create_scalar_function("text_of", 3, FunctionFlags::SQLITE_DETERMINISTIC, |call| {
-        Ok(text_of([0, 1, 2].map(|index| call.get_raw(index)))?)
+    db.create_scalar_function("text_of", 3, FunctionFlags::SQLITE_DETERMINISTIC, |call| match call
+        .get_raw(2)
+    {
+        ValueRef::Blob(block) => decompress(block, call.get(1)?),
+        _ => call.get(0),
     })
 }

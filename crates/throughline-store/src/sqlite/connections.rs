@@ -7,10 +7,12 @@ use std::sync::Arc;
 use std::thread::{self, JoinHandle};
 
 use parking_lot::Mutex;
-use rusqlite::{Connection, OptionalExtension, Params, Row};
+use rusqlite::Params;
 use tokio::sync::{Semaphore, mpsc, oneshot};
 
-use super::writer::{Job, Writer};
+use super::Database;
+use super::writer::{Job, Writer, checkpoint};
+use crate::rows::FromRow;
 use crate::{Change, CommitError, Committed, Result, StoreError, catch_blocking_panic};
 
 /// The capacity of the channel to the writer. Callers wait when it is full.
@@ -23,7 +25,7 @@ pub(super) enum Connections {
 
 /// The fields drop in order: the queue closes, the writer finishes, and then the lock goes.
 pub(super) struct Threads {
-    readers: Arc<Mutex<Vec<Connection>>>,
+    readers: Arc<Mutex<Vec<Database>>>,
     free_readers: Arc<Semaphore>,
     queue: mpsc::Sender<Job>,
     _writer: JoinOnDrop,
@@ -47,7 +49,7 @@ fn stopped<E>(_: E) -> StoreError {
 impl Connections {
     pub fn threaded(
         mut writer: Writer,
-        readers: Vec<Connection>,
+        readers: Vec<Database>,
         lock: Option<File>,
     ) -> io::Result<Self> {
         let (queue, mut waiting) = mpsc::channel(QUEUE);
@@ -74,85 +76,65 @@ impl Connections {
     /// Runs maintenance in a transaction of its own, between batches.
     pub async fn write<T: Send + 'static>(
         &self,
-        maintenance: impl FnOnce(&Connection) -> rusqlite::Result<T> + Send + 'static,
+        maintenance: impl FnOnce(&Database) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let (reply, outcome) = oneshot::channel();
-        let job =
-            move |writer: &mut Writer| drop(reply.send(writer.in_own_transaction(maintenance)));
+        let job = move |db: &Database| {
+            let _ = reply.send(db.in_transaction("BEGIN IMMEDIATE", || maintenance(db)));
+        };
         self.submit(Job::Maintenance(Box::new(job))).await?;
         outcome.await.map_err(stopped)?
     }
 
     /// Copies the write-ahead log into the file and empties it, which is when the file shrinks.
     pub async fn checkpoint(&self) -> Result<()> {
-        self.submit(Job::Maintenance(Box::new(|writer| writer.checkpoint()))).await
+        self.submit(Job::Maintenance(Box::new(checkpoint))).await
     }
 
     async fn submit(&self, job: Job) -> Result<()> {
         match self {
-            Self::Inline(writer) => writer.lock().work([job]),
+            Self::Inline(writer) => writer.lock().work(job),
             Self::Threaded(threads) => threads.queue.send(job).await.map_err(stopped)?,
         }
         Ok(())
     }
 
-    /// Reads every row of one statement.
-    pub async fn all<T: Send + 'static>(
+    pub async fn all<T: FromRow + Send + 'static>(
         &self,
         sql: &'static str,
         values: impl Params + Send + 'static,
-        read: impl Fn(&Row) -> rusqlite::Result<T> + Send + 'static,
     ) -> Result<Vec<T>> {
-        self.read(move |db| db.prepare_cached(sql)?.query_map(values, read)?.collect()).await
+        self.read(move |db| db.all(sql, values)).await
     }
 
-    /// Reads the first row of one statement.
-    pub async fn first<T: Send + 'static>(
+    pub async fn first<T: FromRow + Send + 'static>(
         &self,
         sql: &'static str,
         values: impl Params + Send + 'static,
-        read: impl Fn(&Row) -> rusqlite::Result<T> + Send + 'static,
     ) -> Result<Option<T>> {
-        self.read(move |db| db.prepare_cached(sql)?.query_row(values, read).optional()).await
+        self.read(move |db| db.first(sql, values)).await
     }
 
     /// Runs `query` against one moment of the database.
     pub async fn read<T: Send + 'static>(
         &self,
-        query: impl FnOnce(&Connection) -> rusqlite::Result<T> + Send + 'static,
+        query: impl FnOnce(&Database) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let threads = match self {
-            Self::Inline(writer) => return Ok(query(&writer.lock().connection)?),
+            Self::Inline(writer) => return query(&writer.lock().db),
             Self::Threaded(threads) => threads,
         };
         let permit = Arc::clone(&threads.free_readers).acquire_owned().await.map_err(stopped)?;
         let readers = Arc::clone(&threads.readers);
         let task = tokio::task::spawn_blocking(move || {
-            let connection = readers.lock().pop().ok_or(()).map_err(stopped)?;
-            let result = in_transaction(&connection, "BEGIN", || query(&connection));
-            readers.lock().push(connection);
+            let db = readers.lock().pop().ok_or(()).map_err(stopped)?;
+            let result = db.in_transaction("BEGIN", || query(&db));
+            readers.lock().push(db);
             drop(permit);
             result
         });
         task.await.map_err(stopped)?
     }
-}
-
-/// Like rusqlite's own transactions, but with statements that are prepared once. A panic rolls
-/// back, as an error does.
-pub(super) fn in_transaction<T>(
-    connection: &Connection,
-    begin: &str,
-    work: impl FnOnce() -> rusqlite::Result<T>,
-) -> Result<T> {
-    let execute = |sql| connection.prepare_cached(sql)?.execute([]);
-    execute(begin)?;
-    let commit = || work().and_then(|value| execute("COMMIT").map(|_| value));
-    let result = catch_blocking_panic("a transaction", commit);
-    if !connection.is_autocommit() {
-        execute("ROLLBACK")?;
-    }
-    Ok(result??)
 }
 
 #[cfg(test)]

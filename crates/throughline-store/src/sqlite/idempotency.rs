@@ -4,10 +4,9 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use async_trait::async_trait;
-use rusqlite::{Connection, OptionalExtension, params};
 
-use super::SqliteStore;
 use super::apply::Context;
+use super::{Database, SqliteStore};
 use crate::{
     Change, ChangeStore, CommitError, Committed, Digest, IdempotencyRecord, LogListener, Result,
     Tenant, TenantKey,
@@ -28,9 +27,9 @@ impl ChangeStore for SqliteStore {
     async fn check_writable(&self) -> Result<()> {
         if self.shared.last_batch_failed.load(Ordering::Relaxed) {
             let rewrite = "UPDATE host SET epoch = epoch + 1; UPDATE host SET epoch = epoch - 1";
-            return self.connections.write(move |db| db.execute_batch(rewrite)).await;
+            return self.connections.write(move |db| Ok(db.execute_batch(rewrite)?)).await;
         }
-        self.connections.read(|db| db.prepare("SELECT 1 FROM host")?.exists([]).map(drop)).await
+        self.connections.read(|db| db.exists("SELECT 1 FROM host", []).map(drop)).await
     }
 
     async fn idempotency_record(
@@ -39,33 +38,26 @@ impl ChangeStore for SqliteStore {
         slot: Digest,
     ) -> Result<Option<IdempotencyRecord>> {
         let tenant = tenant.key;
-        self.connections.read(move |connection| find(connection, tenant, slot)).await
+        self.connections.read(move |db| find(db, tenant, slot)).await
     }
 }
 
 pub(super) fn find(
-    connection: &Connection,
+    db: &Database,
     tenant: TenantKey,
     slot: Digest,
-) -> rusqlite::Result<Option<IdempotencyRecord>> {
-    connection
-        .prepare_cached("SELECT request, reply FROM receipts WHERE tenant = ? AND slot = ?")?
-        .query_row(params![tenant.0, slot], |row| {
-            Ok(IdempotencyRecord { slot, request: row.get(0)?, reply: row.get(1)? })
-        })
-        .optional()
+) -> Result<Option<IdempotencyRecord>> {
+    let sql = "SELECT request, reply FROM receipts WHERE tenant = ? AND slot = ?";
+    let found = db.first(sql, (tenant.0, slot))?;
+    Ok(found.map(|(request, reply)| IdempotencyRecord { slot, request, reply }))
 }
 
 pub(super) fn insert(
-    connection: &Connection,
-    context: Context,
-    record: &IdempotencyRecord,
-) -> rusqlite::Result<()> {
-    let IdempotencyRecord { slot, request, reply } = record;
-    connection
-        .prepare_cached(
-            "INSERT INTO receipts (tenant, slot, request, created_at, reply) VALUES (?, ?, ?, ?, ?)",
-        )?
-        .execute(params![context.tenant.key.0, slot, request, context.time.millis(), reply])
+    Context { db, tenant, time }: Context,
+    record: IdempotencyRecord,
+) -> Result<()> {
+    let sql =
+        "INSERT INTO receipts (tenant, slot, request, created_at, reply) VALUES (?, ?, ?, ?, ?)";
+    db.execute(sql, (tenant.key.0, record.slot, record.request, time.millis(), record.reply))
         .map(drop)
 }

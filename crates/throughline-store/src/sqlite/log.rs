@@ -5,13 +5,15 @@ use std::collections::btree_map::Entry as Slot;
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use rusqlite::{Connection, Row, params};
-use throughline_protocol::{EventId, Position, Timestamp};
+use rusqlite::Row;
+use rusqlite::types::ValueRef;
+use throughline_protocol::{EventId, Position};
 
 use super::apply::{Batch, Context};
-use super::catalog::entity_at;
-use super::compression::{compress, text_of};
-use super::{SqliteStore, retention, sql_limit};
+
+use super::compression::{compress, decompress};
+use super::{Database, SqliteStore, retention, sql_limit};
+use crate::rows::decode;
 use crate::{
     Appended, Audience, Entity, EntityKey, Entry, LogStore, PAGE_BYTES, Page, Records, Result,
     RunOffset, Stream, Tenant, TenantKey,
@@ -20,8 +22,8 @@ use crate::{
 macro_rules! select_entries {
     ($rest:literal) => {
         concat!(
-            "SELECT position, salt, time, e.key, e.name, source_seq, run, sequence, events, lines,
-                    audience_tenant, audience_name, addressee, text_bytes, compressed
+            "SELECT position, salt, time, e.key, e.name, source_seq, run, sequence,
+                    audience_tenant, audience_name, addressee, events, lines, text_bytes, compressed
              FROM log l CROSS JOIN entities e ON e.key = source ",
             $rest
         )
@@ -84,18 +86,21 @@ impl LogStore for SqliteStore {
             "WHERE chat AND source = ? AND position < ? AND l.tenant = ? ORDER BY position DESC LIMIT ?"
         );
         let values = [source.0, before.0, tenant.key.0, sql_limit(limit)];
-        self.connections.all(sql, values, entry_from).await
+        let read = move |db: &Database| {
+            db.prepare_cached(sql)?.query_and_then(values, entry_from)?.collect()
+        };
+        self.connections.read(read).await
     }
 }
 
 /// Merges the streams in their indexes, and then reads only the rows that the page holds.
 fn page(
-    db: &Connection,
+    db: &Database,
     tenant: TenantKey,
     streams: &[Stream],
     after: Position,
     limit: usize,
-) -> rusqlite::Result<Page> {
+) -> Result<Page> {
     const OF_RUNS: &str = select_positions!("tenant = ? AND run IS NOT NULL");
     const PUBLISHED: &str = select_positions!("tenant = ? AND run IS NULL");
     let (mut positions, mut pruned) = (Vec::<i64>::new(), None);
@@ -142,12 +147,12 @@ fn page(
 }
 
 fn positions_before(
-    db: &Connection,
+    db: &Database,
     tenant: TenantKey,
     stream: Stream,
     before: Position,
     limit: usize,
-) -> rusqlite::Result<Vec<Position>> {
+) -> Result<Vec<Position>> {
     let (conditions, key): (&[_], _) = match stream {
         Stream::Tenant => (&["tenant = ?1 AND run IS NOT NULL", "tenant = ?1 AND run IS NULL"], 0),
         Stream::Published => (&["tenant = ?1 AND run IS NULL"], 0),
@@ -156,48 +161,31 @@ fn positions_before(
     };
     let mut positions = Vec::new();
     for condition in conditions {
-        let mut select = db.prepare_cached(&format!(
+        let sql = format!(
             "SELECT position FROM log WHERE {condition} AND position < ?3 ORDER BY position DESC LIMIT ?4"
-        ))?;
-        let values = [tenant.0, key, before.0, sql_limit(limit)];
-        for position in select.query_map(values, |row| row.get(0).map(Position))? {
-            positions.push(position?);
-        }
+        );
+        positions.extend(db.all::<Position>(&sql, [tenant.0, key, before.0, sql_limit(limit)])?);
     }
     positions.sort_unstable_by(|one, other| other.cmp(one));
     positions.truncate(limit);
     Ok(positions)
 }
 
-pub(super) fn entry_from(row: &Row) -> rusqlite::Result<Entry> {
-    let run = row.get::<_, Option<i64>>(6)?.zip(row.get(7)?);
-    let audience = match row.get::<_, Option<i64>>(10)? {
-        Some(tenant) => Some(Box::new(Audience {
-            tenant: TenantKey(tenant),
-            name: row.get(11)?,
-            addressee: row.get(12)?,
-        })),
-        None => None,
-    };
-    let text = text_of([row.get_ref(9)?, row.get_ref(13)?, row.get_ref(14)?])?;
-    Ok(Entry {
-        audience,
-        position: Position(row.get(0)?),
-        salt: row.get(1)?,
-        time: Timestamp::from_millis(row.get(2)?),
-        source: entity_at(row, 3)?,
-        source_seq: row.get(5)?,
-        run: run.map(|(key, sequence)| RunOffset { key, sequence }),
-        records: Records { events: row.get(8)?, text: text.into() },
-    })
+/// Decodes a row of `select_entries!`.
+pub(super) fn entry_from(row: &Row) -> Result<Entry> {
+    let mut entry: Entry = decode(row)?;
+    if let ValueRef::Blob(block) = row.get_ref(14)? {
+        entry.records.text = decompress(block, row.get(13)?)?.into();
+    }
+    Ok(entry)
 }
 
-pub(super) fn tenant_head(db: &Connection, tenant: TenantKey) -> rusqlite::Result<Position> {
+pub(super) fn tenant_head(db: &Database, tenant: TenantKey) -> Result<Position> {
     let sql = "SELECT max(floor,
                    (SELECT ifnull(max(position), 0) FROM log WHERE tenant = ?1 AND run IS NOT NULL),
                    (SELECT ifnull(max(position), 0) FROM log WHERE tenant = ?1 AND run IS NULL))
                FROM tenants WHERE key = ?1";
-    db.prepare_cached(sql)?.query_row([tenant.0], |row| row.get(0).map(Position))
+    db.one(sql, [tenant.0])
 }
 
 /// The writer's cache of where the log ends, for all tenants, for each tenant and for each source.
@@ -221,18 +209,11 @@ pub(super) struct NewEntry {
     pub records: Records,
 }
 
-pub(super) fn append(
-    batch: &mut Batch,
-    context: Context,
-    new: NewEntry,
-) -> rusqlite::Result<EventId> {
+pub(super) fn append(batch: &mut Batch, context: Context, new: NewEntry) -> Result<EventId> {
     let NewEntry { salt, source, run, audience, chat, records } = new;
-    let (db, heads, tenant, time) =
-        (batch.connection, &mut *batch.heads, context.tenant.key, context.time);
-    let last = match heads.last {
-        Some(last) => last,
-        None => last_position(db)?,
-    };
+    let (Context { db, time, .. }, tenant, heads) =
+        (context, context.tenant.key, &mut *batch.heads);
+    let last = heads.last.map_or_else(|| last_position(db), Ok)?;
     let position =
         Position(last.max(Position::floor_at(time)).0 + i64::from(records.events.max(1)));
     heads.last = Some(position);
@@ -246,8 +227,7 @@ pub(super) fn append(
     let source_seq = std::mem::replace(next_seq, *next_seq + i64::from(records.events));
 
     let block = compress(&records.text);
-    db.prepare_cached("INSERT INTO log VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")?
-        .execute(params![
+    let values = (
         position.0,
         salt,
         time.millis(),
@@ -264,7 +244,8 @@ pub(super) fn append(
         if block.is_some() { "" } else { &records.text },
         block.as_ref().map(|_| records.bytes() as i64),
         block,
-    ])?;
+    );
+    db.execute("INSERT INTO log VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", values)?;
     let entry =
         Arc::new(Entry { position, salt, time, source, source_seq, run, audience, records });
     batch.appended.push(Appended { tenant, follows, entry });
@@ -273,30 +254,22 @@ pub(super) fn append(
 
 pub(super) fn get_or_read<K: Ord, V>(
     slot: Slot<'_, K, V>,
-    read: impl FnOnce() -> rusqlite::Result<V>,
-) -> rusqlite::Result<&mut V> {
+    read: impl FnOnce() -> Result<V>,
+) -> Result<&mut V> {
     Ok(match slot {
         Slot::Occupied(known) => known.into_mut(),
         Slot::Vacant(unknown) => unknown.insert(read()?),
     })
 }
 
-fn last_position(db: &Connection) -> rusqlite::Result<Position> {
+fn last_position(db: &Database) -> Result<Position> {
     let sql = "SELECT max(max(floor), (SELECT ifnull(max(position), 0) FROM log)) FROM tenants";
-    db.query_row(sql, [], |row| row.get(0).map(Position))
+    db.one(sql, [])
 }
 
-fn next_seq(db: &Connection, source: EntityKey) -> rusqlite::Result<i64> {
-    db.prepare_cached(
-        "SELECT max(pruned_events, ifnull(
-             (SELECT source_seq + events FROM log WHERE source = ?1 ORDER BY position DESC LIMIT 1), 0))
-         FROM entities WHERE key = ?1",
-    )?
-    .query_row([source.0], |row| row.get(0))
-}
-
-/// The id in two columns from `column`, unless they are null.
-pub(super) fn event_id_at(row: &Row, column: usize) -> rusqlite::Result<Option<EventId>> {
-    let parts = row.get::<_, Option<i64>>(column)?.zip(row.get(column + 1)?);
-    Ok(parts.map(|(position, salt)| EventId { position: Position(position), salt }))
+fn next_seq(db: &Database, source: EntityKey) -> Result<i64> {
+    let sql = "SELECT max(pruned_events, ifnull(
+                   (SELECT source_seq + events FROM log WHERE source = ?1 ORDER BY position DESC LIMIT 1), 0))
+               FROM entities WHERE key = ?1";
+    db.one(sql, [source.0])
 }

@@ -6,6 +6,7 @@ mod catalog;
 mod compression;
 mod connections;
 mod damage;
+mod database;
 mod deliveries;
 mod descendants;
 mod entities;
@@ -30,11 +31,10 @@ mod writer;
 pub use open::back_up;
 pub(crate) use open::open_for_copy;
 
-use rusqlite::Row;
-
 use crate::cache::Cache;
 use crate::{Store, StoreError};
 use connections::Connections;
+use database::Database;
 
 pub struct SqliteStore {
     connections: Connections,
@@ -66,14 +66,4 @@ impl From<rusqlite::Error> for StoreError {
 /// Converts a count for a `LIMIT` clause.
 fn sql_limit(limit: usize) -> i64 {
     i64::try_from(limit).unwrap_or(i64::MAX)
-}
-
-/// The error for a stored enum value that this release does not know.
-fn unknown_variant(column: usize, cause: String) -> rusqlite::Error {
-    rusqlite::Error::FromSqlConversionFailure(column, rusqlite::types::Type::Text, cause.into())
-}
-
-fn variant_at<T>(row: &Row, column: usize, parse: fn(&str) -> Option<T>) -> rusqlite::Result<T> {
-    let variant = row.get_ref(column)?.as_str()?;
-    parse(variant).ok_or_else(|| unknown_variant(column, variant.to_owned()))
 }

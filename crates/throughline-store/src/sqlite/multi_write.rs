@@ -1,75 +1,66 @@
 //! Applies a [`MultiWrite`], checking all its parts before it writes any.
 
-use rusqlite::{Connection, OptionalExtension, params};
 use throughline_protocol::EventId;
 
 use super::apply::{Applied, Batch, Context};
 use super::{accounts, publish, run_writes};
-use crate::{Conflict, Expected, MultiWrite, RunWrite};
+use crate::rows::damaged;
+use crate::{CommitError, Conflict, Expected, MultiWrite, RunWrite};
 
 pub(super) fn write(
     batch: &mut Batch,
     context: Context,
     write: MultiWrite,
 ) -> Applied<Vec<EventId>> {
-    let db = batch.connection;
-    if !are_as_expected(db, context, &write.runs)? {
-        return Ok(Err(Conflict::Stale));
-    }
+    let db = context.db;
+    check_versions(context, &write.runs)?;
     for run in &write.runs {
-        if let Expected::New { scope, .. } = run.expected
-            && let Some(active) = run_writes::active_in_scope(db, context.tenant, scope)?
-        {
-            return Ok(Err(Conflict::ScopeBusy(active)));
+        if let Expected::New { scope, .. } = run.expected {
+            run_writes::check_scope(context, scope)?;
         }
     }
     let source = write.source.map(|id| [id.key, id.salt, context.tenant.key.0]);
     let sql = "SELECT 1 FROM runs WHERE key = ? AND salt = ? AND tenant = ?";
     if let Some(source) = source
-        && !db.prepare_cached(sql)?.exists(source)?
+        && !db.exists(sql, source)?
     {
-        return Ok(Err(Conflict::Stale));
+        return Err(Conflict::Stale.into());
     }
-    let ids = match publish::write(batch, context, write.events)? {
-        Ok(ids) => ids,
-        refused => return Ok(refused),
-    };
+    let ids = publish::write(batch, context, write.events)?;
     for run in write.runs {
         // Earlier parts are already written, so a conflict here must fail the whole batch.
-        run_writes::write(batch, context, run)?
-            .map_err(|_| rusqlite::Error::StatementChangedRows(0))?;
+        run_writes::write(batch, context, run).map_err(|error| match error {
+            CommitError::Conflict(conflict) => damaged(conflict),
+            CommitError::Store(error) => error,
+        })?;
     }
     for (run, inheritance) in write.inheritances {
-        db.prepare_cached("UPDATE runs SET log_bytes = log_bytes + ? WHERE key = ?")?
-            .execute([inheritance.bytes() as i64, run])?;
+        let sql = "UPDATE runs SET log_bytes = log_bytes + ? WHERE key = ?";
+        db.execute(sql, [inheritance.bytes() as i64, run])?;
         for part in inheritance.parts {
-            db.prepare_cached("INSERT INTO inherited_parts VALUES (?, ?, ?, ?)")?
-                .execute(params![run, part.position.0, part.next_sequence, part.text.as_str()])?;
+            let sql = "INSERT INTO inherited_parts VALUES (?, ?, ?, ?)";
+            db.execute(sql, (run, part.position.0, part.next_sequence, part.text.as_str()))?;
         }
     }
     if let Some([key, ..]) = source {
         let sql = "UPDATE runs SET version = version + 1 WHERE key = ? AND ended_at IS NOT NULL";
-        db.prepare_cached(sql)?.execute([key])?;
+        db.execute(sql, [key])?;
     }
-    Ok(Ok(ids))
+    Ok(ids)
 }
 
-pub(super) fn are_as_expected(
-    db: &Connection,
-    context: Context,
-    runs: &[RunWrite],
-) -> rusqlite::Result<bool> {
-    let mut select = db.prepare_cached("SELECT tenant, version FROM runs WHERE key = ?")?;
+/// The write is stale unless each run is at the version that it expects, and its account has room.
+pub(super) fn check_versions(context: Context, runs: &[RunWrite]) -> Applied {
     for run in runs {
-        let stored: Option<(i64, u32)> =
-            select.query_row([run.id.key], |row| row.try_into()).optional()?;
+        let stored =
+            context.db.first("SELECT tenant, version FROM runs WHERE key = ?", [run.id.key])?;
         let expected = match run.expected {
             Expected::New { .. } => None,
             Expected::Version(version) => Some((context.tenant.key.0, version)),
         };
-        if stored != expected || !accounts::has_room(db, context.tenant.key, run.charge)? {
-            return Ok(false);
+        if stored != expected || !accounts::has_room(context, run.charge)? {
+            return Err(Conflict::Stale.into());
         }
     }
-    Ok(true)
+    Ok(())
 }

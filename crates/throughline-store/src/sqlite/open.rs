@@ -13,7 +13,7 @@ use rusqlite::{Connection, OpenFlags};
 use super::connections::Connections;
 use super::schema::{self, MIGRATIONS};
 use super::writer::Writer;
-use super::{Shared, SqliteStore, damage};
+use super::{Database, Shared, SqliteStore, damage};
 use crate::{OpenError, Role};
 
 /// Enough for a slow scan not to hold up lookups; more would only compete for the processor.
@@ -86,7 +86,8 @@ impl SqliteStore {
             |row| row.get(0),
         )?;
 
-        let readers = (0..READERS).map(|_| connect(&path, OpenFlags::SQLITE_OPEN_READ_ONLY));
+        let readers =
+            (0..READERS).map(|_| connect(&path, OpenFlags::SQLITE_OPEN_READ_ONLY).map(Database));
         let readers = readers.collect::<Result<_, _>>()?;
         let shared = Arc::new(Shared { epoch, ..Shared::default() });
         let writer = Writer::new(connection, Arc::clone(&shared));
@@ -128,7 +129,7 @@ pub(crate) fn open_for_copy(path: &Path) -> Result<(Connection, File), OpenError
 }
 
 /// The size of the statement cache. The store has fewer, so each is prepared once.
-const STATEMENTS: usize = 128;
+const STATEMENTS: usize = 160;
 
 pub(super) fn connect(path: &Path, access: OpenFlags) -> Result<Connection, OpenError> {
     let connection = Connection::open_with_flags(path, access | OpenFlags::SQLITE_OPEN_NO_MUTEX)?;

@@ -2,14 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use rusqlite::Connection;
 use throughline_protocol::EventId;
 
 use super::apply::{Applied, Batch, Context};
 use super::entities::{self, Role};
+use super::idempotency;
 use super::log::{self, NewEntry};
-use super::{idempotency, unknown_variant};
-use crate::{Conflict, Digest, EventKey, IdempotencyRecord, NewEvent, Origin, TenantKey};
+use crate::rows::damaged;
+use crate::{Conflict, Digest, EventKey, IdempotencyRecord, NewEvent, Origin, Result};
 
 /// Checks every event before it adds any, so a batch is all or nothing.
 pub(super) fn write(
@@ -17,25 +17,23 @@ pub(super) fn write(
     context: Context,
     events: Vec<NewEvent>,
 ) -> Applied<Vec<EventId>> {
-    let (db, tenant) = (batch.connection, context.tenant.key);
+    let (db, tenant) = (context.db, context.tenant.key);
     let (mut roles, mut keys) = (BTreeMap::new(), BTreeMap::new());
     for (index, event) in events.iter().enumerate() {
         let Origin::Application { key } = event.origin else { continue };
-        if *log::get_or_read(roles.entry(&event.source), || {
-            entities::role(db, tenant, &event.source)
-        })? == Role::Workflow
-        {
-            return Ok(Err(Conflict::SourceIsWorkflow(event.source.clone())));
+        let read_role = || entities::role(db, tenant, &event.source);
+        if *log::get_or_read(roles.entry(&event.source), read_role)? == Role::Workflow {
+            return Err(Conflict::SourceIsWorkflow(event.source.clone()).into());
         }
         if let Some(key) = key
-            && log::get_or_read(keys.entry(key.slot), || first_use(db, tenant, key))?.content
+            && log::get_or_read(keys.entry(key.slot), || first_use(context, key))?.content
                 != key.content
         {
-            return Ok(Err(Conflict::EventKeyReused(index)));
+            return Err(Conflict::EventKeyReused(index).into());
         }
     }
     for (name, _) in roles.into_iter().filter(|(_, role)| *role == Role::Unclaimed) {
-        entities::claim_for_publishing(db, entities::ensure(db, tenant, name)?.key)?;
+        entities::claim_for_publishing(db, tenant, name)?;
     }
 
     let mut ids = Vec::with_capacity(events.len());
@@ -49,27 +47,19 @@ pub(super) fn write(
             None => {
                 let id = append(batch, context, event)?;
                 let reply = id.to_string().into();
-                idempotency::insert(
-                    db,
-                    context,
-                    &IdempotencyRecord { slot, request: content, reply },
-                )?;
+                idempotency::insert(context, IdempotencyRecord { slot, request: content, reply })?;
                 keys.insert(slot, KeyUse { content, id: Some(id) });
                 id
             }
         };
         ids.push(id);
     }
-    Ok(Ok(ids))
+    Ok(ids)
 }
 
-pub(super) fn append(
-    batch: &mut Batch,
-    context: Context,
-    event: NewEvent,
-) -> rusqlite::Result<EventId> {
+pub(super) fn append(batch: &mut Batch, context: Context, event: NewEvent) -> Result<EventId> {
     let NewEvent { source, salt, records, origin } = event;
-    let source = entities::ensure(batch.connection, context.tenant.key, &source)?;
+    let source = entities::ensure(context.db, context.tenant.key, &source)?;
     let chat = matches!(origin, Origin::Chat);
     let audience = origin.into_audience();
     log::append(batch, context, NewEntry { salt, source, run: None, audience, chat, records })
@@ -82,11 +72,10 @@ struct KeyUse {
     id: Option<EventId>,
 }
 
-fn first_use(db: &Connection, tenant: TenantKey, key: EventKey) -> rusqlite::Result<KeyUse> {
-    let Some(idempotency_record) = idempotency::find(db, tenant, key.slot)? else {
+fn first_use(Context { db, tenant, .. }: Context, key: EventKey) -> Result<KeyUse> {
+    let Some(record) = idempotency::find(db, tenant.key, key.slot)? else {
         return Ok(KeyUse { content: key.content, id: None });
     };
-    let text = String::from_utf8_lossy(&idempotency_record.reply);
-    let id = EventId::parse(&text).ok_or_else(|| unknown_variant(1, text.to_string()))?;
-    Ok(KeyUse { content: idempotency_record.request, id: Some(id) })
+    let id = EventId::parse(&String::from_utf8_lossy(&record.reply));
+    Ok(KeyUse { content: record.request, id: Some(id.ok_or_else(|| damaged("an event's id"))?) })
 }

@@ -2,17 +2,19 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use rusqlite::{Connection, OptionalExtension, Params, Result, params};
-use throughline_protocol::RunId;
+use rusqlite::Params;
 
-use super::apply::{Batch, Context};
-use super::catalog::tenant_at;
-use crate::queue::{QueueWrite, pack_keys, unpack_keys};
-use crate::{ConcurrencyLimits, Digest, EntityKey, QueueEntry, Queueing, Stage};
+use super::Database;
+use super::apply::Context;
+use crate::queue::{QueueWrite, pack_keys};
+use crate::{ConcurrencyLimits, Digest, EntityKey, QueueEntry, Queueing, Result};
 
 /// All of a change's runs join and leave before any is admitted, so that slots are counted once.
-pub(super) fn write(batch: &Batch, context: Context, writes: Vec<QueueWrite>) -> Result<()> {
-    let db = batch.connection;
+pub(super) fn write(
+    Context { db, time, .. }: Context,
+    epoch: i64,
+    writes: Vec<QueueWrite>,
+) -> Result<()> {
     let mut moved = BTreeMap::<_, BTreeSet<_>>::new();
     for write in writes {
         if let Some(key_digest) = join_or_leave(db, &write)? {
@@ -20,43 +22,35 @@ pub(super) fn write(batch: &Batch, context: Context, writes: Vec<QueueWrite>) ->
         }
     }
     for (workflow, key_digests) in moved {
-        key_digests
-            .into_iter()
-            .try_for_each(|key_digest| grant_key_slots(db, workflow, key_digest))?;
+        for key_digest in key_digests {
+            grant_key_slots(db, workflow, key_digest)?;
+        }
         for admitted in grant_total_slots(db, workflow)? {
-            db.prepare_cached(
-                "UPDATE runs SET version = version + 1, wake_at = ?, epoch = ? WHERE key = ?",
-            )?
-            .execute([context.time.millis(), batch.epoch, admitted])?;
+            let sql = "UPDATE runs SET version = version + 1, wake_at = ?, epoch = ? WHERE key = ?";
+            db.execute(sql, [time.millis(), epoch, admitted])?;
         }
     }
     Ok(())
 }
 
 /// Returns the run's concurrency key, unless the run has never joined.
-fn join_or_leave(db: &Connection, write: &QueueWrite) -> Result<Option<Digest>> {
+fn join_or_leave(db: &Database, write: &QueueWrite) -> Result<Option<Digest>> {
     let QueueWrite { workflow, run, queueing } = write;
     match queueing {
         Queueing::Join(ConcurrencyLimits { key_digest, per_key, total }, awaited_by) => {
             let sql = "INSERT INTO queue (run, workflow, lane, per_lane, total, stage, awaited_by)
                        VALUES (?, ?, ?, ?, ?, 0, ?)";
-            let values =
-                params![run, workflow.0, key_digest, per_key, total, pack_keys(awaited_by)];
-            db.prepare_cached(sql)?.execute(values)?;
+            db.execute(sql, (run, workflow.0, key_digest, per_key, total, pack_keys(awaited_by)))?;
             Ok(Some(*key_digest))
         }
-        Queueing::Enter => db
-            .prepare_cached("UPDATE queue SET stage = 2 WHERE run = ? RETURNING lane")?
-            .query_row([run], |row| row.get(0))
-            .optional(),
-        Queueing::Leave => db
-            .prepare_cached("DELETE FROM queue WHERE run = ? RETURNING lane")?
-            .query_row([run], |row| row.get(0))
-            .optional(),
+        Queueing::Enter => {
+            db.first("UPDATE queue SET stage = 2 WHERE run = ? RETURNING lane", [run])
+        }
+        Queueing::Leave => db.first("DELETE FROM queue WHERE run = ? RETURNING lane", [run]),
     }
 }
 
-fn grant_key_slots(db: &Connection, workflow: EntityKey, key_digest: Digest) -> Result<()> {
+fn grant_key_slots(db: &Database, workflow: EntityKey, key_digest: Digest) -> Result<()> {
     let head = "SELECT run, per_lane FROM queue INDEXED BY queue_by_lane
                  WHERE workflow = ? AND lane = ? AND stage = 0 ORDER BY key LIMIT 1";
     let taken = "SELECT count(*) FROM queue INDEXED BY queue_by_lane
@@ -64,7 +58,7 @@ fn grant_key_slots(db: &Connection, workflow: EntityKey, key_digest: Digest) -> 
     grant_slots(db, head, taken, (workflow.0, key_digest)).map(drop)
 }
 
-fn grant_total_slots(db: &Connection, workflow: EntityKey) -> Result<Vec<i64>> {
+fn grant_total_slots(db: &Database, workflow: EntityKey) -> Result<Vec<i64>> {
     let head = "SELECT run, total FROM queue WHERE workflow = ? AND stage = 1 ORDER BY key LIMIT 1";
     let taken = "SELECT count(*) FROM queue WHERE workflow = ? AND stage = 2";
     grant_slots(db, head, taken, [workflow.0])
@@ -73,31 +67,30 @@ fn grant_total_slots(db: &Connection, workflow: EntityKey) -> Result<Vec<i64>> {
 /// Moves waiting runs to the next stage while slots are free, and returns them. The query `head`
 /// selects the first waiting run and its limit, and `taken` counts the slots in use.
 fn grant_slots(
-    db: &Connection,
+    db: &Database,
     head: &str,
     taken: &str,
     wait: impl Params + Copy,
 ) -> Result<Vec<i64>> {
-    let (mut head, mut passed, mut in_use) = (db.prepare_cached(head)?, Vec::new(), None::<u32>);
-    while let Some((run, limit)) = head.query_row(wait, |row| row.try_into()).optional()? {
-        if let Some::<u32>(limit) = limit {
+    let (mut passed, mut in_use) = (Vec::new(), None::<u32>);
+    while let Some((run, limit)) = db.first::<(i64, Option<u32>)>(head, wait)? {
+        if let Some(limit) = limit {
             if in_use.is_none() {
-                in_use = db.prepare_cached(taken)?.query_row(wait, |row| row.get(0))?;
+                in_use = db.first(taken, wait)?;
             }
             if in_use >= Some(limit) {
                 break;
             }
         }
-        db.prepare_cached("UPDATE queue SET stage = stage + 1 WHERE run = ?")?.execute([run])?;
+        db.execute("UPDATE queue SET stage = stage + 1 WHERE run = ?", [run])?;
         in_use = in_use.map(|in_use| in_use + 1);
         passed.push(run);
     }
     Ok(passed)
 }
 
-pub(super) fn contended_queue_entries(db: &Connection) -> Result<Vec<QueueEntry>> {
-    let mut select = db.prepare_cached(
-        "WITH awaited AS MATERIALIZED (
+pub(super) fn contended_queue_entries(db: &Database) -> Result<Vec<QueueEntry>> {
+    let sql = "WITH awaited AS MATERIALIZED (
              SELECT * FROM queue INDEXED BY queue_awaited WHERE awaited_by IS NOT NULL AND stage < 2
          ), totals AS MATERIALIZED (
              SELECT workflow FROM awaited a GROUP BY workflow
@@ -108,21 +101,8 @@ pub(super) fn contended_queue_entries(db: &Connection) -> Result<Vec<QueueEntry>
                    CROSS JOIN queue INDEXED BY queue_by_lane USING (workflow, lane) WHERE stage > 0
              UNION SELECT key FROM totals CROSS JOIN queue INDEXED BY queue_by_stage USING (workflow) WHERE stage = 2
          )
-         SELECT t.key, t.name, r.key, r.salt, q.workflow, lane, total IS NOT NULL, stage, awaited_by
+         SELECT r.key, r.salt, t.key, t.name, q.workflow, lane, total IS NOT NULL, stage, awaited_by
          FROM contested c CROSS JOIN queue q ON q.key = c.key CROSS JOIN runs r ON r.key = q.run
-         CROSS JOIN tenants t ON t.key = r.tenant ORDER BY t.key, q.key",
-    )?;
-    let in_use = select.query_map([], |row| {
-        let tenant = tenant_at(row, 0)?;
-        Ok(QueueEntry {
-            run: RunId { tenant: tenant.name.clone(), key: row.get(2)?, salt: row.get(3)? },
-            tenant,
-            workflow: EntityKey(row.get(4)?),
-            key_digest: row.get(5)?,
-            has_total: row.get(6)?,
-            stage: Stage::numbered(row.get(7)?),
-            awaited_by: unpack_keys(row.get(8)?),
-        })
-    })?;
-    in_use.collect()
+         CROSS JOIN tenants t ON t.key = r.tenant ORDER BY t.key, q.key";
+    db.all(sql, [])
 }

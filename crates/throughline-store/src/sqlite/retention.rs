@@ -3,13 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use async_trait::async_trait;
-use rusqlite::{Connection, OptionalExtension, params};
+
 use throughline_protocol::{EventId, Position, SubscriptionId, Timestamp};
 
 use super::apply::{Applied, Context};
-use super::log::event_id_at;
 use super::run_pruning::prune_runs;
-use super::{SqliteStore, deliveries, sql_limit};
+use super::{Database, SqliteStore, deliveries, sql_limit};
+
 use crate::{
     Conflict, EntityKey, ExpiredEntries, Expiring, Gap, Pruned, ROW_WEIGHT, Result, RetentionStore,
     Stream, Tenant, TenantKey, batch_weight,
@@ -27,8 +27,8 @@ impl RetentionStore for SqliteStore {
     async fn prune(&self, what: Expiring, cutoff: Timestamp, limit: usize) -> Result<Pruned> {
         let values = [cutoff.millis(), sql_limit(limit)];
         // Where keys ascend with time, the oldest rows are the first, and need no index on time.
-        let prune = move |db: &Connection| {
-            let delete = |sql| db.prepare_cached(sql)?.execute(values);
+        let prune = move |db: &Database| {
+            let delete = |sql| db.execute(sql, values);
             let count = match what {
                 Expiring::IdempotencyRecords => delete(
                     "DELETE FROM receipts
@@ -66,16 +66,16 @@ impl RetentionStore for SqliteStore {
     }
 
     async fn reclaim_space(&self) -> Result<bool> {
-        let slack = |db: &Connection| {
+        let slack = |db: &Database| {
             let sql =
                 "SELECT freelist_count, page_count FROM pragma_freelist_count, pragma_page_count";
-            let (free, all): (u32, u32) = db.query_row(sql, [], |row| row.try_into())?;
+            let (free, all): (u32, u32) = db.one(sql, [])?;
             Ok(free > SLACK_PAGES.max(all / SLACK_DIVISOR))
         };
         if !self.connections.read(slack).await? {
             return Ok(false);
         }
-        let vacuum = move |db: &Connection| {
+        let vacuum = move |db: &Database| {
             // The statement frees one page for each row that is asked of it.
             db.pragma(None, "incremental_vacuum", RECLAIM_PAGES, |_| Ok(()))?;
             slack(db)
@@ -94,26 +94,24 @@ impl RetentionStore for SqliteStore {
     }
 }
 
-fn prune_subscriptions(db: &Connection, values: [i64; 2]) -> rusqlite::Result<usize> {
+fn prune_subscriptions(db: &Database, values: [i64; 2]) -> Result<usize> {
     let sql = "DELETE FROM subscriptions
                WHERE key IN (SELECT key FROM subscriptions WHERE ended_at < ? LIMIT ?) RETURNING key";
-    let keys: Vec<i64> =
-        db.prepare_cached(sql)?.query_map(values, |row| row.get(0))?.collect::<Result<_, _>>()?;
+    let keys: Vec<i64> = db.all(sql, values)?;
     for key in &keys {
         for table in ["lanes", "attempts", "gaps"] {
-            db.prepare_cached(&format!("DELETE FROM {table} WHERE subscription = ?"))?
-                .execute([key])?;
+            db.execute(&format!("DELETE FROM {table} WHERE subscription = ?"), [key])?;
         }
     }
     Ok(keys.len())
 }
 
 fn expired_entries(
-    db: &Connection,
+    db: &Database,
     tenant: TenantKey,
     cutoff: Timestamp,
     limit: usize,
-) -> rusqlite::Result<ExpiredEntries> {
+) -> Result<ExpiredEntries> {
     let (floor, _) = floor_of(db, tenant, Stream::Tenant)?;
     let mut select = db.prepare_cached(
         "SELECT position, time, source, ifnull(text_bytes, octet_length(lines)) FROM log
@@ -138,12 +136,10 @@ fn expired_entries(
         expired.batch = Pruned { count, more: count >= limit || weight >= batch_weight(limit) };
         expired.through = Position(position);
     }
-    let mut behind = db.prepare_cached(
-        "SELECT 1 FROM subscriptions CROSS JOIN lanes ON subscription = key
-         WHERE feed = ? AND source IS ? AND ended_at IS NULL AND cursor < ?",
-    )?;
+    let is_awaited = "SELECT 1 FROM subscriptions CROSS JOIN lanes ON subscription = key
+                      WHERE feed = ? AND source IS ? AND ended_at IS NULL AND cursor < ?";
     for source in sources {
-        if behind.exists(params![tenant.0, source, expired.through.0])? {
+        if db.exists(is_awaited, (tenant.0, source, expired.through.0))? {
             expired.awaited.push(source.map(EntityKey));
         }
     }
@@ -152,10 +148,10 @@ fn expired_entries(
 
 /// Returns the position up to which a stream is pruned, and its newest pruned event.
 pub(super) fn floor_of(
-    db: &Connection,
+    db: &Database,
     tenant: TenantKey,
     stream: Stream,
-) -> rusqlite::Result<(Position, Option<EventId>)> {
+) -> Result<(Position, Option<EventId>)> {
     let (sql, key) = match stream {
         Stream::Run(_) => return Ok((Position::START, None)),
         Stream::Tenant => ("SELECT floor, pruned_position, pruned_salt FROM tenants WHERE key = ?2", 0),
@@ -166,65 +162,53 @@ pub(super) fn floor_of(
             source.0,
         ),
     };
-    let found = db
-        .prepare_cached(sql)?
-        .query_row([key, tenant.0], |row| Ok((Position(row.get(0)?), event_id_at(row, 1)?)));
-    found.optional().map(Option::unwrap_or_default)
+    Ok(db.first(sql, [key, tenant.0])?.unwrap_or_default())
 }
 
 pub(super) fn prune_feed(
-    db: &Connection,
     context: Context,
     through: Position,
     gaps: &[(SubscriptionId, Gap)],
 ) -> Applied {
-    let tenant = context.tenant.key;
+    let (db, tenant) = (context.db, context.tenant.key);
     let (floor, mut newest) = floor_of(db, tenant, Stream::Tenant)?;
     if gaps.iter().any(|(_, gap)| gap.first.position <= floor) {
-        return Ok(Err(Conflict::Stale));
+        return Err(Conflict::Stale.into());
     }
     let (_, mut newest_published) = floor_of(db, tenant, Stream::Published)?;
     let range = [tenant.0, floor.0, through.0];
 
     let mut sources = BTreeMap::<i64, (Option<EventId>, i64)>::new();
-    let mut select = db.prepare_cached(
-        "SELECT position, salt, source, source_seq + events, 0 FROM log
-         WHERE tenant = ?1 AND run IS NOT NULL AND position > ?2 AND position <= ?3 AND events > 0
-         UNION ALL
-         SELECT position, salt, source, source_seq + events, 1 FROM log
-         WHERE tenant = ?1 AND run IS NULL AND position > ?2 AND position <= ?3",
-    )?;
-    let mut rows = select.query(range)?;
-    while let Some(row) = rows.next()? {
-        let id = event_id_at(row, 0)?;
-        let last = sources.entry(row.get(2)?).or_default();
-        *last = (id, row.get(3)?).max(*last);
+    let sql = "SELECT position, salt, source, source_seq + events, 0 FROM log
+               WHERE tenant = ?1 AND run IS NOT NULL AND position > ?2 AND position <= ?3 AND events > 0
+               UNION ALL
+               SELECT position, salt, source, source_seq + events, 1 FROM log
+               WHERE tenant = ?1 AND run IS NULL AND position > ?2 AND position <= ?3";
+    for (id, source, events, is_published) in db.all(sql, range)? {
+        let last = sources.entry(source).or_default();
+        *last = (id, events).max(*last);
         newest = newest.max(id);
-        if row.get(4)? {
+        if is_published {
             newest_published = newest_published.max(id);
         }
     }
     let parts = |id: Option<EventId>| id.map(|id| (id.position.0, id.salt)).unzip();
     for (source, (id, events)) in sources {
         let (position, salt) = parts(id);
-        db.prepare_cached("UPDATE entities SET pruned_events = ?, pruned_position = ?, pruned_salt = ? WHERE key = ?")?
-            .execute(params![events, position, salt, source])?;
+        let sql = "UPDATE entities SET pruned_events = ?, pruned_position = ?, pruned_salt = ?
+                   WHERE key = ?";
+        db.execute(sql, (events, position, salt, source))?;
     }
     let (any, published) = (parts(newest), parts(newest_published));
-    db.prepare_cached(
-        "UPDATE tenants SET floor = max(floor, ?), pruned_position = ?, pruned_salt = ?,
-                            published_position = ?, published_salt = ? WHERE key = ?",
-    )?
-    .execute(params![through.0, any.0, any.1, published.0, published.1, tenant.0])?;
+    let sql = "UPDATE tenants SET floor = max(floor, ?), pruned_position = ?, pruned_salt = ?,
+                                  published_position = ?, published_salt = ? WHERE key = ?";
+    db.execute(sql, (through.0, any.0, any.1, published.0, published.1, tenant.0))?;
 
-    db.prepare_cached(
-        "DELETE FROM log WHERE tenant = ? AND run IS NULL AND position > ? AND position <= ?",
-    )?
-    .execute(range)?;
-    db.prepare_cached(
+    let sql = "DELETE FROM log WHERE tenant = ? AND run IS NULL AND position > ? AND position <= ?";
+    db.execute(sql, range)?;
+    let sql =
         "DELETE FROM log WHERE tenant = ? AND run IS NOT NULL AND position > ? AND position <= ?
-         AND NOT EXISTS (SELECT 1 FROM runs WHERE key = run)",
-    )?
-    .execute(range)?;
-    gaps.iter().try_for_each(|(id, gap)| deliveries::add_gap(db, id.key, gap, context.time)).map(Ok)
+               AND NOT EXISTS (SELECT 1 FROM runs WHERE key = run)";
+    db.execute(sql, range)?;
+    Ok(gaps.iter().try_for_each(|(id, gap)| deliveries::add_gap(context, id.key, gap))?)
 }

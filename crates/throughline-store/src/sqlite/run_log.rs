@@ -1,13 +1,14 @@
 //! A page of one run's log: what it inherited, and then its own entries.
 
-use rusqlite::{Connection, OptionalExtension, Params, Result};
 use throughline_protocol::Position;
 
+use super::Database;
 use super::log::{entry_from, select_entries};
-use crate::{InheritedPart, LogStart, PAGE_BYTES, RunPage, RunRow};
+use crate::rows::decode;
+use crate::{InheritedPart, LogStart, PAGE_BYTES, Result, RunPage, RunRow};
 
 /// Stepping a statement reads the row's text, so this stops as soon as the page is full.
-pub(super) fn page(db: &Connection, row: RunRow, from: LogStart) -> Result<RunPage> {
+pub(super) fn page(db: &Database, row: RunRow, from: LogStart) -> Result<RunPage> {
     let (run, (after, events)) = (row.id.key, from.bounds());
     let (mut entries, mut bytes) = (Vec::new(), 0);
 
@@ -19,9 +20,8 @@ pub(super) fn page(db: &Connection, row: RunRow, from: LogStart) -> Result<RunPa
     while bytes < PAGE_BYTES
         && let Some(part) = parts.next()?
     {
-        let (position, next_sequence, text): (_, _, String) = part.try_into()?;
-        bytes += text.len();
-        let part = InheritedPart { position: Position(position), next_sequence, text: text.into() };
+        let part: InheritedPart = decode(part)?;
+        bytes += part.text.len();
         entries.extend(part.entries(&row, from));
     }
 
@@ -40,25 +40,23 @@ pub(super) fn page(db: &Connection, row: RunRow, from: LogStart) -> Result<RunPa
     let sql = "SELECT 1 FROM log WHERE run = ?1 AND position > ?2
                UNION ALL SELECT 1 FROM inherited_parts WHERE run = ?1 AND position > ?2";
     let more = match entries.last() {
-        Some(last) if bytes >= PAGE_BYTES => {
-            db.prepare_cached(sql)?.exists([run, last.position.0])?
-        }
+        Some(last) if bytes >= PAGE_BYTES => db.exists(sql, [run, last.position.0])?,
         _ => false,
     };
     Ok(RunPage { row, entries, more })
 }
 
 /// Finds the position after which the run's entries hold its event number `events` or a later one.
-fn position_before(db: &Connection, run: i64, events: i64) -> Result<i64> {
+fn position_before(db: &Database, run: i64, events: i64) -> Result<i64> {
     const LAST: &str = "SELECT position, sequence + events FROM log WHERE run = ? AND position <= ?
                         ORDER BY position DESC LIMIT 1";
     const NEXT: &str = "SELECT position, sequence + events FROM log WHERE run = ? AND position > ?
                         ORDER BY position LIMIT 1";
     let (mut low, mut high, mut probe) = (0, Position::END.0, Position::END.0);
     for tries in 0.. {
-        match end_of_entry(db, LAST, [run, probe])? {
+        match db.first::<(i64, i64)>(LAST, [run, probe])? {
             Some((position, end)) if end > events => high = position - 1,
-            _ => match end_of_entry(db, NEXT, [run, probe])? {
+            _ => match db.first::<(i64, i64)>(NEXT, [run, probe])? {
                 Some((position, end)) if end <= events => low = position,
                 _ => break,
             },
@@ -68,8 +66,4 @@ fn position_before(db: &Connection, run: i64, events: i64) -> Result<i64> {
         probe = if tries < 4 { high } else { low.midpoint(high) };
     }
     Ok(probe)
-}
-
-fn end_of_entry(db: &Connection, sql: &str, values: impl Params) -> Result<Option<(i64, i64)>> {
-    db.prepare_cached(sql)?.query_row(values, |row| row.try_into()).optional()
 }

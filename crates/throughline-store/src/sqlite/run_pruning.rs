@@ -1,17 +1,13 @@
 //! Deleting ended runs, in batches of bounded weight.
 
-use rusqlite::{Connection, OptionalExtension, Result};
 use throughline_protocol::Timestamp;
 
-use super::accounts;
-use crate::{Pruned, ROW_WEIGHT, batch_weight};
+use super::{Database, accounts};
+use crate::{Pruned, ROW_WEIGHT, Result, batch_weight};
 
-pub(super) fn prune_runs(db: &Connection, cutoff: Timestamp, limit: usize) -> Result<Pruned> {
+pub(super) fn prune_runs(db: &Database, cutoff: Timestamp, limit: usize) -> Result<Pruned> {
     let max_weight = batch_weight(limit);
-    let remnant = db
-        .prepare_cached("SELECT run, tenant FROM pruned_runs LIMIT 1")?
-        .query_row([], |row| row.try_into());
-    if let Some((run, tenant)) = remnant.optional()? {
+    if let Some((run, tenant)) = db.first("SELECT run, tenant FROM pruned_runs LIMIT 1", [])? {
         trim_log(db, run, tenant, max_weight)?;
         return Ok(Pruned { count: 0, more: true });
     }
@@ -31,10 +27,10 @@ pub(super) fn prune_runs(db: &Connection, cutoff: Timestamp, limit: usize) -> Re
     }
     drop(ended);
     for &(run, tenant, weight) in &runs {
-        db.prepare_cached("DELETE FROM runs WHERE key = ?")?.execute([run])?;
+        db.execute("DELETE FROM runs WHERE key = ?", [run])?;
         delete_run_details(db, run)?;
         if weight > max_weight {
-            db.prepare_cached("INSERT INTO pruned_runs VALUES (?, ?)")?.execute([run, tenant])?;
+            db.execute("INSERT INTO pruned_runs VALUES (?, ?)", [run, tenant])?;
         } else {
             release_log(db, run, tenant)?;
         }
@@ -43,26 +39,26 @@ pub(super) fn prune_runs(db: &Connection, cutoff: Timestamp, limit: usize) -> Re
 }
 
 /// Deletes a deleted run's tags, summary and share in an account.
-pub(super) fn delete_run_details(db: &Connection, run: i64) -> Result<()> {
+pub(super) fn delete_run_details(db: &Database, run: i64) -> Result<()> {
     accounts::leave(db, run)?;
-    db.prepare_cached("DELETE FROM run_tags WHERE run = ?")?.execute([run])?;
-    db.prepare_cached("DELETE FROM run_summaries WHERE run = ?")?.execute([run]).map(drop)
+    db.execute("DELETE FROM run_tags WHERE run = ?", [run])?;
+    db.execute("DELETE FROM run_summaries WHERE run = ?", [run]).map(drop)
 }
 
 /// Deletes the part of a deleted run's log that is not in the feed.
-pub(super) fn release_log(db: &Connection, run: i64, tenant: i64) -> Result<()> {
+pub(super) fn release_log(db: &Database, run: i64, tenant: i64) -> Result<()> {
     release_through(db, run, tenant, i64::MAX)
 }
 
-fn release_through(db: &Connection, run: i64, tenant: i64, through: i64) -> Result<()> {
+fn release_through(db: &Database, run: i64, tenant: i64, through: i64) -> Result<()> {
     let sql = "DELETE FROM log WHERE run = ? AND position <= (SELECT min(floor, ?) FROM tenants WHERE key = ?)";
-    db.prepare_cached(sql)?.execute([run, through, tenant])?;
+    db.execute(sql, [run, through, tenant])?;
     let sql = "DELETE FROM inherited_parts WHERE run = ? AND position <= ?";
-    db.prepare_cached(sql)?.execute([run, through]).map(drop)
+    db.execute(sql, [run, through]).map(drop)
 }
 
 /// Deletes the start of a pruned run's log, up to about `max_weight`.
-fn trim_log(db: &Connection, run: i64, tenant: i64, max_weight: i64) -> Result<()> {
+fn trim_log(db: &Database, run: i64, tenant: i64, max_weight: i64) -> Result<()> {
     let mut select = db.prepare_cached(
         "SELECT position, octet_length(lines) FROM inherited_parts WHERE run = ?1
          UNION ALL
@@ -79,6 +75,6 @@ fn trim_log(db: &Connection, run: i64, tenant: i64, max_weight: i64) -> Result<(
             return release_through(db, run, tenant, position);
         }
     }
-    db.prepare_cached("DELETE FROM pruned_runs WHERE run = ?")?.execute([run])?;
+    db.execute("DELETE FROM pruned_runs WHERE run = ?", [run])?;
     release_log(db, run, tenant)
 }

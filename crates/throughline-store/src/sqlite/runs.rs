@@ -1,23 +1,19 @@
 //! Reading the `runs` table.
 
 use async_trait::async_trait;
-use rusqlite::{Connection, OptionalExtension, Params, Row};
+use rusqlite::Params;
 use throughline_protocol::{RunId, RunStatus, Spending, Timestamp};
 
-use super::catalog::{entity_at, tenant_at, time_at};
-use super::{SqliteStore, accounts, queue, run_log, sql_limit, variant_at};
-use crate::{
-    CallOwners, Deferral, Digest, LogStart, Progress, QueueEntry, Result, RunFilter, RunPage,
-    RunRow, RunStore, Tenant, TenantKey,
-};
+use super::{Database, SqliteStore, accounts, queue, run_log, sql_limit};
+use crate::{Digest, LogStart, QueueEntry, Result, RunFilter, RunPage, RunRow, RunStore, Tenant};
 
 /// `CROSS JOIN` keeps `runs` as the outer loop, so each query walks the index that it names.
 macro_rules! select_runs {
     ($index:literal, $rest:literal) => {
         concat!(
             "SELECT r.key, salt, t.key, t.name, e.key, e.name, revision, version, status,
-                    next_sequence, wake_at, calling, epoch, ended_at, log_bytes,
-                    deferred_queue, deferred_since, deferred_bytes
+                    next_sequence, wake_at, calling, deferred_queue, deferred_since, deferred_bytes,
+                    log_bytes, ended_at, epoch
              FROM runs r ",
             $index,
             " CROSS JOIN tenants t ON t.key = r.tenant CROSS JOIN entities e ON e.key = workflow ",
@@ -25,6 +21,8 @@ macro_rules! select_runs {
         )
     };
 }
+
+const BY_ID: &str = select_runs!("", "WHERE r.key = ? AND salt = ? AND r.tenant = ?");
 
 // SQLite would seek a `(time, key)` pair by its time alone, and scan every run with that time. So
 // each of these two queries merges the rest of one time with the later times.
@@ -63,8 +61,7 @@ const ABANDONED: &str = select_runs!(
 #[async_trait]
 impl RunStore for SqliteStore {
     async fn run(&self, tenant: &Tenant, id: &RunId) -> Result<Option<RunRow>> {
-        let (epoch, tenant, id) = (self.shared.epoch, tenant.key, id.clone());
-        self.connections.read(move |db| find(db, epoch, tenant, &id)).await
+        Ok(self.list_runs(BY_ID, [id.key, id.salt, tenant.key.0]).await?.pop())
     }
 
     async fn run_log(
@@ -73,9 +70,10 @@ impl RunStore for SqliteStore {
         id: &RunId,
         from: LogStart,
     ) -> Result<Option<RunPage>> {
-        let (epoch, tenant, id) = (self.shared.epoch, tenant.key, id.clone());
-        let load = move |db: &Connection| {
-            find(db, epoch, tenant, &id)?.map(|row| run_log::page(db, row, from)).transpose()
+        let (epoch, values) = (self.shared.epoch, [id.key, id.salt, tenant.key.0]);
+        let load = move |db: &Database| {
+            let found = db.first(BY_ID, values)?;
+            found.map(|run| run_log::page(db, seen_from(epoch, run), from)).transpose()
         };
         self.connections.read(load).await
     }
@@ -83,8 +81,7 @@ impl RunStore for SqliteStore {
     async fn run_summary(&self, tenant: &Tenant, id: &RunId) -> Result<Option<String>> {
         let sql = "SELECT summary FROM runs CROSS JOIN run_summaries ON run = key
                    WHERE key = ? AND salt = ? AND tenant = ?";
-        let values = [id.key, id.salt, tenant.key.0];
-        self.connections.first(sql, values, |row| row.get(0)).await
+        self.connections.first(sql, [id.key, id.salt, tenant.key.0]).await
     }
 
     async fn forks_mentioning(&self, run: &RunRow) -> Result<Vec<RunId>> {
@@ -95,11 +92,8 @@ impl RunStore for SqliteStore {
                                   WHERE l.run = r.key AND instr(text_of(lines, text_bytes, compressed), ?2))
                        OR EXISTS (SELECT 1 FROM inherited_parts i WHERE i.run = r.key AND instr(i.lines, ?2)))
                    ORDER BY r.key";
-        let (values, tenant) = ((run.workflow.key.0, run.id.to_string()), run.id.tenant.clone());
-        let id = move |row: &Row| {
-            Ok(RunId { tenant: tenant.clone(), key: row.get(0)?, salt: row.get(1)? })
-        };
-        self.connections.all(sql, values, id).await
+        let ids = self.connections.all(sql, (run.workflow.key.0, run.id.to_string())).await?;
+        Ok(ids.into_iter().map(|(key, salt)| run.tenant.run_id(key, salt)).collect())
     }
 
     async fn runs(&self, tenant: &Tenant, filter: RunFilter, limit: usize) -> Result<Vec<RunRow>> {
@@ -122,14 +116,10 @@ impl RunStore for SqliteStore {
                  AND (?3 IS NULL OR status = ?3) ORDER BY r.key DESC LIMIT ?5"
             ),
         };
-        let values = (
-            tenant.key.0,
-            filter.workflow.map(|workflow| workflow.0),
-            filter.status.map(RunStatus::as_str),
-            filter.before.unwrap_or(i64::MAX),
-            sql_limit(limit),
-        );
-        self.list_runs(sql, values).await
+        let (workflow, status) =
+            (filter.workflow.map(|workflow| workflow.0), filter.status.map(RunStatus::as_str));
+        let before = filter.before.unwrap_or(i64::MAX);
+        self.list_runs(sql, (tenant.key.0, workflow, status, before, sql_limit(limit))).await
     }
 
     async fn runs_tagged(
@@ -149,8 +139,8 @@ impl RunStore for SqliteStore {
     }
 
     async fn spent(&self, tenant: &Tenant, account: i64) -> Result<Spending> {
-        let tenant = tenant.key;
-        self.connections.read(move |db| accounts::spent(db, tenant, account)).await
+        let spent = self.connections.first(accounts::SELECT_SPENT, [tenant.key.0, account]).await?;
+        Ok(spent.unwrap_or_default())
     }
 
     async fn contended_queue_entries(&self) -> Result<Vec<QueueEntry>> {
@@ -183,51 +173,19 @@ impl SqliteStore {
         sql: &'static str,
         values: impl Params + Send + 'static,
     ) -> Result<Vec<RunRow>> {
-        let epoch = self.shared.epoch;
-        self.connections.all(sql, values, move |row| run_from(row, epoch)).await
+        let runs = self.connections.all(sql, values).await?;
+        Ok(runs.into_iter().map(|run| seen_from(self.shared.epoch, run)).collect())
     }
 }
 
-fn find(
-    db: &Connection,
-    epoch: i64,
-    tenant: TenantKey,
-    id: &RunId,
-) -> rusqlite::Result<Option<RunRow>> {
-    db.prepare_cached(select_runs!("", "WHERE r.key = ? AND salt = ? AND r.tenant = ?"))?
-        .query_row([id.key, id.salt, tenant.0], |row| run_from(row, epoch))
-        .optional()
-}
-
-fn run_from(row: &Row, epoch: i64) -> rusqlite::Result<RunRow> {
-    let tenant = tenant_at(row, 2)?;
-    let deferred = match row.get::<_, Option<i64>>(15)?.zip(time_at(row, 16)?) {
-        Some((queue, since)) => Some(Deferral { queue, since, bytes: row.get(17)? }),
-        None => None,
-    };
-    Ok(RunRow {
-        id: RunId { tenant: tenant.name.clone(), key: row.get(0)?, salt: row.get(1)? },
-        tenant,
-        workflow: entity_at(row, 4)?,
-        revision: row.get(6)?,
-        version: row.get(7)?,
-        progress: Progress {
-            status: variant_at(row, 8, RunStatus::parse)?,
-            next_sequence: row.get(9)?,
-            wake_at: time_at(row, 10)?,
-            calling: row.get(11)?,
-            deferred,
-        },
-        log_bytes: row.get::<_, i64>(14)?.unsigned_abs(),
-        ended_at: time_at(row, 13)?,
-        orphaned: row.get::<_, i64>(12)? != epoch,
-        call_owners: CallOwners::default(),
-    })
+/// A run is orphaned if it was last written in another epoch, by a process that is gone.
+fn seen_from(epoch: i64, (row, written_in): (RunRow, i64)) -> RunRow {
+    RunRow { orphaned: written_in != epoch, ..row }
 }
 
 #[cfg(test)]
 mod tests {
-    use rusqlite::{StatementStatus, params_from_iter};
+    use rusqlite::{Connection, StatementStatus, params_from_iter};
 
     use super::*;
     use crate::sqlite::schema::{MIGRATIONS, migrate};

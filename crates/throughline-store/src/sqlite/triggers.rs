@@ -4,22 +4,22 @@
 use std::collections::BTreeMap;
 
 use async_trait::async_trait;
-use rusqlite::{Connection, OptionalExtension, Row, params};
-use throughline_protocol::{RunId, Timestamp};
 
-use super::apply::{Applied, Batch, Context, unless_stale};
-use super::catalog::{entity_at, tenant_at, time_at};
+use throughline_protocol::Timestamp;
+
+use super::apply::{Applied, Batch, Context};
+
 use super::{SqliteStore, entities, log, sql_limit};
 use crate::triggers::ANY_PUBLISHED;
 use crate::{
     Awaits, Conflict, EntityKey, Firing, NewTrigger, Result, RevisionId, Tenant, TriggerAdvance,
-    TriggerCursor, TriggerRow, TriggerStore,
+    TriggerRow, TriggerStore,
 };
 
 macro_rules! select_triggers {
     ($rest:literal) => {
         concat!(
-            "SELECT g.key, t.key, t.name, e.key, e.name, revision, g.name, source, mark, due_at
+            "SELECT g.key, t.key, t.name, e.key, e.name, revision, g.name, source, mark, due_at, false
              FROM triggers g CROSS JOIN tenants t ON t.key = g.tenant
              CROSS JOIN entities e ON e.key = workflow WHERE ",
             $rest
@@ -31,7 +31,7 @@ macro_rules! select_triggers {
 impl TriggerStore for SqliteStore {
     async fn triggers(&self, tenant: &Tenant, workflow: EntityKey) -> Result<Vec<TriggerRow>> {
         let sql = select_triggers!("workflow = ? AND g.tenant = ? ORDER BY g.key");
-        self.connections.all(sql, [workflow.0, tenant.key.0], trigger_from).await
+        self.connections.all(sql, [workflow.0, tenant.key.0]).await
     }
 
     async fn scheduled_triggers(
@@ -43,7 +43,7 @@ impl TriggerStore for SqliteStore {
             "due_at IS NOT NULL AND (due_at, g.key) > (?, ?) ORDER BY due_at, g.key LIMIT ?"
         );
         let values = [after.0.millis(), after.1, sql_limit(limit)];
-        self.connections.all(sql, values, trigger_from).await
+        self.connections.all(sql, values).await
     }
 
     async fn trigger_became_due(&self) {
@@ -51,33 +51,18 @@ impl TriggerStore for SqliteStore {
     }
 }
 
-fn trigger_from(row: &Row) -> rusqlite::Result<TriggerRow> {
-    Ok(TriggerRow {
-        key: row.get(0)?,
-        tenant: tenant_at(row, 1)?,
-        workflow: entity_at(row, 3)?,
-        revision: row.get(5)?,
-        name: row.get(6)?,
-        cursor: TriggerCursor::from_columns(row.get(7)?, row.get(8)?),
-        due: time_at(row, 9)?,
-        is_owned_by_peer: false,
-    })
-}
-
 /// Makes these the workflow's triggers.
 pub(super) fn replace(
-    db: &Connection,
-    tenant: &Tenant,
+    Context { db, tenant, .. }: Context,
     RevisionId { workflow, number }: RevisionId,
     triggers: &[NewTrigger],
-) -> rusqlite::Result<()> {
+) -> Result<()> {
     for NewTrigger { name, config_digest, awaits } in triggers {
         let keep = "UPDATE triggers SET revision = ?1, due_at = CASE
                         WHEN ?5 THEN ?6 WHEN source IS NOT NULL AND due_at = ?6 THEN 0 ELSE due_at
                     END WHERE workflow = ?2 AND name = ?3 AND terms = ?4";
         let (is_disabled, never) = (matches!(awaits, Awaits::Disabled(_)), Timestamp::MAX.millis());
-        let values = params![number, workflow.0, name, config_digest, is_disabled, never];
-        if db.prepare_cached(keep)?.execute(values)? > 0 {
+        if db.execute(keep, (number, workflow.0, name, config_digest, is_disabled, never))? > 0 {
             continue;
         }
         let (source, cursor) = match awaits {
@@ -89,51 +74,41 @@ pub(super) fn replace(
             }
         };
         let due = source.is_none().then_some(cursor).or(is_disabled.then_some(never));
-        db.prepare_cached("REPLACE INTO triggers VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)")?.execute(
-            params![tenant.key.0, workflow.0, name, number, config_digest, source, cursor, due],
+        db.execute(
+            "REPLACE INTO triggers VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)",
+            (tenant.key.0, workflow.0, name, number, config_digest, source, cursor, due),
         )?;
     }
-    db.prepare_cached("DELETE FROM triggers WHERE workflow = ? AND revision <> ?")?
-        .execute(params![workflow.0, number])
-        .map(drop)
+    let sql = "DELETE FROM triggers WHERE workflow = ? AND revision <> ?";
+    db.execute(sql, (workflow.0, number)).map(drop)
 }
 
 /// Checks that the trigger has not already fired for this time, event or delivery. Writes nothing.
-pub(super) fn check(db: &Connection, tenant: &Tenant, firing: Firing) -> Applied {
+pub(super) fn check(Context { db, tenant, .. }: Context, firing: Firing) -> Applied {
     match firing {
         Firing::Delivery(delivery) => {
             let sql = "SELECT key, salt FROM runs WHERE tenant = ?1 AND delivery = ?2 UNION ALL
                        SELECT run, salt FROM erased_firings WHERE tenant = ?1 AND delivery = ?2";
-            let id = |row: &Row| {
-                Ok(RunId { tenant: tenant.name.clone(), key: row.get(0)?, salt: row.get(1)? })
-            };
-            let earlier = db.prepare_cached(sql)?.query_row(params![tenant.key.0, delivery], id);
-            Ok(earlier.optional()?.map_or(Ok(()), |run| Err(Conflict::Delivered(run))))
+            match db.first(sql, (tenant.key.0, delivery))? {
+                Some((key, salt)) => Err(Conflict::Delivered(tenant.run_id(key, salt)).into()),
+                None => Ok(()),
+            }
         }
         Firing::Advance(TriggerAdvance { key, revision, from, .. }) => {
             let sql = "SELECT 1 FROM triggers
                        WHERE key = ? AND tenant = ? AND workflow = ? AND revision = ? AND mark = ?";
-            let values =
-                params![key, tenant.key.0, revision.workflow.0, revision.number, from.number()];
-            Ok(unless_stale(db.prepare_cached(sql)?.exists(values)?.into()))
+            let values = (key, tenant.key.0, revision.workflow.0, revision.number, from.number());
+            if db.exists(sql, values)? { Ok(()) } else { Err(Conflict::Stale.into()) }
         }
     }
-}
-
-pub(super) fn advance(db: &Connection, context: Context, advance: TriggerAdvance) -> Applied {
-    if let Err(conflict) = check(db, context.tenant, Firing::Advance(advance))? {
-        return Ok(Err(conflict));
-    }
-    move_cursor(db, context, advance).map(Ok)
 }
 
 /// Applies an advance that [`check`] has accepted. Events that were pruned above the new cursor
 /// keep the trigger due, since it has yet to report them.
 pub(super) fn move_cursor(
-    db: &Connection,
-    context: Context,
+    Context { db, time, .. }: Context,
     advance: TriggerAdvance,
-) -> rusqlite::Result<()> {
+) -> Result<()> {
     let sql = "UPDATE triggers AS g SET mark = ?2, due_at = CASE
                    WHEN source IS NULL THEN ?2
                    WHEN EXISTS (SELECT 1 FROM log WHERE source = g.source AND position > ?2 AND events > 0) THEN ?3
@@ -143,13 +118,11 @@ pub(super) fn move_cursor(
                    WHEN ?2 < (SELECT pruned_position FROM entities WHERE key = g.source) THEN ?3
                    WHEN source = 0 AND ?2 < (SELECT published_position FROM tenants WHERE key = g.tenant) THEN ?3
                END WHERE key = ?1";
-    db.prepare_cached(sql)?
-        .execute([advance.key, advance.to.number(), context.time.millis()])
-        .map(drop)
+    db.execute(sql, [advance.key, advance.to.number(), time.millis()]).map(drop)
 }
 
 /// Marks as due the triggers on the batch's new events, and returns whether there were any.
-pub(super) fn mark_due(batch: &Batch) -> rusqlite::Result<bool> {
+pub(super) fn mark_due(batch: &Batch) -> Result<bool> {
     let mut sources = BTreeMap::new();
     for appended in batch.appended.iter().filter(|appended| appended.entry.records.events() > 0) {
         let (tenant, entry) = (appended.tenant.0, &appended.entry);
@@ -160,8 +133,6 @@ pub(super) fn mark_due(batch: &Batch) -> rusqlite::Result<bool> {
     }
     let sql = "UPDATE triggers SET due_at = ? WHERE tenant = ? AND source = ? AND due_at IS NULL";
     sources.into_iter().try_fold(false, |any, ((tenant, source), time)| {
-        let rows =
-            batch.connection.prepare_cached(sql)?.execute([time.millis(), tenant, source])?;
-        Ok(any || rows > 0)
+        Ok(batch.db.execute(sql, [time.millis(), tenant, source])? > 0 || any)
     })
 }

@@ -9,10 +9,9 @@ use rusqlite::Connection;
 use tokio::sync::{mpsc, oneshot};
 
 use super::apply::Batch;
-use super::connections::in_transaction;
 use super::log::Heads;
 use super::open::BUSY_TIMEOUT;
-use super::{Shared, triggers};
+use super::{Database, Shared, triggers};
 use crate::fair_queue::{FairQueue, PAUSE};
 use crate::{Change, CommitError, Committed, Result};
 
@@ -25,18 +24,18 @@ type Reply = oneshot::Sender<Result<Committed, CommitError>>;
 
 pub(super) enum Job {
     Commit(Box<Change>, Reply),
-    Maintenance(Box<dyn FnOnce(&mut Writer) + Send>),
+    Maintenance(Box<dyn FnOnce(&Database) + Send>),
 }
 
 pub(super) struct Writer {
-    pub connection: Connection,
+    pub db: Database,
     shared: Arc<Shared>,
     heads: Heads,
 }
 
 impl Writer {
     pub fn new(connection: Connection, shared: Arc<Shared>) -> Self {
-        Self { connection, shared, heads: Heads::default() }
+        Self { db: Database(connection), shared, heads: Heads::default() }
     }
 
     /// Group commit: it takes what is waiting, and never waits for more.
@@ -48,12 +47,12 @@ impl Writer {
                 let is_idle = queue.is_empty() && maintenance_jobs.is_empty();
                 match if is_idle { waiting.blocking_recv() } else { waiting.try_recv().ok() } {
                     Some(Job::Commit(change, reply)) if change.is_urgent() => {
-                        queue.push_urgent(Job::Commit(change, reply))
+                        queue.push_urgent((change, reply))
                     }
                     Some(Job::Commit(change, reply)) => {
-                        queue.push(change.tenant.key, change.bytes(), Job::Commit(change, reply))
+                        queue.push(change.tenant.key, change.bytes(), (change, reply))
                     }
-                    Some(maintenance) => maintenance_jobs.push(maintenance),
+                    Some(Job::Maintenance(maintenance)) => maintenance_jobs.push(maintenance),
                     None if is_idle => return,
                     None => break,
                 }
@@ -67,50 +66,32 @@ impl Writer {
                 false => CHECKPOINT_PAGES,
             };
             if checkpoint_pages.replace(pages) != Some(pages) {
-                let _ = self.connection.pragma_update(None, "wal_autocheckpoint", pages);
+                let _ = self.db.pragma_update(None, "wal_autocheckpoint", pages);
             }
-            self.work(batch.into_iter().chain(maintenance_jobs));
-        }
-    }
-
-    pub fn work(&mut self, jobs: impl IntoIterator<Item = Job>) {
-        let (mut changes, mut replies, mut maintenance_jobs) = (Vec::new(), Vec::new(), Vec::new());
-        for job in jobs {
-            match job {
-                Job::Commit(change, reply) => {
-                    changes.push(*change);
-                    replies.push(reply);
-                }
-                Job::Maintenance(maintenance) => maintenance_jobs.push(maintenance),
+            if !batch.is_empty() {
+                self.commit(batch);
             }
+            maintenance_jobs.into_iter().for_each(|maintenance| maintenance(&self.db));
         }
-        if !changes.is_empty() {
-            self.commit(changes, replies);
-        }
-        maintenance_jobs.into_iter().for_each(|maintenance| maintenance(self));
     }
 
-    pub fn in_own_transaction<T>(
-        &self,
-        maintenance: impl FnOnce(&Connection) -> rusqlite::Result<T>,
-    ) -> Result<T> {
-        in_transaction(&self.connection, "BEGIN IMMEDIATE", || maintenance(&self.connection))
-    }
-
-    /// A long read can keep a checkpoint from finishing. The next one then does the rest.
-    pub fn checkpoint(&self) {
-        let _ = self.connection.busy_timeout(Duration::from_millis(20));
-        if let Err(error) = self.connection.pragma_update(None, "wal_checkpoint", "TRUNCATE") {
-            tracing::warn!("the database could not be compacted: {error}");
+    /// Does one job on the caller's thread.
+    pub fn work(&mut self, job: Job) {
+        match job {
+            Job::Commit(change, reply) => self.commit(vec![(change, reply)]),
+            Job::Maintenance(maintenance) => maintenance(&self.db),
         }
-        let _ = self.connection.busy_timeout(BUSY_TIMEOUT);
     }
 
-    fn commit(&mut self, changes: Vec<Change>, replies: Vec<Reply>) {
-        let mut batch = Batch::new(&self.connection, &mut self.heads, self.shared.epoch);
-        let outcomes = in_transaction(&self.connection, "BEGIN IMMEDIATE", || {
-            let outcomes = changes.into_iter().map(|change| batch.apply(change));
-            Ok((outcomes.collect::<Result<Vec<_>, _>>()?, triggers::mark_due(&batch)?))
+    fn commit(&mut self, jobs: Vec<(Box<Change>, Reply)>) {
+        let (changes, replies): (Vec<_>, Vec<_>) = jobs.into_iter().unzip();
+        let mut batch = Batch::new(&self.db, &mut self.heads, self.shared.epoch);
+        let outcomes = self.db.in_transaction("BEGIN IMMEDIATE", || {
+            let outcomes = changes.into_iter().map(|change| match batch.apply(*change) {
+                Err(CommitError::Store(error)) => Err(error),
+                committed_or_conflict => Ok(committed_or_conflict),
+            });
+            Ok((outcomes.collect::<Result<Vec<_>>>()?, triggers::mark_due(&batch)?))
         });
         self.shared.last_batch_failed.store(outcomes.is_err(), Ordering::Relaxed);
         if batch.changed_catalog {
@@ -125,16 +106,24 @@ impl Writer {
                     listener.appended(&batch.appended);
                 }
                 for (reply, outcome) in replies.into_iter().zip(outcomes) {
-                    let _ = reply.send(outcome.map_err(CommitError::from));
+                    let _ = reply.send(outcome);
                 }
             }
             Err(error) => {
                 self.heads = Heads::default();
-                let error = CommitError::from(error);
                 for reply in replies {
-                    let _ = reply.send(Err(error.clone()));
+                    let _ = reply.send(Err(error.clone().into()));
                 }
             }
         }
     }
+}
+
+/// A long read can keep a checkpoint from finishing. The next one then does the rest.
+pub(super) fn checkpoint(db: &Database) {
+    let _ = db.busy_timeout(Duration::from_millis(20));
+    if let Err(error) = db.pragma_update(None, "wal_checkpoint", "TRUNCATE") {
+        tracing::warn!("the database could not be compacted: {error}");
+    }
+    let _ = db.busy_timeout(BUSY_TIMEOUT);
 }
