@@ -70,9 +70,5 @@ pub fn eep_type<'a>(event: &Event<'a>) -> Cow<'a, str> {
 }
 
 pub(crate) fn run_of(feed: &Tenant, event: &Event) -> Option<RunId> {
-    event.entry.run.map(|run| RunId {
-        tenant: feed.name.clone(),
-        key: run.key,
-        salt: event.entry.salt,
-    })
+    event.entry.run.map(|run| feed.run_id(run.key, event.entry.salt))
 }

@@ -108,9 +108,8 @@ async fn sweep_rows_loop(world: World, period: Duration, kinds: &[Expiring]) {
     let mut is_busy = true;
     loop {
         sleep(pause(period, is_busy)).await;
-        is_busy = sweep_rows(&world, kinds, world.clock.now() - period)
-            .await
-            .unwrap_or_else(log_and_skip);
+        let swept = sweep_rows(&world, kinds, world.clock.now() - period).await;
+        is_busy = swept.unwrap_or_else(log_and_skip);
     }
 }
 
@@ -167,8 +166,7 @@ async fn sweep_feeds(
     tenants: Vec<Tenant>,
     cutoff: Timestamp,
 ) -> Result<Vec<Tenant>, CommitError> {
-    let mut queue: VecDeque<_> =
-        tenants.into_iter().map(|tenant| (tenant, Sweep::default())).collect();
+    let mut queue = VecDeque::from_iter(tenants.into_iter().map(|one| (one, Sweep::default())));
     let mut busy = Vec::new();
     while let Some((tenant, mut sweep)) = queue.pop_front() {
         if sweep.record_batch(prune_feed(world, &tenant, cutoff, sweep.limit()).await?) {
@@ -247,12 +245,11 @@ mod tests {
     #[test]
     fn batches_grow_only_while_a_backlog_lasts_and_only_so_far() {
         let mut sweep = Sweep::default();
-        let limits = (0..40).map(|_| {
+        let limits = Vec::from_iter((0..40).map(|_| {
             let count = sweep.limit();
             sweep.record_batch(Pruned { count, more: true });
             count
-        });
-        let limits: Vec<_> = limits.collect();
+        }));
         assert_eq!([limits[3], limits[4], limits[8], limits[39]], [500, 1000, 2000, 2000]);
     }
 }

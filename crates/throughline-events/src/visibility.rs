@@ -44,6 +44,7 @@ pub struct Viewer {
 }
 
 /// Which kinds of event a viewer may see in an entity that they can access.
+#[derive(Clone)]
 struct EntityView {
     runs: bool,
     chat: bool,
@@ -78,10 +79,8 @@ pub enum AccessDenied {
 impl Viewer {
     /// The holder of one key, for one request or connection.
     pub fn of_key(world: &World, key: &ApiKey) -> Self {
-        Self {
-            keys: [key.clone()].into(),
-            ..Self::of_name(world, &key.tenant, &key.name, Scope::ReadEvents)
-        }
+        let viewer = Self::of_name(world, &key.tenant, &key.name, Scope::ReadEvents);
+        Self { keys: [key.clone()].into(), ..viewer }
     }
 
     /// Whoever holds any key of a name. They see nothing until [`Viewer::refresh_keys`].
@@ -194,10 +193,10 @@ impl Viewer {
                 let stream = if sees_runs { Stream::Tenant } else { Stream::Published };
                 return Ok(Selection { feed: self.tenant.clone(), streams: vec![stream] });
             }
-            None => (
-                self.tenant.clone(),
-                self.keys.iter().flat_map(|key| key.sources.clone()).collect(),
-            ),
+            None => {
+                let names = self.keys.iter().flat_map(|key| key.sources.clone());
+                (self.tenant.clone(), names.collect())
+            }
         };
         let mut streams = Vec::new();
         for name in names {
@@ -222,13 +221,9 @@ impl Viewer {
         feed: &Tenant,
         entity: &Entity,
     ) -> Result<Option<AccessDenied>, StoreError> {
-        let (view, denied) = match self.view(feed, entity).await? {
-            Ok(view) => (Some(view), None),
-            Err(denied) => (None, Some(denied)),
-        };
-
-        self.views.insert(entity.key, view);
-        Ok(denied)
+        let view = self.view(feed, entity).await?;
+        self.views.insert(entity.key, view.as_ref().ok().cloned());
+        Ok(view.err())
     }
 
     async fn view(
@@ -270,7 +265,6 @@ impl Viewer {
             Ok(access) => Arc::new(access),
             Err(denial) => return Ok(Err(AccessDenied::Gate(Box::new(denial)))),
         };
-
         self.gate_access.insert(entity, (settings, Arc::clone(&access)));
         Ok(Ok(Some(access)))
     }

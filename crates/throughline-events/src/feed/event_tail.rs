@@ -15,7 +15,8 @@ pub struct EventTail {
     /// The unconsumed events of the current entry, which ends at `entry_end`.
     unread: VecDeque<OwnedEvent>,
     entry_end: Position,
-    next_position: Option<Position>,
+    /// The position of the next event, if it has been read already.
+    pub(crate) next_position: Option<Position>,
 }
 
 impl Feed {
@@ -48,11 +49,6 @@ impl EventTail {
             self.next_position = None;
         }
         Ok(self.unread.front())
-    }
-
-    /// The position of the next event, if it has been read already.
-    pub(crate) fn next_position(&self) -> Option<Position> {
-        self.next_position
     }
 
     /// The position of the current entry, if it has unconsumed events.
@@ -88,12 +84,7 @@ impl EventTail {
     /// A counter that changes whenever a new batch is fetched. A caller that caches permissions
     /// refreshes them when it does.
     pub fn batch(&self) -> u64 {
-        self.tail.batches()
-    }
-
-    /// Whether the next event has yet to be read from the feed.
-    pub(crate) fn is_drained(&self) -> bool {
-        self.tail.is_drained()
+        self.tail.batches
     }
 
     /// Waits until there may be an event.

@@ -19,7 +19,6 @@ use throughline_store::{
 };
 
 use self::fanout::{Fanout, MissedRange};
-use crate::Tail;
 
 /// The longest that a lost notification can delay a reader.
 const HEAD_POLL: Duration = Duration::from_secs(1);
@@ -60,26 +59,6 @@ impl Feed {
             feed.spawn_backfills(tasks.clone())
         });
         feed
-    }
-
-    /// Yields every entry of `streams` that ends above `after`, once and in order.
-    pub fn tail(&self, tenant: &Tenant, streams: Vec<Stream>, after: Position) -> Tail {
-        Tail::new(self, tenant, streams, after)
-    }
-
-    /// Yields a run's log from the entry that holds the event `sequence`, with what it inherited.
-    pub fn tail_run(&self, tenant: &Tenant, id: &RunId, sequence: u32) -> Tail {
-        let mut tail = self.tail(tenant, vec![Stream::Run(id.key)], Position::START);
-        tail.run = Some(Box::new((id.clone(), sequence)));
-        tail
-    }
-
-    /// Yields every entry that the run commits after this call, and perhaps earlier ones too.
-    /// Unlike [`Feed::tail`], it reads the store only if a notification is lost.
-    pub fn watch_run(&self, tenant: &Tenant, run_key: i64) -> Tail {
-        let mut tail = self.tail(tenant, vec![Stream::Run(run_key)], Position::START);
-        tail.behind = false;
-        tail
     }
 
     /// A cursor above every event that the tenant has had. It is never [`Position::START`], which
@@ -129,10 +108,9 @@ impl Feed {
             Some(Stream::Source(entity)) => entity.0,
             _ => 0,
         };
-        let share = Share::named(tenant.key, key);
-        self.read_slots
-            .take(Share { group: share.group.rem_euclid(READ_GROUPS), ..share }, SLOT_WEIGHT)
-            .await
+        let mut share = Share::named(tenant.key, key);
+        share.group = share.group.rem_euclid(READ_GROUPS);
+        self.read_slots.take(share, SLOT_WEIGHT).await
     }
 
     async fn poll_heads(self) {

@@ -41,15 +41,15 @@ pub struct Tail {
     tenant: Tenant,
     streams: Vec<Stream>,
     /// Set if the tail reads a run's own log: the run, and the sequence number to start from.
-    pub(crate) run: Option<Box<(RunId, u32)>>,
+    run: Option<Box<(RunId, u32)>>,
     reader_id: u64,
     mailbox: Arc<Mailbox>,
     cursor: Position,
-    pub(crate) behind: bool,
+    behind: bool,
     /// The unconsumed entries of the latest batch, which came from the mailbox or the store.
     ahead: VecDeque<Weak<Entry>>,
     /// How many times `ahead` has been filled.
-    batches: u64,
+    pub(crate) batches: u64,
     page_entries: usize,
     /// How many entries of the latest batch have been consumed.
     passed: usize,
@@ -65,12 +65,13 @@ struct Meter {
     permit: Option<Permit>,
 }
 
-impl Tail {
-    pub(crate) fn new(feed: &Feed, tenant: &Tenant, streams: Vec<Stream>, after: Position) -> Self {
+impl Feed {
+    /// Yields every entry of `streams` that ends above `after`, once and in order.
+    pub fn tail(&self, tenant: &Tenant, streams: Vec<Stream>, after: Position) -> Tail {
         let mailbox = Arc::default();
-        Self {
-            reader_id: feed.fanout.register(tenant, &streams, &mailbox),
-            feed: feed.clone(),
+        Tail {
+            reader_id: self.fanout.register(tenant, &streams, &mailbox),
+            feed: self.clone(),
             tenant: tenant.clone(),
             streams,
             run: None,
@@ -86,6 +87,23 @@ impl Tail {
         }
     }
 
+    /// Yields a run's log from the entry that holds the event `sequence`, with what it inherited.
+    pub fn tail_run(&self, tenant: &Tenant, id: &RunId, sequence: u32) -> Tail {
+        let mut tail = self.tail(tenant, vec![Stream::Run(id.key)], Position::START);
+        tail.run = Some(Box::new((id.clone(), sequence)));
+        tail
+    }
+
+    /// Yields every entry that the run commits after this call, and perhaps earlier ones too.
+    /// Unlike [`Feed::tail`], it reads the store only if a notification is lost.
+    pub fn watch_run(&self, tenant: &Tenant, run_key: i64) -> Tail {
+        let mut tail = self.tail(tenant, vec![Stream::Run(run_key)], Position::START);
+        tail.behind = false;
+        tail
+    }
+}
+
+impl Tail {
     /// Puts the tail under the memory budget, for a reader that writes to a client which may be
     /// slow. It then yields one entry at a time. A large entry first needs a permit for itself and
     /// its rendering, which is held until the reader asks for the next.
@@ -156,10 +174,6 @@ impl Tail {
 
     pub(crate) fn is_drained(&self) -> bool {
         self.ahead.is_empty()
-    }
-
-    pub(crate) fn batches(&self) -> u64 {
-        self.batches
     }
 
     /// The next entry, without consuming it.

@@ -8,42 +8,45 @@ use super::access::Grant;
 use super::field::Field;
 use super::issuers::Issuers;
 use super::requirement::Requirement;
-use super::{Fallback, Gates, Tier};
+use super::{Gates, Tier};
 
 const MAX_BYTES: usize = 1024 * 1024;
 const MAX_TIERS: usize = 20;
 const MAX_NAME: usize = 32;
 const MAX_METADATA: usize = 20;
 
-pub(super) fn parse(config: &Value) -> Result<Gates, String> {
-    let root = Field::root(config);
-    if storable_size(config).map_err(|cause| root.error(cause))? > MAX_BYTES {
-        return Err(root.error("is larger than 1 MiB"));
-    }
-    root.only(&["default_tier", "tiers", "fallback_behavior", "issuers"])?;
-    let issuers = root.optional("issuers").map(|field| Issuers::parse(&field));
-    let issuers = issuers.transpose()?.unwrap_or_default();
-    let fallback = match root.optional("fallback_behavior") {
-        Some(field) if field.one_of("behavior", &["restrict", "default"])? == "default" => {
-            Fallback::Default
+impl Gates {
+    /// Reads EEP's configuration, with our `issuers` beside it. The error names the path and the
+    /// cause.
+    pub fn parse(config: &Value) -> Result<Self, String> {
+        let root = Field::root(config);
+        if storable_size(config).map_err(|cause| root.error(cause))? > MAX_BYTES {
+            return Err(root.error("is larger than 1 MiB"));
         }
-        _ => Fallback::Restrict,
-    };
+        root.only(&["default_tier", "tiers", "fallback_behavior", "issuers"])?;
+        let issuers = root.optional("issuers").map(|field| Issuers::parse(&field));
+        let issuers = issuers.transpose()?.unwrap_or_default();
+        let falls_back = match root.optional("fallback_behavior") {
+            Some(field) => field.one_of("behavior", &["restrict", "default"])? == "default",
+            None => false,
+        };
 
-    let entries = root.required("tiers")?.entries(1..=MAX_TIERS)?;
-    let tiers = entries.iter().map(|(name, field)| tier(name, field, &issuers));
-    let tiers: Vec<Tier> = tiers.collect::<Result<_, _>>()?;
-    let names: Vec<&str> = entries.iter().map(|(name, _)| *name).collect();
-    let default_field = root.required("default_tier")?;
-    let default_name = default_field.one_of("tier", &names)?;
-    let (mut default, others): (Vec<_>, Vec<_>) =
-        tiers.into_iter().partition(|tier| tier.name == default_name);
-    let default = default.pop().filter(|tier| tier.requirements.is_empty()).ok_or_else(|| {
-        default_field
-            .error(format!("`{default_name}` is open to everyone, so it cannot have requirements"))
-    })?;
+        let entries = root.required("tiers")?.entries(1..=MAX_TIERS)?;
+        let tiers = entries.iter().map(|(name, field)| tier(name, field, &issuers));
+        let tiers: Vec<Tier> = tiers.collect::<Result<_, _>>()?;
+        let names: Vec<&str> = entries.iter().map(|(name, _)| *name).collect();
+        let default_field = root.required("default_tier")?;
+        let default_name = default_field.one_of("tier", &names)?;
+        let (mut default, others): (Vec<_>, Vec<_>) =
+            tiers.into_iter().partition(|tier| tier.name == default_name);
+        let Some(default) = default.pop().filter(|tier| tier.requirements.is_empty()) else {
+            let cause =
+                format!("`{default_name}` is open to everyone, so it cannot have requirements");
+            return Err(default_field.error(cause));
+        };
 
-    Ok(Gates { default, others, fallback, issuers, published: published(config) })
+        Ok(Self { default, others, falls_back, issuers, published: published(config) })
+    }
 }
 
 fn tier(name: &str, field: &Field, issuers: &Issuers) -> Result<Tier, String> {
@@ -70,9 +73,7 @@ fn tier(name: &str, field: &Field, issuers: &Issuers) -> Result<Tier, String> {
 fn is_tier_name(name: &str) -> bool {
     name.len() <= MAX_NAME
         && name.starts_with(|c: char| c.is_ascii_lowercase())
-        && name
-            .bytes()
-            .all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit() || byte == b'_')
+        && name.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'_'))
 }
 
 /// A valid configuration without what only its owner may see.

@@ -7,7 +7,7 @@ use data_encoding::BASE64URL_NOPAD;
 use throughline_json::{Value, excerpt, storable_size};
 use throughline_protocol::Timestamp;
 
-use super::issuers::Issuers;
+use super::issuers::{Issuers, Key};
 
 pub(super) const FORMAT: &str = "jwt_vc";
 
@@ -76,13 +76,10 @@ impl Credential {
             date(body, "validUntil")?,
             date(proof, "expires_at")?,
         ];
+        let types = one_or_many(&body["type"]).iter().filter_map(Value::as_str);
         Ok(Self {
             issuer: issuer.to_owned(),
-            types: one_or_many(&body["type"])
-                .iter()
-                .filter_map(Value::as_str)
-                .map(str::to_owned)
-                .collect(),
+            types: types.map(str::to_owned).collect(),
             start: starts.into_iter().flatten().max().unwrap_or_default(),
             end: ends.into_iter().flatten().min().unwrap_or(Timestamp::MAX),
         })
@@ -118,12 +115,8 @@ impl<'a> Token<'a> {
             |part| throughline_json::from_slice(&bytes(part)?).ok().filter(Value::is_object);
         let (signed, signature) = text.trim().rsplit_once('.')?;
         let (header, claims) = signed.split_once('.')?;
-        Some(Self {
-            header: object(header)?,
-            claims: object(claims)?,
-            signed,
-            signature: bytes(signature)?,
-        })
+        let (header, claims) = (object(header)?, object(claims)?);
+        Some(Self { header, claims, signed, signature: bytes(signature)? })
     }
 
     /// Only configured keys are tried: `kid`, `jwk`, `jku` and `x5c` in the header select nothing.
@@ -135,10 +128,8 @@ impl<'a> Token<'a> {
             return Err("needs a JWS extension, named in `crit`".to_owned());
         }
         let algorithm = self.header["alg"].as_str().unwrap_or_default();
-        match keys
-            .iter()
-            .any(|key| key.verifies(algorithm, self.signed.as_bytes(), &self.signature))
-        {
+        let verifies = |key: &Key| key.verifies(algorithm, self.signed.as_bytes(), &self.signature);
+        match keys.iter().any(verifies) {
             true => Ok(()),
             false => Err(format!("is not signed by a key of `{issuer}`")),
         }
@@ -147,15 +138,12 @@ impl<'a> Token<'a> {
 
 /// `iss` and the credential's `issuer` must agree, or one issuer could speak in another's name.
 fn issuer<'a>(claims: &'a Value, body: &'a Value) -> Result<&'a str, String> {
-    let stated = body.get("issuer").map(|issuer| issuer.get("id").unwrap_or(issuer));
-    match (claims.get("iss"), stated) {
-        (Some(signer), Some(stated)) if signer != stated => {
-            Err("names two different issuers".to_owned())
-        }
-        (signer, stated) => {
-            signer.or(stated).and_then(Value::as_str).ok_or_else(|| "names no issuer".to_owned())
-        }
+    let (signer, stated) = (claims.get("iss"), body.get("issuer"));
+    let stated = stated.map(|issuer| issuer.get("id").unwrap_or(issuer));
+    if signer.zip(stated).is_some_and(|(signer, stated)| signer != stated) {
+        return Err("names two different issuers".to_owned());
     }
+    signer.or(stated).and_then(Value::as_str).ok_or_else(|| "names no issuer".to_owned())
 }
 
 /// Every subject named must be the holder. A credential that names none serves whoever bears it.

@@ -32,21 +32,13 @@ impl<'a> Field<'a> {
         self.value.as_object().ok_or_else(|| self.expected("an object"))
     }
 
-    fn count(
-        &self,
-        count: usize,
-        allowed: RangeInclusive<usize>,
-        unit: &str,
-    ) -> Result<(), String> {
-        match (allowed.contains(&count), allowed.into_inner()) {
-            (true, _) => Ok(()),
-            (_, (0, most)) => {
-                Err(self.error(format!("must have at most {most} {unit}, not {count}")))
-            }
-            (_, (least, most)) => {
-                Err(self.error(format!("must have {least} to {most} {unit}, not {count}")))
-            }
-        }
+    fn count(&self, count: usize, range: RangeInclusive<usize>, unit: &str) -> Result<(), String> {
+        let bounds = match (range.contains(&count), range.into_inner()) {
+            (true, _) => return Ok(()),
+            (_, (0, most)) => format!("at most {most}"),
+            (_, (least, most)) => format!("{least} to {most}"),
+        };
+        Err(self.error(format!("must have {bounds} {unit}, not {count}")))
     }
 
     /// Checks that this is an object with no keys but `known`.

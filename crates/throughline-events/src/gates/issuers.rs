@@ -45,8 +45,8 @@ impl Issuers {
 /// A public key, which allows exactly one algorithm.
 #[derive(Debug)]
 pub(super) enum Key {
-    Ed25519(Vec<u8>),
-    P256(Vec<u8>),
+    Ed25519(UnparsedPublicKey<Vec<u8>>),
+    P256(UnparsedPublicKey<Vec<u8>>),
     Rsa(RsaPublicKeyComponents<Vec<u8>>),
 }
 
@@ -56,14 +56,13 @@ impl Key {
         let key = match jwk.required("kty")?.one_of("key type", &["OKP", "EC", "RSA"])? {
             "OKP" => {
                 jwk.required("crv")?.one_of("curve", &["Ed25519"])?;
-                Self::Ed25519(coordinate(jwk, "x")?)
+                Self::Ed25519(UnparsedPublicKey::new(&ED25519, coordinate(jwk, "x")?))
             }
             "EC" => {
                 jwk.required("crv")?.one_of("curve", &["P-256"])?;
-                Self::P256(
-                    [vec![UNCOMPRESSED_POINT], coordinate(jwk, "x")?, coordinate(jwk, "y")?]
-                        .concat(),
-                )
+                let point =
+                    [vec![UNCOMPRESSED_POINT], coordinate(jwk, "x")?, coordinate(jwk, "y")?];
+                Self::P256(UnparsedPublicKey::new(&ECDSA_P256_SHA256_FIXED, point.concat()))
             }
             _ => Self::rsa(jwk)?,
         };
@@ -113,11 +112,7 @@ impl Key {
     pub fn verifies(&self, algorithm: &str, message: &[u8], signature: &[u8]) -> bool {
         self.algorithm_names().contains(&algorithm)
             && match self {
-                Self::Ed25519(point) => {
-                    UnparsedPublicKey::new(&ED25519, point).verify(message, signature)
-                }
-                Self::P256(point) => UnparsedPublicKey::new(&ECDSA_P256_SHA256_FIXED, point)
-                    .verify(message, signature),
+                Self::Ed25519(key) | Self::P256(key) => key.verify(message, signature),
                 Self::Rsa(key) => key.verify(&RSA_PKCS1_2048_8192_SHA256, message, signature),
             }
             .is_ok()
@@ -125,12 +120,10 @@ impl Key {
 }
 
 fn refuse_secrets(jwk: &Field) -> Result<(), String> {
-    match SECRET_MEMBERS.iter().find_map(|name| jwk.optional(name)) {
-        Some(secret) => {
-            Err(secret.error("belongs to a private or symmetric key; give a public key only"))
-        }
-        None => Ok(()),
-    }
+    let Some(secret) = SECRET_MEMBERS.iter().find_map(|name| jwk.optional(name)) else {
+        return Ok(());
+    };
+    Err(secret.error("belongs to a private or symmetric key; give a public key only"))
 }
 
 fn bytes(field: &Field) -> Result<Vec<u8>, String> {

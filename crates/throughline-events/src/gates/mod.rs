@@ -28,20 +28,14 @@ use self::proofs::VerifiedProofs;
 pub use self::proofs::{Requester, parse_proofs};
 use self::requirement::Requirement;
 
-/// What a caller gets who asks for a tier and does not meet it.
-#[derive(Debug, PartialEq)]
-enum Fallback {
-    Restrict,
-    Default,
-}
-
 /// An entity's gate configuration.
 #[derive(Debug)]
 pub struct Gates {
     /// It has no requirements, so every caller holds it.
     default: Tier,
     others: Vec<Tier>,
-    fallback: Fallback,
+    /// Whether a caller who asks for a tier and does not meet it gets the default tier.
+    falls_back: bool,
     issuers: Issuers,
     published: Value,
 }
@@ -64,12 +58,6 @@ impl Tier {
 }
 
 impl Gates {
-    /// Reads EEP's configuration, with our `issuers` beside it. The error names the path and the
-    /// cause.
-    pub fn parse(config: &Value) -> Result<Self, String> {
-        config::parse(config)
-    }
-
     /// The access that the requester has. With no `tier`, it is the union of every tier that they
     /// meet, and never an error. With one, it is that tier and the default tier; if the tier is
     /// unmet, `fallback_behavior` decides. An unknown tier is always denied.
@@ -91,7 +79,7 @@ impl Gates {
             let names = self.others.iter().chain([&self.default]).map(|tier| tier.name.as_str());
             return Err(Denial::unknown_tier(name, names, current()));
         };
-        if self.fallback == Fallback::Restrict && !tier.is_met(&proofs, now) {
+        if !self.falls_back && !tier.is_met(&proofs, now) {
             return Err(Denial::unmet(tier.grant.first_pattern(), tier, &proofs, now, current()));
         }
         Ok(self.access(std::slice::from_ref(tier), &proofs, now))

@@ -81,10 +81,8 @@ impl Requirement {
                 }
             }
         }
-        Ok(Self::Credential(RequiredCredential {
-            kind: kind.to_owned(),
-            issuer: issuer.map(str::to_owned),
-        }))
+        let (kind, issuer) = (kind.to_owned(), issuer.map(str::to_owned));
+        Ok(Self::Credential(RequiredCredential { kind, issuer }))
     }
 
     fn combined(field: &Field, issuers: &Issuers, depth: usize) -> Result<Self, String> {
@@ -156,11 +154,7 @@ fn did(field: &Field) -> Result<String, String> {
             && method.bytes().all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit())
             && id.bytes().all(|byte| byte.is_ascii_alphanumeric() || b".-_:%".contains(&byte))
     });
-    match is_did {
-        true => Ok(text.to_owned()),
-        false => Err(field.error(format!(
-            "`{}` is not a DID; one reads like `did:web:example.com`",
-            excerpt(text)
-        ))),
-    }
+    let fault =
+        || format!("`{}` is not a DID; one reads like `did:web:example.com`", excerpt(text));
+    if is_did { Ok(text.to_owned()) } else { Err(field.error(fault())) }
 }

@@ -67,7 +67,7 @@ impl History<'_> {
         let cursor = loop {
             // Read enough to fill the page, and one more to learn whether it is the last.
             events.tail.set_scan_size((limit - count).saturating_add(1).clamp(32, READ_ENTRIES));
-            let must_read = events.is_drained();
+            let must_read = events.tail.is_drained();
             if must_read && bytes > SMALL_RESPONSE_BYTES {
                 drop(permit.take());
                 permit = pool.try_take(share, bytes);
@@ -95,8 +95,8 @@ impl History<'_> {
                 break last;
             }
             let event = owned.get();
-            (count, bytes, last) =
-                (count + 1, bytes + event.record.payload.len(), Some(event.id()));
+            (count, last) = (count + 1, Some(event.id()));
+            bytes += event.record.payload.len();
             taken.push(owned);
         };
         taken.into_iter().for_each(emit);
@@ -135,10 +135,8 @@ impl History<'_> {
         loop {
             match self.next_visible(&mut events, Position::END).await {
                 Ok(owned) => {
-                    return HistoryError::Gone {
-                        cursor: excerpt(cursor),
-                        oldest: owned.map(|owned| owned.get().id()),
-                    };
+                    let oldest = owned.map(|owned| owned.get().id());
+                    return HistoryError::Gone { cursor: excerpt(cursor), oldest };
                 }
                 Err(TailError::Store(error)) => return error.into(),
                 Err(TailError::Overtaken) => {}

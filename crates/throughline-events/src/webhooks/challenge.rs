@@ -25,11 +25,8 @@ pub async fn verify_intent(
     let challenge = HEXLOWER.encode(&world.random.bytes::<16>());
     let mut url = url.clone();
     url.query_pairs_mut()
-        .extend_pairs([
-            ("hub.mode", "subscribe"),
-            ("hub.topic", topic),
-            ("hub.challenge", &challenge),
-        ])
+        .extend_pairs([("hub.mode", "subscribe"), ("hub.topic", topic)])
+        .append_pair("hub.challenge", &challenge)
         .extend_pairs(lease.map(|lease| ("hub.lease_seconds", lease.as_secs().to_string())));
     let response = send_challenge(world, tenant, get(url)).await?;
     let echoes =

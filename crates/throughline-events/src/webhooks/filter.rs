@@ -131,18 +131,16 @@ impl TryFrom<Value> for Filter {
         if json::storable_size(&source).map_err(|fault| format!("it {fault}"))? > MAX_BYTES {
             return Err(format!("it is larger than {} KiB", MAX_BYTES >> 10));
         }
-        let needs_all =
-            match closed_object(&source, &["match", "conditions"])?.get("match").map(Value::as_str)
-            {
-                None | Some(Some("all")) => true,
-                Some(Some("any")) => false,
-                Some(_) => return Err("`match` must be `all` or `any`".to_owned()),
-            };
-        let listed = source["conditions"]
-            .as_array()
-            .filter(|listed| (1..=MAX_CONDITIONS).contains(&listed.len()));
-        let listed = listed
-            .ok_or_else(|| format!("`conditions` must list 1 to {MAX_CONDITIONS} conditions"))?;
+        let members = closed_object(&source, &["match", "conditions"])?;
+        let needs_all = match members.get("match").map(Value::as_str) {
+            None | Some(Some("all")) => true,
+            Some(Some("any")) => false,
+            Some(_) => return Err("`match` must be `all` or `any`".to_owned()),
+        };
+        let listed = source["conditions"].as_array().map_or(&[][..], Vec::as_slice);
+        if !(1..=MAX_CONDITIONS).contains(&listed.len()) {
+            return Err(format!("`conditions` must list 1 to {MAX_CONDITIONS} conditions"));
+        }
         let parse = |(index, value)| {
             Condition::parse(value).map_err(|fault| format!("in condition {index}, {fault}"))
         };

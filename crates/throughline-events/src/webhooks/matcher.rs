@@ -109,7 +109,6 @@ impl SubscriptionMatcher {
                     return Ok(*shares);
                 }
                 let shares = shares_a_tag(&self.world, &self.feed, run.key, tags).await?;
-
                 self.tagged.insert(run.key, shares);
                 Ok(shares)
             }
@@ -160,10 +159,9 @@ impl GapCounter {
         let Some(cursor) = self.matcher.cursor.filter(|cursor| *cursor < event.position()) else {
             return Ok(());
         };
-        let counts = if self.is_denied {
-            self.matcher.selects(event).await?
-        } else {
-            self.matcher.passes(event).await?
+        let counts = match self.is_denied {
+            true => self.matcher.selects(event).await?,
+            false => self.matcher.passes(event).await?,
         };
         if counts {
             Gap::widen(&mut self.gap, self.reason, cursor, event.id());

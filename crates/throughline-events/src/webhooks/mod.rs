@@ -9,7 +9,6 @@
 
 pub mod challenge;
 mod filter;
-mod lag;
 mod matcher;
 mod retry;
 mod sender;
@@ -26,8 +25,8 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use throughline_platform::World;
 use throughline_platform::world::Backoff;
-use throughline_protocol::SubscriptionId;
 pub use throughline_protocol::{StatusReason as Reason, SubscriptionStatus as Status};
+use throughline_protocol::{SubscriptionId, Timestamp};
 use throughline_store::{
     Cluster, CommitError, Gap, IdempotencyRecord, NewEvent, Signal, StoreError, SubscriptionFilter,
     SubscriptionWrite, Tenant, Write,
@@ -35,8 +34,6 @@ use throughline_store::{
 use tokio::sync::watch;
 
 pub use self::filter::Filter;
-pub use self::lag::DeliveryLag;
-use self::lag::LagGauge;
 pub use self::matcher::{Selector, SubscriptionMatcher};
 pub use self::retry::longest_delivery;
 pub use self::subscription::{Lease, Notice, Subscription, SubscriptionConfig};
@@ -62,6 +59,18 @@ struct WorkerHandle {
     changes: watch::Sender<()>,
     gauge: Arc<LagGauge>,
 }
+
+/// How far behind delivery workers are, for metrics.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct DeliveryLag {
+    pub workers: usize,
+    pub paused: usize,
+    /// The time of the oldest event that an active subscription has yet to receive.
+    pub oldest: Option<Timestamp>,
+}
+
+/// One worker's part of the lag, which it updates on each pass of its loop.
+type LagGauge = Mutex<DeliveryLag>;
 
 /// What commits atomically with a subscription's new configuration.
 #[derive(Debug, Default)]
@@ -139,7 +148,12 @@ impl Webhooks {
 
     pub fn lag(&self) -> DeliveryLag {
         let workers = self.workers.lock();
-        workers.values().fold(DeliveryLag::default(), |sum, worker| sum.with(&worker.gauge))
+        let lags = || workers.values().map(|worker| *worker.gauge.lock());
+        DeliveryLag {
+            workers: workers.len(),
+            paused: lags().map(|lag| lag.paused).sum(),
+            oldest: lags().filter_map(|lag| lag.oldest).min(),
+        }
     }
 
     fn notify_worker(self: &Arc<Self>, tenant: &Tenant, id: SubscriptionId) {

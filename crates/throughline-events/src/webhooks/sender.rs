@@ -12,7 +12,7 @@ use throughline_platform::egress::{
     Egress, EgressErrorKind, ExchangeError, Request, ResponseReader,
 };
 use throughline_platform::telemetry::{Span, SpanKind, Traced, run_span_id};
-use throughline_protocol::{EventId, Timestamp, TraceContext};
+use throughline_protocol::Timestamp;
 use throughline_store::{ErrorClass, Event, StoreError, Tenant};
 use tokio::time::{Instant, timeout};
 use url::Url;
@@ -77,8 +77,8 @@ impl WebhookSender {
             None => self.render_eep(event, time),
         };
         let (world, cause) = (&self.world, event.entry.records.trace());
-        let (run, event) =
-            (event.entry.run.map(|run| run_span_id(run.key, event.entry.salt)), event.id());
+        let run = event.entry.run.map(|run| run_span_id(run.key, event.entry.salt));
+        let event = event.id();
         async move {
             let recorded =
                 cause.as_ref().filter(|cause| world.telemetry.recording(cause).is_some());
@@ -87,35 +87,24 @@ impl WebhookSender {
             let answer = send(&egress, post(&self.url, headers, body)).await;
             let answer = answer.map(|answer| answer.status.as_u16()).map_err(|(class, _)| class);
             if let Some((cause, own)) = cause.zip(own) {
-                let parent = cause.within(run.unwrap_or(cause.span));
-                world.export(self.span(own.span, parent, event, time, answer));
+                let outcome =
+                    answer.map_or_else(|class| class.to_string(), |code| code.to_string());
+                world.export(Span {
+                    context: cause.within(run.unwrap_or(cause.span)),
+                    id: own.span,
+                    name: "throughline.delivery".to_owned(),
+                    kind: SpanKind::Client,
+                    start: time,
+                    end: world.clock.now(),
+                    attributes: vec![
+                        ("throughline.subscription_id", self.wire_id.clone()),
+                        ("throughline.event_id", event.to_string()),
+                        ("throughline.answer", outcome),
+                    ],
+                    has_failed: !answer.is_ok_and(|status| (200..300).contains(&status)),
+                });
             }
             answer
-        }
-    }
-
-    fn span(
-        &self,
-        id: u64,
-        context: TraceContext,
-        event: EventId,
-        start: Timestamp,
-        answer: Result<u16, ErrorClass>,
-    ) -> Span {
-        let outcome = answer.map_or_else(|class| class.to_string(), |status| status.to_string());
-        Span {
-            context,
-            id,
-            name: "throughline.delivery".to_owned(),
-            kind: SpanKind::Client,
-            start,
-            end: self.world.clock.now(),
-            attributes: vec![
-                ("throughline.subscription_id", self.wire_id.clone()),
-                ("throughline.event_id", event.to_string()),
-                ("throughline.answer", outcome),
-            ],
-            has_failed: !answer.is_ok_and(|status| (200..300).contains(&status)),
         }
     }
 
@@ -126,12 +115,7 @@ impl WebhookSender {
         (self.signer.eep_headers(event.id(), time, body.as_bytes()), body)
     }
 
-    fn render_openwop(
-        &self,
-        event: Event,
-        time: Timestamp,
-        with_standard: bool,
-    ) -> (Headers, String) {
+    fn render_openwop(&self, event: Event, time: Timestamp, standard: bool) -> (Headers, String) {
         let body = run_of(&self.feed, &event).map(|run| {
             let inner = AsRunEvent(&run, event);
             rendered(event, format_args!(r#"{{"runId":"{run}","event":{inner}}}"#))
@@ -147,7 +131,7 @@ impl WebhookSender {
             ("openwop-signature", self.signer.openwop(message)),
             ("openwop-signature-algorithm", "v1".to_owned()),
         ];
-        if with_standard {
+        if standard {
             headers.extend(standard_headers(message, self.signer.standard(message)));
         }
         (headers, body)
@@ -197,10 +181,8 @@ pub(super) async fn send(
     let reply = ResponseReader::open(egress, request, Instant::now() + TIMEOUT).await;
     let reply = reply.map_err(classify)?;
     let status = reply.status();
-    Ok(EndpointResponse {
-        status,
-        body: timeout(BODY_TIMEOUT, body_of(reply)).await.ok().flatten(),
-    })
+    let body = timeout(BODY_TIMEOUT, body_of(reply)).await.ok().flatten();
+    Ok(EndpointResponse { status, body })
 }
 
 async fn body_of(mut reply: ResponseReader) -> Option<Vec<u8>> {

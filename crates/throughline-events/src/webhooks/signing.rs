@@ -90,7 +90,7 @@ impl Signer {
 
     /// EEP keys the MAC with the secret's text, and Standard Webhooks with its decoded bytes. With
     /// a token for each, libraries of either kind verify with the secret as it was given.
-    pub(super) fn eep(&self, message: Message) -> String {
+    fn eep(&self, message: Message) -> String {
         let keys = self
             .live(message.time)
             .flat_map(|secret| [Some(secret.as_bytes().to_vec()), standard_key(secret)]);
@@ -126,11 +126,8 @@ mod tests {
     const BY_BYTES: &str = "v1,PHWuVQGUExF2kgJSbpKBl4zEgPSZ8z0+lDXYFriPbXc=";
 
     fn message() -> Message<'static> {
-        Message {
-            id: "msg_evt_1",
-            time: Timestamp::from_millis(1_800_000_000_999),
-            body: br#"{"id":"evt_1"}"#,
-        }
+        let time = Timestamp::from_millis(1_800_000_000_999);
+        Message { id: "msg_evt_1", time, body: br#"{"id":"evt_1"}"# }
     }
 
     #[test]

@@ -151,11 +151,8 @@ impl Subscription {
     }
 
     pub fn failure_count(&self) -> u32 {
-        if self.row.delivery_state.resumes == self.config.resumes {
-            self.row.delivery_state.failures
-        } else {
-            0
-        }
+        let DeliveryState { resumes, failures, .. } = self.row.delivery_state;
+        if resumes == self.config.resumes { failures } else { 0 }
     }
 
     pub fn pause(&mut self, reason: Option<Reason>) {

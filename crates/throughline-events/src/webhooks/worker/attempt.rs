@@ -68,11 +68,9 @@ impl DeliveryWorker<'_> {
             let wait = schedule.get(job.delivery.attempts as usize);
             retry_at =
                 wait.map(|wait| world.clock.now() + with_jitter(*wait, world.random.number()));
-            attempt.outcome = if retry_at.is_some() {
-                AttemptOutcome::Failed
-            } else {
-                AttemptOutcome::Undeliverable
-            };
+            if retry_at.is_none() {
+                attempt.outcome = AttemptOutcome::Undeliverable;
+            }
         }
         self.webhooks.world.telemetry.metrics.deliveries.inc(attempt.outcome);
         tracing::debug!(

@@ -9,7 +9,8 @@ use super::DeliveryWorker;
 use super::attempt::attempt;
 use super::erasure::ErasureGuard;
 use super::progress::Job;
-use crate::TailError;
+use crate::webhooks::Reason;
+use crate::{AccessDenied, TailError};
 
 /// How many events a worker examines before it yields to other tasks.
 const YIELD_EVERY: usize = 512;
@@ -50,7 +51,11 @@ impl DeliveryWorker<'_> {
             }
             let Some(pipeline) = &mut self.pipeline else { return Ok(Dispatched::Done) };
             if needs_check && let Some(denied) = pipeline.matcher.check_owner().await? {
-                return self.pause_as_denied(denied).await.map(|()| Dispatched::Done);
+                let reason = match denied {
+                    AccessDenied::NoKey => Reason::NoLiveKey,
+                    AccessDenied::Gate(_) => Reason::TierNotMet,
+                };
+                return self.pause(reason).await.map(|()| Dispatched::Done);
             }
             let is_visible =
                 pipeline.matcher.viewer.sees(&self.subscription.row.feed, &owned.get()).await?;
@@ -72,10 +77,8 @@ impl DeliveryWorker<'_> {
                 (false, None) => self.progress.skip(job.delivery.event.position),
             }
         }
-        Ok(match self.has_room() && self.takes_new_events() {
-            true => Dispatched::Yielded,
-            false => Dispatched::Done,
-        })
+        let has_more = self.has_room() && self.takes_new_events();
+        Ok(if has_more { Dispatched::Yielded } else { Dispatched::Done })
     }
 
     fn admit(&mut self, job: Job, owned: &OwnedEvent) -> Option<Arc<Permit>> {
@@ -89,9 +92,8 @@ impl DeliveryWorker<'_> {
         let (now, takes_new_events) = (self.webhooks.world.clock.now(), self.takes_new_events());
         if let Some(job) = self.progress.next_waiting().filter(|job| job.delivery.due <= now) {
             self.pipeline.iter_mut().for_each(|pipeline| pipeline.events.release());
-            let Some(owned) =
-                self.webhooks.feed.event(&self.subscription.row.feed, job.delivery.event).await?
-            else {
+            let (feed, event) = (&self.subscription.row.feed, job.delivery.event);
+            let Some(owned) = self.webhooks.feed.event(feed, event).await? else {
                 self.progress.give_up(job, GapReason::Pruned);
                 return Ok(Next::Passed);
             };

@@ -7,7 +7,6 @@ use throughline_protocol::Timestamp;
 use throughline_store::CommitError;
 
 use super::DeliveryWorker;
-use crate::AccessDenied;
 use crate::webhooks::{Notice, Reason, SaveExtras, Status, Subscription};
 
 /// EEP pauses a subscription once this many events in a row have used up their attempts.
@@ -52,17 +51,7 @@ impl DeliveryWorker<'_> {
         }
     }
 
-    pub(super) async fn pause_as_denied(
-        &mut self,
-        denied: AccessDenied,
-    ) -> Result<(), CommitError> {
-        match denied {
-            AccessDenied::NoKey => self.pause(Reason::NoLiveKey).await,
-            AccessDenied::Gate(_) => self.pause(Reason::TierNotMet).await,
-        }
-    }
-
-    async fn pause(&mut self, reason: Reason) -> Result<(), CommitError> {
+    pub(super) async fn pause(&mut self, reason: Reason) -> Result<(), CommitError> {
         let mut changed = self.subscription.clone();
         changed.pause(Some(reason));
         self.save(changed, Notice::Paused).await?;

@@ -22,7 +22,7 @@ use futures_util::FutureExt;
 use futures_util::future::OptionFuture;
 use throughline_platform::budget::PermitWaiter;
 use throughline_platform::world::{Backoff, DrainGuard};
-use throughline_protocol::SubscriptionId;
+use throughline_protocol::{Position, SubscriptionId};
 use throughline_store::{CommitError, DeliveryAttempt, StoreError, Tenant};
 use tokio::sync::watch;
 use tokio::task::{JoinError, JoinSet};
@@ -33,9 +33,8 @@ use self::erasure::ErasureGuard;
 use self::permits::{AttemptPermits, EndpointHealth};
 use self::progress::{DeliveryProgress, Job, MAX_WAITING};
 use self::throttle::Throttle;
-use super::lag::LagGauge;
 use super::sender::WebhookSender;
-use super::{Status, Subscription, SubscriptionMatcher, Webhooks};
+use super::{DeliveryLag, LagGauge, Status, Subscription, SubscriptionMatcher, Webhooks};
 use crate::{EventTail, TailError};
 
 /// Deadlines follow the system's clock, which can be set, so a long sleep is taken in parts.
@@ -62,14 +61,6 @@ struct Pipeline {
     erasure_guard: ErasureGuard,
     matcher: SubscriptionMatcher,
     sender: Arc<WebhookSender>,
-}
-
-impl Pipeline {
-    fn release(&mut self) {
-        if !self.permits.keeps(self.events.current_entry()) {
-            self.events.release();
-        }
-    }
 }
 
 /// Runs until the subscription has ended and its last attempt is stored, or another node owns it.
@@ -134,7 +125,7 @@ impl DeliveryWorker<'_> {
         self.changes.mark_changed();
         loop {
             let advanced = self.advance().await;
-            if self.progress.ownership_lost() {
+            if self.progress.ownership_lost {
                 // This node may own the subscription again by now, so have the caller check.
                 return self.changes.mark_changed();
             }
@@ -163,7 +154,7 @@ impl DeliveryWorker<'_> {
             self.check_ownership().await?;
             self.reload().await?;
         }
-        if self.progress.ownership_lost() {
+        if self.progress.ownership_lost {
             return Ok(());
         }
         self.enforce_lease().await?;
@@ -172,8 +163,10 @@ impl DeliveryWorker<'_> {
         let looked = self.peek_backlog().await;
         if let Some(pipeline) = &mut self.pipeline {
             pipeline.permits.waiter.release_unclaimed();
-            if !matches!(dispatched, Ok(Dispatched::Yielded)) {
-                pipeline.release();
+            if !matches!(dispatched, Ok(Dispatched::Yielded))
+                && !pipeline.permits.keeps(pipeline.events.current_entry())
+            {
+                pipeline.events.release();
             }
         }
         dispatched.and(looked)
@@ -184,7 +177,7 @@ impl DeliveryWorker<'_> {
     async fn peek_backlog(&mut self) -> Result<(), CommitError> {
         if let Some(pipeline) =
             self.pipeline.as_mut().filter(|_| self.throttle.rate_limited_until().is_some())
-            && pipeline.events.next_position().is_none()
+            && pipeline.events.next_position.is_none()
             && let Err(TailError::Store(error)) = pipeline.events.peek().await
         {
             return Err(error.into());
@@ -195,9 +188,10 @@ impl DeliveryWorker<'_> {
     fn report(&self, gauge: &LagGauge) {
         let oldest = self.pipeline.as_ref().and_then(|pipeline| {
             let undelivered = self.progress.oldest_undelivered();
-            undelivered.into_iter().chain(pipeline.events.next_position()).min()
+            undelivered.into_iter().chain(pipeline.events.next_position).min()
         });
-        gauge.set(oldest, self.subscription.config.status == Status::Paused);
+        let paused = usize::from(self.subscription.config.status == Status::Paused);
+        *gauge.lock() = DeliveryLag { workers: 1, paused, oldest: oldest.map(Position::time) };
     }
 
     async fn wait(&mut self) {
@@ -236,7 +230,7 @@ impl DeliveryWorker<'_> {
         match cluster.owned_subscription(&row.tenant, row.id).await? {
             Some(owner) if owner.revision == row.revision => return Ok(()),
             Some(_) => {}
-            None => self.progress.mark_ownership_lost(),
+            None => self.progress.ownership_lost = true,
         }
         self.changes.mark_changed();
         Ok(())
@@ -302,7 +296,7 @@ impl DeliveryWorker<'_> {
         let now = self.webhooks.world.clock.now();
         let deadline = retry.into_iter().chain(self.lease_deadline()).min();
         let deadline = deadline.map(|at| Instant::now() + at.since(now).min(LONGEST_SLEEP));
-        let unpinning = self.pipeline.as_ref().and_then(|pipeline| pipeline.permits.deadline());
-        deadline.into_iter().chain(rate_limited_until).chain(unpinning).min()
+        let pin_ends = self.pipeline.as_ref().and_then(|pipeline| pipeline.permits.deadline());
+        deadline.into_iter().chain(rate_limited_until).chain(pin_ends).min()
     }
 }

@@ -50,7 +50,7 @@ pub(super) struct DeliveryProgress {
     taken: BTreeSet<i64>,
     flushing: Option<JoinHandle<Option<Flushed>>>,
     /// Whether another node has taken the subscription over, so that nothing more can be flushed.
-    ownership_lost: bool,
+    pub ownership_lost: bool,
 }
 
 struct Flushed {
@@ -110,14 +110,6 @@ impl DeliveryProgress {
     /// Whether every change is stored, and `pending` is up to date.
     pub fn is_flushed(&self) -> bool {
         !self.is_dirty && !self.pending_is_stale && self.flushing.is_none()
-    }
-
-    pub fn mark_ownership_lost(&mut self) {
-        self.ownership_lost = true;
-    }
-
-    pub fn ownership_lost(&self) -> bool {
-        self.ownership_lost
     }
 
     pub fn has_room(&self) -> bool {
@@ -195,11 +187,8 @@ impl DeliveryProgress {
             return;
         }
         let write = std::mem::take(&mut self.is_dirty).then(|| {
-            let next = DeliveryState {
-                version: self.unflushed.state.version.wrapping_add(1),
-                ..self.unflushed.state.clone()
-            };
-            let next = empty_write(self.unflushed.id, next);
+            let mut next = empty_write(self.unflushed.id, self.unflushed.state.clone());
+            next.state.version = next.state.version.wrapping_add(1);
             self.skips = 0;
             std::mem::replace(&mut self.unflushed, next)
         });
