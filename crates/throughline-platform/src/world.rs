@@ -2,7 +2,7 @@
 //! clock, seeded randomness and a fake network, and on one thread the host then replays exactly.
 
 use std::sync::Arc;
-use std::time::{Duration, SystemTime, UNIX_EPOCH};
+use std::time::{Duration, UNIX_EPOCH};
 
 use parking_lot::Mutex;
 use rand::rngs::StdRng;
@@ -84,10 +84,7 @@ impl Clock {
 
     pub fn now(&self) -> Timestamp {
         match *self {
-            Self::System => {
-                Timestamp::default()
-                    + SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default()
-            }
+            Self::System => Timestamp::default() + UNIX_EPOCH.elapsed().unwrap_or_default(),
             Self::Virtual { origin, since } => origin + since.elapsed(),
         }
     }

@@ -321,18 +321,15 @@ impl Permit {
 
     fn move_if(&mut self, share: Share, bytes: usize, may: impl FnOnce(&State) -> bool) -> bool {
         let pool = &self.pool;
-        let has_moved = pool.change(|state| {
+        pool.change(|state| {
             let may = may(state);
             if may {
                 pool.subtract(state, self.share, self.bytes);
                 pool.add(state, share, bytes);
+                (self.share, self.bytes) = (share, bytes);
             }
             may
-        });
-        if has_moved {
-            (self.share, self.bytes) = (share, bytes);
-        }
-        has_moved
+        })
     }
 }
 

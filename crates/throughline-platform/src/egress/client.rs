@@ -11,7 +11,6 @@ use futures_util::{StreamExt, TryStreamExt};
 use http::header::{ACCEPT, AUTHORIZATION, CONTENT_LENGTH, TRANSFER_ENCODING, USER_AGENT};
 use http::{HeaderValue, Method};
 use http_body_util::{BodyExt, Full};
-
 use percent_encoding::percent_decode_str;
 use tokio::sync::OnceCell;
 use tokio::time::timeout;
@@ -50,9 +49,8 @@ impl GuardedClient {
         let policy = Arc::new(policy);
         let scheme = Scheme::Http;
         let resolver = GuardedResolver { scheme, policy: policy.clone(), lookup: lookup.clone() };
-        let http = pool::for_http(resolver, max_idle).map_err(|error| EgressError {
-            kind: EgressErrorKind::Connect,
-            message: format!("could not set up the HTTP client: {error}"),
+        let http = pool::for_http(resolver, max_idle).map_err(|error| {
+            EgressErrorKind::Connect.because(format!("could not set up the HTTP client: {error}"))
         })?;
         Ok(Self { policy, lookup, http, https: OnceCell::new(), max_idle })
     }
@@ -64,13 +62,12 @@ impl GuardedClient {
             let max_idle = self.max_idle;
             Ok(tokio::task::spawn_blocking(move || pool::for_https(resolver, max_idle)).await??)
         };
-        let unverifiable = |error: Box<dyn Error + Send + Sync>| EgressError {
-            kind: EgressErrorKind::Tls,
-            message: format!(
+        let unverifiable = |error: Box<dyn Error + Send + Sync>| {
+            EgressErrorKind::Tls.because(format!(
                 "cannot verify {host}: {}; install CA certificates, \
                  or set SSL_CERT_FILE to a PEM file that holds them",
                 root_cause(&*error)
-            ),
+            ))
         };
         self.https.get_or_try_init(build).await.map_err(unverifiable)
     }

@@ -28,14 +28,14 @@ pub(super) fn explain(host: &str, error: &(dyn Error + 'static)) -> EgressError 
     } else {
         (EgressErrorKind::Broken, "no complete reply came from")
     };
-    EgressError { kind, message: format!("{what} {host}: {}", root_cause(error)) }
+    kind.because(format!("{what} {host}: {}", root_cause(error)))
 }
 
 /// The number of headers is the HTTP library's own limit.
 pub(super) fn head_too_large(host: &str) -> EgressError {
     let kibibytes = MAX_HEAD_BYTES >> 10;
     let message = format!("the reply from {host} has over 100 headers, or {kibibytes} KiB of them");
-    EgressError { kind: EgressErrorKind::Broken, message }
+    EgressErrorKind::Broken.because(message)
 }
 
 pub fn root_cause<'a>(error: &'a (dyn Error + 'static)) -> &'a (dyn Error + 'static) {

@@ -11,7 +11,6 @@ mod streaming;
 
 use async_trait::async_trait;
 use bytes::Bytes;
-
 use http::{HeaderMap, Method, StatusCode};
 use throughline_protocol::{ErrorCode, Failure};
 use url::Url;
@@ -73,6 +72,12 @@ pub enum EgressErrorKind {
     Connect,
     /// The connection broke before the reply was whole, so the request may have been served.
     Broken,
+}
+
+impl EgressErrorKind {
+    fn because(self, message: String) -> EgressError {
+        EgressError { kind: self, message }
+    }
 }
 
 /// Every error but the guard's refusal is transient, so the step may be retried.

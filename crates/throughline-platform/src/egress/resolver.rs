@@ -50,9 +50,8 @@ impl Service<Name> for GuardedResolver {
         let Self { scheme, policy, lookup } = self.clone();
         Box::pin(async move {
             let host = name.as_str();
-            let found = lookup.addresses(host).await.map_err(|cause| EgressError {
-                kind: EgressErrorKind::Dns,
-                message: format!("could not resolve {host}: {cause}"),
+            let found = lookup.addresses(host).await.map_err(|cause| {
+                EgressErrorKind::Dns.because(format!("could not resolve {host}: {cause}"))
             })?;
             let admitted = policy.admit(scheme, host, &found)?;
             // The connector replaces port 0 with the URL's.

@@ -4,7 +4,7 @@ pub mod metrics;
 mod otlp;
 mod spans;
 
-pub use self::metrics::Metrics;
+use self::metrics::Metrics;
 pub use self::otlp::{Collector, Exporter};
 pub use self::spans::{Sampler, Span, SpanKind, Traced, Tracer, run_span_id, span_id};
 

@@ -5,8 +5,9 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 use ipnet::IpNet;
 use url::{Host, Url};
 
+use super::EgressError;
+use super::EgressErrorKind::{Blocked, Dns};
 use super::address::special_kind;
-use super::{EgressError, EgressErrorKind};
 
 const LOOPBACK: &[IpAddr] = &[IpAddr::V4(Ipv4Addr::LOCALHOST), IpAddr::V6(Ipv6Addr::LOCALHOST)];
 const METADATA: &[IpAddr] = &[IpAddr::V4(Ipv4Addr::new(169, 254, 169, 254))];
@@ -39,13 +40,13 @@ impl Policy {
 
     /// Refuses a URL that is known, without DNS, to be out of bounds. One that passes can still be
     /// refused when it is called, by the addresses that its name has then.
-    pub fn check_url(&self, url: &Url) -> Result<(), EgressError> {
+    pub(super) fn check_url(&self, url: &Url) -> Result<(), EgressError> {
         let scheme = self.check_scheme_and_literal(url)?;
         let Some(name) = url.domain() else { return Ok(()) };
         if let Some(addresses) = well_known_addresses(name) {
             self.admit(scheme, name, addresses)?;
         } else if scheme == Scheme::Http && self.allowed.is_empty() {
-            return Err(blocked(format!(
+            return Err(Blocked.because(format!(
                 "refused to call {name} over plain http; use https, \
                  or allow the range that it is in with --allow-egress CIDR"
             )));
@@ -59,7 +60,11 @@ impl Policy {
             "http" => Scheme::Http,
             "https" => Scheme::Https,
             // The scheme goes unnamed: in `user:password@host` it is the user.
-            _ => return Err(blocked("the URL must start with https:// or http://".to_owned())),
+            _ => {
+                return Err(
+                    Blocked.because("the URL must start with https:// or http://".to_owned())
+                );
+            }
         };
         let literal = match url.host() {
             Some(Host::Ipv4(address)) => IpAddr::V4(address),
@@ -87,10 +92,7 @@ impl Policy {
         // The refusal suggests an IPv4 address if there is one: local servers mostly listen there.
         Err(match refused.into_iter().min_by_key(IpAddr::is_ipv6) {
             Some(address) => refusal(host, address),
-            None => EgressError {
-                kind: EgressErrorKind::Dns,
-                message: format!("{host} has no address"),
-            },
+            None => Dns.because(format!("{host} has no address")),
         })
     }
 
@@ -110,14 +112,10 @@ fn well_known_addresses(name: &str) -> Option<&'static [IpAddr]> {
 
 fn refusal(host: &str, address: IpAddr) -> EgressError {
     let remedy = format!("allow it with --allow-egress {}", IpNet::from(address));
-    blocked(match special_kind(address) {
+    Blocked.because(match special_kind(address) {
         Some(kind) => format!("refused to call {host}: {address} is {kind} address; {remedy}"),
         None => format!("refused to call {host} over plain http; use https, or {remedy}"),
     })
-}
-
-fn blocked(message: String) -> EgressError {
-    EgressError { kind: EgressErrorKind::Blocked, message }
 }
 
 #[cfg(test)]

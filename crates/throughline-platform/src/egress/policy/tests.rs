@@ -18,7 +18,7 @@ fn assert_passes(policy: &Policy, url: &str) {
 #[track_caller]
 fn refused(policy: &Policy, url: &str) -> String {
     let error = policy.check_url(&url.parse().unwrap()).expect_err(url);
-    assert_eq!(error.kind, EgressErrorKind::Blocked, "{url}");
+    assert_eq!(error.kind, Blocked, "{url}");
     error.message
 }
 
@@ -93,5 +93,5 @@ fn only_the_permitted_addresses_of_a_name_are_kept() {
     assert_eq!(admit("::1/128", "127.0.0.1 ::1"), Ok(addresses("::1")));
     assert_eq!(admit("", "2003::1 10.0.0.1 11.0.0.1"), Ok(addresses("2003::1 11.0.0.1")));
     assert!(admit("", "::1 127.0.0.1").unwrap_err().message.ends_with(" 127.0.0.1/32"));
-    assert_eq!(admit("", "").unwrap_err().kind, EgressErrorKind::Dns);
+    assert_eq!(admit("", "").unwrap_err().kind, Dns);
 }
