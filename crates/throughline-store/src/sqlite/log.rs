@@ -10,7 +10,6 @@ use rusqlite::types::ValueRef;
 use throughline_protocol::{EventId, Position};
 
 use super::apply::{Batch, Context};
-
 use super::compression::{compress, decompress};
 use super::{Database, SqliteStore, retention, sql_limit};
 use crate::rows::decode;

@@ -9,7 +9,6 @@ use throughline_protocol::{EventId, Position, SubscriptionId, Timestamp};
 use super::apply::{Applied, Context};
 use super::run_pruning::prune_runs;
 use super::{Database, SqliteStore, deliveries, sql_limit};
-
 use crate::{
     Conflict, EntityKey, ExpiredEntries, Expiring, Gap, Pruned, ROW_WEIGHT, Result, RetentionStore,
     Stream, Tenant, TenantKey, batch_weight,

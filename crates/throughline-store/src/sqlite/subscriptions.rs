@@ -6,7 +6,6 @@ use rusqlite::types::Value;
 use throughline_protocol::{SubscriptionId, Timestamp};
 
 use super::apply::{Applied, Batch, Context};
-
 use super::{Database, SqliteStore, deliveries, publish, sql_limit};
 use crate::{
     AttemptFilter, DeliveryAttempt, Gap, PendingDeliveries, Result, SubscriptionFilter,

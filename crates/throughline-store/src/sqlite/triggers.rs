@@ -8,7 +8,6 @@ use async_trait::async_trait;
 use throughline_protocol::Timestamp;
 
 use super::apply::{Applied, Batch, Context};
-
 use super::{SqliteStore, entities, log, sql_limit};
 use crate::triggers::ANY_PUBLISHED;
 use crate::{
