@@ -1,7 +1,6 @@
 //! Where the store's work runs. A file has one writer thread and a few reading connections; a
 //! database in memory has one connection, used on the caller's thread.
 
-use std::fs::File;
 use std::io;
 use std::sync::Arc;
 use std::thread::{self, JoinHandle};
@@ -11,6 +10,7 @@ use rusqlite::Params;
 use tokio::sync::{Semaphore, mpsc, oneshot};
 
 use super::Database;
+use super::open::Lock;
 use super::writer::{Job, Writer, checkpoint};
 use crate::rows::FromRow;
 use crate::{Change, CommitError, Committed, Result, StoreError, catch_blocking_panic};
@@ -29,7 +29,7 @@ pub(super) struct Threads {
     free_readers: Arc<Semaphore>,
     queue: mpsc::Sender<Job>,
     _writer: JoinOnDrop,
-    _lock: Option<File>,
+    _lock: Option<Lock>,
 }
 
 struct JoinOnDrop(Option<JoinHandle<()>>);
@@ -50,7 +50,7 @@ impl Connections {
     pub fn threaded(
         mut writer: Writer,
         readers: Vec<Database>,
-        lock: Option<File>,
+        lock: Option<Lock>,
     ) -> io::Result<Self> {
         let (queue, mut waiting) = mpsc::channel(QUEUE);
         let thread = thread::Builder::new().name("sqlite-writer".to_owned());

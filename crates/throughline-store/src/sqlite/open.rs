@@ -114,7 +114,7 @@ pub fn back_up(database: &Path, copy: &Path) -> Result<(), OpenError> {
 
 /// Opens and migrates an existing file. Returns a connection, and the lock that keeps hosts from
 /// serving the file.
-pub(crate) fn open_for_copy(path: &Path) -> Result<(Connection, File), OpenError> {
+pub(crate) fn open_for_copy(path: &Path) -> Result<(Connection, Lock), OpenError> {
     damage::refuse_if_emptied(path)?;
     let path = path.canonicalize()?;
     let mut connection = connect(&path, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
@@ -156,14 +156,22 @@ fn create_private(path: &Path) -> io::Result<()> {
     }
 }
 
-/// Takes the lock on serving the database. The system releases it when the process ends, however it
-/// ends.
-fn lock(database: &Path) -> Result<File, OpenError> {
+/// The lock on serving a database. The system releases it when the process ends, however it ends.
+pub(crate) struct Lock(File);
+
+/// Closing the file is not enough: a child process that is being started holds a copy of it.
+impl Drop for Lock {
+    fn drop(&mut self) {
+        let _ = self.0.unlock();
+    }
+}
+
+fn lock(database: &Path) -> Result<Lock, OpenError> {
     let mut path = PathBuf::from(database);
     path.as_mut_os_string().push(".lock");
     let file = OpenOptions::new().write(true).create(true).truncate(false).open(path)?;
     match file.try_lock() {
-        Ok(()) => Ok(file),
+        Ok(()) => Ok(Lock(file)),
         Err(TryLockError::WouldBlock) => Err(OpenError::InUse),
         Err(TryLockError::Error(error)) => Err(error.into()),
     }
@@ -174,6 +182,14 @@ mod tests {
     use rusqlite::StatementStatus;
 
     use super::*;
+
+    #[test]
+    fn the_lock_is_released_though_its_descriptor_has_a_copy() {
+        let directory = tempfile::tempdir().unwrap();
+        let path = directory.path().join("test.db");
+        let _copy = lock(&path).unwrap().0.try_clone().unwrap();
+        assert!(lock(&path).is_ok());
+    }
 
     #[test]
     fn a_statement_is_planned_once_whatever_its_values() {
