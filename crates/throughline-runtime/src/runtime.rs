@@ -61,9 +61,9 @@ impl Runtime {
             last_run_key: Mutex::default(),
         });
         recovery::start(&runtime);
-        world.tasks.spawn(timers::run(Arc::clone(&runtime)));
-        world.tasks.spawn(deadlocks::run(Arc::clone(&runtime)));
-        world.tasks.spawn(cache::evict_loop(Arc::clone(&runtime)));
+        world.tasks.supervise("the timers", Arc::clone(&runtime), timers::run);
+        world.tasks.supervise("the search for deadlocks", Arc::clone(&runtime), deadlocks::run);
+        world.tasks.supervise("the cache of runs", Arc::clone(&runtime), cache::evict_loop);
         runtime
     }
 

@@ -13,7 +13,7 @@ use futures_util::future::join_all;
 use parking_lot::Mutex;
 use throughline_platform::budget::Share;
 use throughline_protocol::Timestamp;
-use throughline_store::{StoreError, Tenant, TenantKey};
+use throughline_store::{StoreError, Tenant, TenantKey, catch_panic};
 
 use crate::Runtime;
 use crate::driver::Driver;
@@ -78,7 +78,9 @@ impl Runtime {
         self.world.tasks.spawn(async move {
             let serving = async {
                 while runtime.deferred.needs_another_pass(tenant.key, queue) {
-                    while let Err(error) = runtime.dispatch_pass(&tenant, queue).await {
+                    let pass =
+                        || catch_panic("a queue of calls", runtime.dispatch_pass(&tenant, queue));
+                    while let Err(error) = pass().await.flatten() {
                         tracing::warn!("calls that wait will be tried again: {error}");
                         tokio::time::sleep(POLL).await;
                     }

@@ -3,7 +3,7 @@
 use std::sync::{Arc, Weak};
 
 use throughline_store::Signal;
-use tokio::sync::{Notify, broadcast};
+use tokio::sync::{Mutex, Notify, broadcast};
 
 use super::{Cause, Cursor, POLL};
 use crate::Runtime;
@@ -12,16 +12,18 @@ use crate::driver::Driver;
 pub(crate) fn start(runtime: &Arc<Runtime>) {
     let (tasks, rescan) = (&runtime.world.tasks, Arc::new(Notify::new()));
     if let Some(cluster) = runtime.world.store.cluster() {
-        tasks.spawn(handle_signals(Arc::clone(runtime), cluster.signals(), Arc::clone(&rescan)));
+        // The receiver outlives a restart, so that no signal is lost in the pause.
+        let signals = Arc::new(Mutex::new(cluster.signals()));
+        let state = (Arc::clone(runtime), signals, Arc::clone(&rescan));
+        tasks.supervise("other nodes' signals", state, handle_signals);
     }
-    tasks.spawn(recover_loop(Arc::clone(runtime), rescan));
+    tasks.supervise("recovery", (Arc::clone(runtime), rescan), recover_loop);
 }
 
-async fn handle_signals(
-    runtime: Arc<Runtime>,
-    mut signals: broadcast::Receiver<Signal>,
-    rescan: Arc<Notify>,
-) {
+type Signals = Arc<Mutex<broadcast::Receiver<Signal>>>;
+
+async fn handle_signals((runtime, signals, rescan): (Arc<Runtime>, Signals, Arc<Notify>)) {
+    let mut signals = signals.lock().await;
     while let Some(signal) = Signal::next(&mut signals).await {
         match signal {
             Signal::Run(tenant, id) => Driver::of(&runtime, &tenant, &id).tick_later(),
@@ -37,7 +39,7 @@ async fn handle_signals(
 
 /// Wakes the abandoned runs that had a call in flight. A waiting run needs no recovery, and stays
 /// on disk until its wait ends.
-async fn recover_loop(runtime: Arc<Runtime>, rescan: Arc<Notify>) {
+async fn recover_loop((runtime, rescan): (Arc<Runtime>, Arc<Notify>)) {
     let mut after = Cursor::default();
     loop {
         match Cause::Recovery.page(&runtime, after).await {

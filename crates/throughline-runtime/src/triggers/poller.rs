@@ -14,7 +14,7 @@ use crate::{Runtime, WorkflowRevision};
 impl Runtime {
     /// Begins to fire schedules and to read events for their triggers.
     pub fn start_triggers(self: &Arc<Self>) {
-        self.world.tasks.spawn(run(Arc::clone(self)));
+        self.world.tasks.supervise("the triggers", Arc::clone(self), run);
     }
 }
 

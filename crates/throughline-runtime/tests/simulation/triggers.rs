@@ -11,6 +11,7 @@ use throughline_store::Write;
 use tokio::time::sleep;
 
 use crate::host::{Host, Setup};
+use crate::network::Reply;
 
 const HOUR: Duration = Duration::from_secs(3600);
 const ON_ORDERS: &str = "inputs: {n: number}
@@ -67,6 +68,34 @@ async fn a_schedule_fires_once_for_each_time_through_faults_and_crashes() {
         let times: Vec<_> =
             (1..=7).map(|minute| format!("2030-01-01T00:0{minute}:00.000Z")).collect();
         assert_eq!(host.fired_for(), times, "seed {seed}");
+        host.crash().await;
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn triggers_timers_and_recovery_go_on_after_a_panic() {
+    let steps = ["nap: type: sleep, for: 1s", "pay: CALL, after: nap"];
+    for broken in ["scheduled_triggers", "timers", "abandoned_runs"] {
+        let host = Host::with_triggers(0, "", "a: type: noop").await;
+        host.register("flow", ON_ORDERS, &steps).await;
+        *host.network.replies.lock() = &[Reply::Hang];
+        host.publish_event("shop.paid", 1).await;
+        sleep(Duration::from_secs(2)).await;
+        host.crash().await;
+
+        // One run now needs recovery, and the next needs its trigger and then its timer.
+        *host.network.replies.lock() = &[Reply::Status(200)];
+        *host.db.interceptor.lock() = Some(Box::new(move |operation| {
+            assert_ne!(operation, broken, "an injected panic");
+            Ok(())
+        }));
+        host.restart();
+        host.publish_event("shop.paid", 2).await;
+        sleep(Duration::from_secs(20)).await;
+        assert_eq!(host.logged("run.completed", "").len(), 1, "{broken}");
+        *host.db.interceptor.lock() = None;
+        sleep(Duration::from_secs(60)).await;
+        assert_eq!(host.logged("run.completed", "").len(), 2, "{broken}");
         host.crash().await;
     }
 }
