@@ -22,9 +22,6 @@ wire_enum! {
 }
 
 impl RunStatus {
-    pub const WAITING: &[Self] =
-        &[Self::WaitingApproval, Self::WaitingInput, Self::WaitingExternal];
-
     pub fn is_terminal(self) -> bool {
         matches!(self, Self::Completed | Self::Failed | Self::Cancelled)
     }

@@ -162,6 +162,11 @@ pub trait RunStore: Send + Sync {
     /// Lists runs newest first.
     async fn runs(&self, tenant: &Tenant, filter: RunFilter, limit: usize) -> Result<Vec<RunRow>>;
 
+    /// The runs in any waiting status whose key is below `before`, newest first. It is one read, so
+    /// a run that moves from one such status to another is not missed.
+    async fn waiting_runs(&self, tenant: &Tenant, before: i64, limit: usize)
+    -> Result<Vec<RunRow>>;
+
     /// The runs that were made with this tag and whose key is below `before`, newest first.
     async fn runs_tagged(
         &self,

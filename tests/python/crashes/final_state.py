@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from .client import Client, run_path
-from .ledger import EventDigest
+from .ledger import TERMINAL_EVENTS, EventDigest
 from .readers import history
 from .writers import SOURCE, SUBSCRIBED
 
@@ -57,6 +57,10 @@ def read_runs(client: Client) -> list[Run]:
         Run(run["runId"], run["inputs"]["job"], run["status"], read_log(client, run["runId"]))
         for run in snapshots(client)
     ]
+
+
+def have_all_ended(client: Client) -> bool:
+    return all(f"run.{run['status']}" in TERMINAL_EVENTS for run in snapshots(client))
 
 
 def snapshots(client: Client) -> Iterator[Any]:

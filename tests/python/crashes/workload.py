@@ -11,7 +11,7 @@ from typing import NamedTuple
 from . import readers, writers
 from .audit import audit
 from .client import Abandoned, Client, Refused
-from .final_state import FinalState, read_feed, read_runs
+from .final_state import FinalState, have_all_ended, read_feed, read_runs
 from .ledger import EventDigest, Ledger, Violation, ViolationKind
 from .processes import TIMEOUT_SECONDS, Deployment, eventually
 from .services import MockServices
@@ -94,7 +94,7 @@ class Workload:
         """Lets the work end. What is still undone after `timeout` is a violation."""
         self.stopping.set()
         eventually(lambda: not any(writer.is_alive() for writer in self.writers), timeout)
-        eventually(lambda: not self.client.get("/runs?status=running&limit=1")["runs"], timeout)
+        eventually(lambda: have_all_ended(self.client), timeout)
         feed = read_feed(self.client)
         # The first event came before the subscription.
         feed[0] = feed[0]._replace(is_subscribed=False)

@@ -1,12 +1,11 @@
 //! The interrupts that wait for an answer, each with a signed link for a key that may answer.
 
-use std::cmp::Reverse;
-
 use throughline_protocol::api::PageQuery;
 use throughline_protocol::api::approvals::*;
-use throughline_protocol::{ApiError, Intent, RunStatus, Timestamp};
+use throughline_protocol::{ApiError, Intent, Timestamp};
+use throughline_runtime::InterruptSummary;
 use throughline_runtime::tokens::{SignedLinks, Token};
-use throughline_store::RunFilter;
+use throughline_store::{RunRow, StoreError, Tenant};
 
 use crate::params::{page_size, parse_param, seconds_or_duration};
 use crate::{Caller, Service};
@@ -35,18 +34,13 @@ impl Service {
         let may_answer = caller.authorize::<ResolveInterruptByToken>().is_ok();
 
         let cursors = self.cursors(tenant, "/api/approvals");
-        let (before, mut rows) = (cursors.position(page)?, Vec::new());
-        for status in RunStatus::WAITING {
-            let filter = RunFilter { workflow: None, status: Some(*status), before };
-            rows.extend(self.world.store.runs(tenant, filter, limit + 1).await?);
-        }
-        rows.sort_by_key(|row| Reverse(row.id.key));
-        rows.dedup_by_key(|row| row.id.key);
-        let next_cursor = cursors.end_page(&mut rows, limit, |row| row.id.key);
+        let before = cursors.position(page)?.unwrap_or(i64::MAX);
+        let mut runs = self.runs_with_interrupts(tenant, before, limit + 1).await?;
+        let next_cursor = cursors.end_page(&mut runs, limit, |(row, _)| row.id.key);
 
         let (links, mut approvals) = (SignedLinks::new(&self.world), Vec::new());
-        for row in rows {
-            for open in self.runtime.open_interrupts(&row).await? {
+        for (row, interrupts) in runs {
+            for open in interrupts {
                 let token = may_answer
                     .then(|| sign(Token::for_id(&row.id, &open.node_id, &open.id, open.deadline)));
                 approvals.push(OpenInterrupt {
@@ -65,5 +59,31 @@ impl Service {
             }
         }
         Ok(ApprovalPage { approvals, next_cursor })
+    }
+
+    /// Up to `limit` waiting runs whose key is below `before`. A run that is answered after its row
+    /// was read does not count, and an older one takes its place.
+    async fn runs_with_interrupts(
+        &self,
+        tenant: &Tenant,
+        mut before: i64,
+        limit: usize,
+    ) -> Result<Vec<(RunRow, Vec<InterruptSummary>)>, StoreError> {
+        let mut runs = Vec::new();
+        loop {
+            let wanted = limit - runs.len();
+            let rows = self.world.store.waiting_runs(tenant, before, wanted).await?;
+            let is_last = rows.len() < wanted;
+            for row in rows {
+                before = row.id.key;
+                let interrupts = self.runtime.open_interrupts(&row).await?;
+                if !interrupts.is_empty() {
+                    runs.push((row, interrupts));
+                }
+            }
+            if is_last || runs.len() == limit {
+                return Ok(runs);
+            }
+        }
     }
 }

@@ -50,23 +50,26 @@ impl Service {
             filter.workflow = Some(head.entity.key);
         }
 
-        let mut rows = store.runs(tenant, filter, limit + 1).await?;
-        let mut next_cursor = cursors.end_page(&mut rows, limit, |row| row.id.key);
+        // A run can leave the status after its row was read, so filling the page may take more reads.
         let (mut snapshots, mut bytes) = (Vec::new(), 0);
-        for row in rows {
-            if bytes > PAGE_BYTES {
-                next_cursor = Some(cursors.issue(row.id.key + 1));
-                break;
+        loop {
+            let rows = store.runs(tenant, filter, limit + 1).await?;
+            for row in &rows {
+                if snapshots.len() == limit || bytes > PAGE_BYTES {
+                    return Ok(page_of(&snapshots, filter.before.map(|key| cursors.issue(key))));
+                }
+                filter.before = Some(row.id.key);
+                if let Some(snapshot) = self.runtime.snapshot(row).await?
+                    && status.is_none_or(|status| status == snapshot.status)
+                {
+                    bytes += snapshot.text.len();
+                    snapshots.push(snapshot.text);
+                }
             }
-            // The run's status can change between the two reads.
-            if let Some(snapshot) = self.runtime.snapshot(&row).await?
-                && status.is_none_or(|status| status == snapshot.status)
-            {
-                bytes += snapshot.text.len();
-                snapshots.push(snapshot.text);
+            if rows.len() <= limit {
+                return Ok(page_of(&snapshots, None));
             }
         }
-        Ok(page_of(&snapshots, next_cursor))
     }
 
     pub async fn get_compensation(

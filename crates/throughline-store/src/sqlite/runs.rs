@@ -122,6 +122,20 @@ impl RunStore for SqliteStore {
         self.list_runs(sql, (tenant.key.0, workflow, status, before, sql_limit(limit))).await
     }
 
+    async fn waiting_runs(
+        &self,
+        tenant: &Tenant,
+        before: i64,
+        limit: usize,
+    ) -> Result<Vec<RunRow>> {
+        let sql = select_runs!(
+            "INDEXED BY runs_by_status",
+            "WHERE r.tenant = ? AND status IN ('waiting-approval', 'waiting-input', 'waiting-external')
+             AND status <> 'completed' AND r.key < ? ORDER BY r.key DESC LIMIT ?"
+        );
+        self.list_runs(sql, (tenant.key.0, before, sql_limit(limit))).await
+    }
+
     async fn runs_tagged(
         &self,
         tenant: &Tenant,

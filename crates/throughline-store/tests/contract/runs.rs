@@ -11,6 +11,7 @@ on_every_database!(
     a_run_is_found_only_by_its_whole_id,
     every_filter_lists_its_runs_newest_first,
     a_run_is_listed_under_its_latest_status_alone,
+    the_runs_of_every_waiting_status_are_one_list,
     a_tag_finds_its_runs_until_they_expire,
     timers_come_earliest_first_and_page_through_ties,
     a_change_moves_or_clears_its_timer,
@@ -70,6 +71,25 @@ async fn a_run_is_listed_under_its_latest_status_alone(store: Arc<dyn Store>) {
             let listed = store.runs(&acme.tenant, filter, 9).await.unwrap();
             assert_eq!(listed.len(), usize::from(status == latest), "{latest} under {status}");
         }
+    }
+}
+
+async fn the_runs_of_every_waiting_status_are_one_list(store: Arc<dyn Store>) {
+    let (acme, globex) = (Client::of(&store, "acme").await, Client::of(&store, "globex").await);
+    let mut waiting = Vec::new();
+    for (key, &status) in (1..=50).zip(RunStatus::ALL.iter().cycle()) {
+        let client = if key % 7 == 0 { &globex } else { &acme };
+        let mut run = client.run("pay", key).await;
+        run.progress.status = status;
+        run.append(&[]).await;
+        if client.tenant == acme.tenant && status.as_str().starts_with("waiting-") {
+            waiting.insert(0, key);
+        }
+    }
+    for (before, limit) in [(i64::MAX, 99), (i64::MAX, 2), (waiting[1], 99), (waiting[1], 4)] {
+        let expected = waiting.iter().copied().filter(|key| *key < before).take(limit);
+        let listed = keys_of(store.waiting_runs(&acme.tenant, before, limit).await);
+        assert_eq!(listed, Vec::from_iter(expected), "below {before} by {limit}");
     }
 }
 

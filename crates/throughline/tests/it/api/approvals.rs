@@ -52,6 +52,23 @@ fn the_list_pages() {
 }
 
 #[test]
+fn a_page_is_full_though_runs_end_while_it_is_read() {
+    let host = Host::start();
+    let [older, newer] = [(); 2].map(|()| host.launch(GATE, json!({})).suspended());
+    for _ in 0..3 {
+        host.launch(GATE, json!({})).suspended().cancel().is(200);
+    }
+    // The rows as a list would have read them just before those runs ended.
+    host.database.execute("UPDATE $runs SET status = 'waiting-approval'");
+    let first = host.get("/api/approvals?limit=1").is(200);
+    let second = host.get(&format!("/api/approvals?cursor={}", text(&first["nextCursor"]))).is(200);
+    assert_eq!(
+        [first, second].map(|mut page| page["approvals"][0]["runId"].take()),
+        [json!(newer.id), json!(older.id)]
+    );
+}
+
+#[test]
 fn links_start_with_the_public_url() {
     let host = Host::with_flags(&["--public-url", "https://flows.example/base/"]);
     host.launch(GATE, json!({})).suspended();

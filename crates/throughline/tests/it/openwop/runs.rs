@@ -92,6 +92,21 @@ fn the_list_is_newest_first_and_pages_under_its_filters() {
 }
 
 #[test]
+fn a_page_is_full_though_runs_leave_its_status_while_it_is_read() {
+    let host = Host::start();
+    host.register("waits", ASLEEP);
+    host.register("ends", NOOP);
+    let [a, b, c] = [(); 3].map(|()| {
+        let running = host.start_run("waits", json!({})).id;
+        (0..3).for_each(|_| drop(host.start_run("ends", json!({})).ended()));
+        running
+    });
+    // The rows as a list would have read them just before those runs ended.
+    host.database.execute("UPDATE $runs SET status = 'running'");
+    assert_eq!(pages(&host, "limit=2&status=running"), [vec![c, b], vec![a]]);
+}
+
+#[test]
 fn a_page_is_clamped_to_the_advertised_size_and_new_runs_do_not_shift_the_next() {
     let host = Host::start();
     let most = host.get("/.well-known/openwop").is(200)["runList"]["maxPageSize"].as_u64().unwrap();
