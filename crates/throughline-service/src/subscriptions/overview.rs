@@ -87,8 +87,8 @@ impl Service {
         let (list, limit) = (format!("{} attempts", row.id), page_size(page, 100, 100)?);
         let (attempts, next_cursor) = self.attempt_page(&found, filter, &list, page, limit).await?;
         let candidates = attempts.iter().filter(|_| actions.contains(&Action::Redeliver));
-        let ids = Vec::from_iter(candidates.map(|(_, attempt)| attempt.event.to_string()));
-        let redeliverable = self.redeliverable_by_id(&found, &ids).await?.events;
+        let ids = candidates.map(|(_, attempt)| attempt.event).collect();
+        let redeliverable = self.redeliverable(&found, ids).await?;
         let log = attempts.iter().map(|(key, attempt)| LogEntry {
             key: *key,
             attempt: attempt_view(row.id, attempt),

@@ -5,12 +5,13 @@ use std::sync::Arc;
 
 use http::StatusCode;
 use serde::de::DeserializeOwned;
+use throughline_events::Selection;
 use throughline_events::history::{History, Range};
 use throughline_events::webhooks::Subscription;
 use throughline_json::excerpt;
 use throughline_protocol::api::subscriptions::{Acceptance, Redelivery, RedeliveryRequest};
 use throughline_protocol::{ApiError, ErrorCode, EventId};
-use throughline_store::{Delivery, StoreError, Write};
+use throughline_store::{Delivery, OwnedEvent, StoreError, Write};
 
 use super::{Action, ApiSurface};
 use crate::events::EepError;
@@ -67,25 +68,46 @@ impl Service {
         .await
     }
 
-    /// An event can be redelivered if it is retained and the subscription would get it now.
-    pub(super) async fn redeliverable_by_id(
+    /// The events among `wanted` that are retained, and that the subscription would get now.
+    pub(super) async fn redeliverable(
+        &self,
+        subscription: &Subscription,
+        mut wanted: BTreeSet<EventId>,
+    ) -> Result<BTreeSet<EventId>, StoreError> {
+        let (mut matcher, mut found) = (self.matcher(subscription).await?.0, BTreeSet::new());
+        let (Selection { feed, streams }, mut limit) = (subscription.selection(), wanted.len());
+        while let Some(first) = wanted.first() {
+            let page = self.feed.read(&feed, &streams, first.position.previous(), limit).await?;
+            let Some(end) = page.entries.last().map(|last| last.position) else { break };
+            for entry in page.entries.into_iter().map(Arc::new) {
+                for held in OwnedEvent::all_of(&entry) {
+                    if wanted.contains(&held.get().id()) && matcher.passes(&held.get()).await? {
+                        found.insert(held.get().id());
+                    }
+                }
+            }
+            // Events that lie close together share a read. Reads shrink where they lie far apart.
+            let settled = wanted.extract_if(.., |id| id.position <= end).count();
+            limit = wanted.len().min(2 * settled);
+        }
+        Ok(found)
+    }
+
+    async fn redeliverable_by_id(
         &self,
         subscription: &Subscription,
         ids: &[String],
     ) -> Result<Redeliverable, StoreError> {
-        let (mut matcher, mut found) =
-            (self.matcher(subscription).await?.0, Redeliverable::default());
+        let wanted = ids.iter().filter_map(|text| EventId::parse(text)).collect();
+        let (events, mut unavailable) =
+            (self.redeliverable(subscription, wanted).await?, Vec::new());
         for text in ids {
-            if let Some(id) = EventId::parse(text)
-                && let Some(held) = self.feed.event(&subscription.row.feed, id).await?
-                && matcher.passes(&held.get()).await?
-            {
-                found.events.insert(id);
-            } else if !found.unavailable.contains(&excerpt(text)) {
-                found.unavailable.push(excerpt(text));
+            let is_found = EventId::parse(text).is_some_and(|id| events.contains(&id));
+            if !is_found && !unavailable.contains(&excerpt(text)) {
+                unavailable.push(excerpt(text));
             }
         }
-        Ok(found)
+        Ok(Redeliverable { events, unavailable, next_since: None })
     }
 
     async fn redeliverable_in_range(
@@ -109,8 +131,8 @@ impl Service {
 }
 
 #[derive(Default)]
-pub(super) struct Redeliverable {
-    pub events: BTreeSet<EventId>,
+struct Redeliverable {
+    events: BTreeSet<EventId>,
     unavailable: Vec<String>,
     /// Where to go on, if a range was longer than one request reads.
     next_since: Option<EventId>,

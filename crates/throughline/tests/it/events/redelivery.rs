@@ -62,6 +62,21 @@ fn what_it_would_not_get_or_is_gone_is_unavailable() {
 }
 
 #[test]
+fn events_are_found_whether_they_lie_together_or_far_apart() {
+    let (host, endpoint) = (publisher(), Endpoint::healthy());
+    let singles = Vec::from_iter((0..60).map(|_| publish(&host)));
+    let batch = publish_many(&host, 30);
+    let subscription = Subscription::new(&host, &endpoint);
+    let asked = [&singles[..3], &singles[25..26], &singles[59..], &batch[9..11]].concat();
+    // The position of a real event, with another salt.
+    let forged = format!("{}{}", &singles[40][..17], "0".repeat(12));
+
+    let reply =
+        subscription.redeliver(&[&asked[..], std::slice::from_ref(&forged)].concat()).is(202);
+    assert_eq!((texts(&reply["redelivered"]), texts(&reply["unavailable"])), (asked, vec![forged]));
+}
+
+#[test]
 fn a_request_names_one_to_a_hundred_ids() {
     let (host, endpoint) = (publisher(), Endpoint::healthy());
     let published = publish_many(&host, 101);
