@@ -42,6 +42,18 @@ const DEFERRED: &str = concat!(
     ),
 );
 
+/// Takes a page of runs from each status. A plain `IN` would sort every waiting run.
+const WAITING: &str = select_runs!(
+    "",
+    "WHERE r.key IN (
+         WITH waiting (name) AS (VALUES ('waiting-approval'), ('waiting-input'), ('waiting-external'))
+         SELECT page.key FROM waiting CROSS JOIN runs page WHERE page.key IN (
+             SELECT key FROM runs INDEXED BY runs_by_status
+             WHERE tenant = ?1 AND status = waiting.name AND status <> 'completed' AND key < ?2
+             ORDER BY key DESC LIMIT ?3))
+     ORDER BY r.key DESC LIMIT ?3"
+);
+
 /// Takes a page of runs from each earlier epoch that has calls in flight, and never scans the
 /// current one.
 const ABANDONED: &str = select_runs!(
@@ -128,12 +140,7 @@ impl RunStore for SqliteStore {
         before: i64,
         limit: usize,
     ) -> Result<Vec<RunRow>> {
-        let sql = select_runs!(
-            "INDEXED BY runs_by_status",
-            "WHERE r.tenant = ? AND status IN ('waiting-approval', 'waiting-input', 'waiting-external')
-             AND status <> 'completed' AND r.key < ? ORDER BY r.key DESC LIMIT ?"
-        );
-        self.list_runs(sql, (tenant.key.0, before, sql_limit(limit))).await
+        self.list_runs(WAITING, (tenant.key.0, before, sql_limit(limit))).await
     }
 
     async fn runs_tagged(
