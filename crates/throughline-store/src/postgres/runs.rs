@@ -115,14 +115,14 @@ impl RunStore for PostgresStore {
         limit: usize,
     ) -> Result<Vec<RunRow>> {
         // Each status gives its own page from the index, so the cost does not grow with the backlog.
-        let sql = select_runs!(
-            "tenant = $1 AND key = ANY (ARRAY(
-                 SELECT key FROM unnest('{waiting-approval, waiting-input, waiting-external}'::text[]) s, LATERAL (
-                     SELECT key FROM throughline.runs
-                     WHERE tenant = $1 AND (status, key) < (s, $2) AND status >= s AND status <> 'completed'
-                     ORDER BY status DESC, key DESC LIMIT $3) page
-                 ORDER BY key DESC LIMIT $3))
-             ORDER BY key + 0 DESC"
+        let sql = concat!(
+            "SELECT ",
+            run_columns!(),
+            " FROM unnest('{waiting-approval, waiting-input, waiting-external}'::text[]) s, LATERAL (
+                 SELECT * FROM throughline.runs
+                 WHERE tenant = $1 AND (status, key) < (s, $2) AND status >= s AND status <> 'completed'
+                 ORDER BY status DESC, key DESC LIMIT $3
+             ) r ORDER BY key DESC LIMIT $3"
         );
         self.list_runs(sql, args![tenant.key, before, limit]).await
     }
