@@ -15,6 +15,7 @@ need() {
 has_package() {
   case $1 in
   build-essential) command -v "${CC:-cc}" ;;
+  iproute2) command -v ip ;;
   postgresql) command -v initdb || compgen -G '/usr/lib/postgresql/*/bin/initdb' ;;
   python3-venv) python3 -c 'import ensurepip' ;;
   *) command -v "$1" ;;
