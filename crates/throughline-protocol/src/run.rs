@@ -6,7 +6,7 @@ use utoipa::ToSchema;
 use crate::wire_enum;
 
 wire_enum! {
-    /// A run is `cancelling` only while it undoes its steps. No run here is ever `pending`.
+    /// A run is `pending` only in a concurrency queue, and `cancelling` only while it undoes its steps.
     pub enum RunStatus {
         Pending = "pending",
         Running = "running",
