@@ -167,6 +167,9 @@ pub trait RunStore: Send + Sync {
     async fn waiting_runs(&self, tenant: &Tenant, before: i64, limit: usize)
     -> Result<Vec<RunRow>>;
 
+    /// Whether a run that has not ended has this scope, and so keeps an exclusive run out of it.
+    async fn is_scope_busy(&self, tenant: &Tenant, scope: Digest) -> Result<bool>;
+
     /// The runs that were made with this tag and whose key is below `before`, newest first.
     async fn runs_tagged(
         &self,

@@ -229,6 +229,7 @@ delegate! { ChangeStore [
 delegate! { RunStore [
     runs(tenant: &Tenant, filter: RunFilter, limit: usize) -> Vec<RunRow>;
     waiting_runs(tenant: &Tenant, before: i64, limit: usize) -> Vec<RunRow>;
+    is_scope_busy(tenant: &Tenant, scope: Digest) -> bool;
     runs_tagged(tenant: &Tenant, tag: Digest, before: i64, limit: usize) -> Vec<RunRow>;
     spent(tenant: &Tenant, account: i64) -> throughline_protocol::Spending;
     contended_queue_entries() -> Vec<QueueEntry>;

@@ -116,11 +116,15 @@ impl Service {
         let (inspection, log) = log.offload(runtime, inspect).await??;
 
         let run = inspection.run();
+        let mut retry = may::<RetryRun>(caller) && has_workflow && run.check_retry().is_ok();
+        if let Some(scope) = run.scope().filter(|scope| retry && scope.exclusive) {
+            retry = !self.world.store.is_scope_busy(&log.row.tenant, scope.digest).await?;
+        }
         let actions = RunActions {
             cancel: may::<CancelRun>(caller) && run.check_cancel().is_ok(),
             pause: may::<PauseRun>(caller) && run.check_pause().is_ok(),
             resume: may::<ResumeRun>(caller) && run.check_resume().is_ok(),
-            retry: may::<RetryRun>(caller) && has_workflow && run.check_retry().is_ok(),
+            retry,
             branch: may::<ForkRun>(caller) && has_workflow,
             replay: may::<ForkRun>(caller),
             erase,

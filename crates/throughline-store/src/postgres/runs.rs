@@ -127,6 +127,11 @@ impl RunStore for PostgresStore {
         self.list_runs(sql, args![tenant.key, before, limit]).await
     }
 
+    async fn is_scope_busy(&self, tenant: &Tenant, scope: Digest) -> Result<bool> {
+        let sql = "SELECT EXISTS (SELECT FROM throughline.runs WHERE tenant = $1 AND scope = $2 AND ended_at IS NULL)";
+        self.db.one(sql, args![tenant.key, &scope[..]]).await
+    }
+
     async fn runs_tagged(
         &self,
         tenant: &Tenant,

@@ -92,12 +92,13 @@ pub(super) fn write(batch: &mut Batch, context: Context, write: RunWrite) -> App
     Ok(())
 }
 
+pub(super) const SELECT_LIVE_IN_SCOPE: &str = "SELECT key, salt FROM runs INDEXED BY runs_by_scope
+    WHERE tenant = ? AND scope = ? AND ended_at IS NULL ORDER BY key";
+
 /// A new run that needs its scope to itself conflicts with any live run in it.
 pub(super) fn check_scope(Context { db, tenant, .. }: Context, scope: Option<RunScope>) -> Applied {
     let Some(scope) = scope.filter(|scope| scope.exclusive) else { return Ok(()) };
-    let sql = "SELECT key, salt FROM runs INDEXED BY runs_by_scope
-               WHERE tenant = ? AND scope = ? AND ended_at IS NULL ORDER BY key";
-    match db.first(sql, (tenant.key.0, scope.digest))? {
+    match db.first(SELECT_LIVE_IN_SCOPE, (tenant.key.0, scope.digest))? {
         Some((key, salt)) => Err(Conflict::ScopeBusy(tenant.run_id(key, salt)).into()),
         None => Ok(()),
     }

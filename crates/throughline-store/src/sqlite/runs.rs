@@ -4,7 +4,7 @@ use async_trait::async_trait;
 use rusqlite::Params;
 use throughline_protocol::{RunId, RunStatus, Spending, Timestamp};
 
-use super::{Database, SqliteStore, accounts, queue, run_log, sql_limit};
+use super::{Database, SqliteStore, accounts, queue, run_log, run_writes, sql_limit};
 use crate::{Digest, LogStart, QueueEntry, Result, RunFilter, RunPage, RunRow, RunStore, Tenant};
 
 /// `CROSS JOIN` keeps `runs` as the outer loop, so each query walks the index that it names.
@@ -141,6 +141,11 @@ impl RunStore for SqliteStore {
         limit: usize,
     ) -> Result<Vec<RunRow>> {
         self.list_runs(WAITING, (tenant.key.0, before, sql_limit(limit))).await
+    }
+
+    async fn is_scope_busy(&self, tenant: &Tenant, scope: Digest) -> Result<bool> {
+        let sql = run_writes::SELECT_LIVE_IN_SCOPE;
+        Ok(self.connections.first::<(i64, i64)>(sql, (tenant.key.0, scope)).await?.is_some())
     }
 
     async fn runs_tagged(

@@ -191,9 +191,11 @@ async fn an_exclusive_scope_is_busy_until_its_run_ends(store: Arc<dyn Store>) {
             holder.append(&[]).await;
             let refused = in_scope(&acme, key + 1, 1, true).await.attempt("a", None).await;
             assert_eq!(refused, Some(Conflict::ScopeBusy(holder.id.clone())));
+            assert!(store.is_scope_busy(&acme.tenant, [1; 16]).await.unwrap());
         }
         holder.progress.status = end;
         holder.append(&[]).await;
+        assert!(!store.is_scope_busy(&acme.tenant, [1; 16]).await.unwrap());
     }
     assert_eq!(in_scope(&acme, 4, 1, true).await.attempt("a", None).await, None);
 }

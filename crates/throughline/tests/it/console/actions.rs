@@ -141,6 +141,16 @@ fn a_runs_page_offers_exactly_what_the_api_accepts_in_each_state() {
     approved.by(&host.person("bob")).decide("gate", "accept").is(200);
     check("past an approval that holds for one run", ended(approved), "branch replay");
 
+    host.register("scoped", GATE);
+    let alone = host.with("openwop-dedup", "enforce");
+    let in_scope = || alone.create(json!({"workflowId": "scoped", "scopeId": "order-7"}));
+    let rejected = in_scope().suspended();
+    rejected.decide("gate", "reject").is(200);
+    let (rejected, rival) = (ended(rejected), in_scope());
+    walk("while another run has its scope", &host, &rejected, "branch replay step");
+    rival.cancel().is(200);
+    check("once its scope is free", rejected, "branch replay retry step");
+
     let orphan = ended(start(FAILS));
     host.delete("/api/workflows/test").is(204);
     check("of a deleted workflow", orphan, "replay");
