@@ -21,8 +21,10 @@ fn host_with(mib: usize, flags: &[&str]) -> Host {
 fn node_with(database: Arc<Database>, mib: usize, flags: &[&str]) -> Host {
     let memory = format!("{mib}MiB");
     let flags = [&["--allow-egress", "127.0.0.1/32", "--memory", &memory], flags].concat();
-    // The allocator keeps memory for each thread.
-    Host::with_variables(database, &flags, &[("TOKIO_WORKER_THREADS", "2")])
+    // The allocator keeps memory for each thread, and returns freed pages on a timer. Without these,
+    // the peak would depend on the machine's cores and speed.
+    let variables = [("TOKIO_WORKER_THREADS", "2"), ("MIMALLOC_PURGE_DELAY", "0")];
+    Host::with_variables(database, &flags, &variables)
 }
 
 /// `gauge` is `capacity_bytes`, `used_bytes` or `waiters`.
