@@ -4,6 +4,7 @@
 //! This crate is internal to Throughline, and its API may change in any release.
 
 pub mod budget;
+pub mod coding;
 pub mod egress;
 pub mod telemetry;
 mod vault;

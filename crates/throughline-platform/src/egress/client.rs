@@ -5,13 +5,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use bytes::Bytes;
-use data_encoding::BASE64;
 use futures_util::{StreamExt, TryStreamExt};
-use http::header::{ACCEPT, AUTHORIZATION, CONTENT_LENGTH, TRANSFER_ENCODING, USER_AGENT};
-use http::{HeaderValue, Method};
-use http_body_util::{BodyExt, Full};
-use percent_encoding::percent_decode_str;
+use http_body_util::BodyExt;
 use tokio::sync::OnceCell;
 use tokio::time::timeout;
 use url::Url;
@@ -20,9 +15,8 @@ use super::failure::{explain, head_too_large, root_cause};
 use super::policy::{Policy, Scheme};
 use super::pool::{self, Pool};
 use super::resolver::{GuardedResolver, Lookup, SystemLookup};
+use super::wire::to_hyper_request;
 use super::{Egress, EgressError, EgressErrorKind, ExchangeError, Request, ResponseStream};
-
-const PRODUCT: &str = concat!("Throughline/", env!("CARGO_PKG_VERSION"));
 
 /// An [`Egress`] that connects only to addresses that its [`Policy`] permits.
 pub struct GuardedClient {
@@ -110,36 +104,4 @@ impl Egress for GuardedClient {
             _ => Ok(()),
         }
     }
-}
-
-fn to_hyper_request(request: Request) -> http::Result<http::Request<Full<Bytes>>> {
-    let Request { method, mut url, mut headers, body, .. } = request;
-
-    // Tenants share connections, so only the body itself may say where a request ends.
-    headers.remove(TRANSFER_ENCODING);
-    headers.remove(CONTENT_LENGTH);
-    if matches!(method, Method::POST | Method::PUT | Method::PATCH) {
-        // Some servers answer 411 unless even an empty body has its length stated.
-        headers.insert(CONTENT_LENGTH, HeaderValue::from(body.len()));
-    }
-    headers.entry(ACCEPT).or_insert(const { HeaderValue::from_static("*/*") });
-    headers.entry(USER_AGENT).or_insert(const { HeaderValue::from_static(PRODUCT) });
-    if let Some(credentials) = take_credentials(&mut url) {
-        headers.entry(AUTHORIZATION).or_insert(credentials.try_into()?);
-    }
-
-    let wire = http::Request::builder().method(method).uri(String::from(url));
-    let mut wire = wire.body(Full::new(body))?;
-    *wire.headers_mut() = headers;
-    Ok(wire)
-}
-
-/// A URL's user and password travel as basic authentication.
-fn take_credentials(url: &mut Url) -> Option<String> {
-    if url.username().is_empty() && url.password().is_none() {
-        return None;
-    }
-    let pair = format!("{}:{}", url.username(), url.password().unwrap_or_default());
-    url.set_username("").and(url.set_password(None)).ok()?;
-    Some(format!("Basic {}", BASE64.encode(&percent_decode_str(&pair).collect::<Vec<_>>())))
 }

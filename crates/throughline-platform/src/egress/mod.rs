@@ -2,12 +2,14 @@
 //! against server-side request forgery.
 
 mod address;
+mod body;
 mod client;
 mod failure;
 mod policy;
 mod pool;
 mod resolver;
 mod streaming;
+mod wire;
 
 use async_trait::async_trait;
 use bytes::Bytes;
@@ -15,6 +17,7 @@ use http::{HeaderMap, Method, StatusCode};
 use throughline_protocol::{ErrorCode, Failure};
 use url::Url;
 
+pub use self::body::{Body, StreamedBody};
 pub use self::client::GuardedClient;
 pub use self::failure::{causes, root_cause};
 pub use self::policy::Policy;
@@ -40,7 +43,7 @@ pub struct Request {
     pub method: Method,
     pub url: Url,
     pub headers: HeaderMap,
-    pub body: Bytes,
+    pub body: Body,
     /// Reading stops once the reply's body passes this many bytes.
     pub body_limit: usize,
 }

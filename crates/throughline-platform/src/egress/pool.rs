@@ -6,9 +6,7 @@ use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use bytes::Bytes;
 use http::Uri;
-use http_body_util::Full;
 use hyper_rustls::{HttpsConnector, MaybeHttpsStream};
 use hyper_util::client::legacy::connect::HttpConnector;
 use hyper_util::client::legacy::{Client, ResponseFuture};
@@ -23,6 +21,7 @@ use tower::util::BoxCloneSyncService;
 use tower::{BoxError, ServiceExt};
 
 use super::resolver::GuardedResolver;
+use super::wire::WireBody;
 
 /// Bounds a connection attempt that continues in the background, out of reach of the caller's
 /// timeout, after its request found an idle connection instead.
@@ -43,7 +42,7 @@ const PROBE_INTERVAL: Duration = Duration::from_secs(15);
 
 type Connector = BoxCloneSyncService<Uri, MaybeHttpsStream<TokioIo<TcpStream>>, BoxError>;
 
-type Connections = Client<Connector, Full<Bytes>>;
+type Connections = Client<Connector, WireBody>;
 
 /// hyper bounds the idle connections to each host, but not their total. So after `max_idle` new
 /// connections the client is replaced, and each old connection closes once its request has ended.
@@ -65,7 +64,7 @@ impl Pool {
         Self { current: connections(connector.clone()).into(), connector, opened, max_idle }
     }
 
-    pub fn request(&self, request: http::Request<Full<Bytes>>) -> ResponseFuture {
+    pub fn request(&self, request: http::Request<WireBody>) -> ResponseFuture {
         let is_full = |opened| (opened > self.max_idle).then_some(0);
         if self.opened.try_update(Relaxed, Relaxed, is_full).is_ok() {
             *self.current.write() = connections(self.connector.clone());

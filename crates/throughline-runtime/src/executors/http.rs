@@ -15,7 +15,7 @@ pub(super) async fn send(
 ) -> Result<HttpReply, Failure> {
     let CallContext { egress, timeout, reservation, .. } = context;
     let HttpRequest { method, url, headers, body } = request;
-    let request = Request { method, url, headers, body, body_limit: MAX_OUTPUT_BYTES };
+    let request = Request { method, url, headers, body: body.into(), body_limit: MAX_OUTPUT_BYTES };
     let exchange = async {
         let reply = ResponseReader::open(egress, request, deadline_after(timeout)).await?;
         reply.read_whole(reservation).await
@@ -25,6 +25,10 @@ pub(super) async fn send(
             Ok(HttpReply { status, headers, body: body.map(|bytes| Vec::from(bytes).into()) })
         }
         Err(ExchangeError::Failed(error)) => Err(error.into()),
+        Err(ExchangeError::RequestBody(failure)) => Err(failure),
+        Err(ExchangeError::BadCoding(error)) => {
+            Err(Failure::permanent(ErrorCode::UpstreamUnavailable, "coding", error.to_string()))
+        }
         Err(ExchangeError::TimedOut | ExchangeError::BodyTooLarge) => {
             let message = format!("no reply came within {}", humantime::format_duration(timeout));
             Err(Failure::transient(ErrorCode::UpstreamUnavailable, "timeout", message))

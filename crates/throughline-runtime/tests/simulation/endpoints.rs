@@ -95,7 +95,7 @@ impl Endpoints {
             entry.is_some_and(|entry| entry.events().any(|candidate| candidate.id() == event));
         assert!(is_committed, "an event is sent before its commit: {event}");
         WebhookRequest {
-            body: String::from_utf8(request.body.to_vec()).unwrap(),
+            body: String::from_utf8(request.body.as_bytes().unwrap().to_vec()).unwrap(),
             began: self.clock.now(),
             ended: None,
             answer: None,

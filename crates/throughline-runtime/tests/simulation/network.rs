@@ -103,7 +103,8 @@ impl Network {
 
     /// A call names its step in its path, and its run in its body.
     fn accept(&self, node: NodeId, request: &Request, answer: Reply) -> EndGuard<'_> {
-        let run = BoundId::parse(str::from_utf8(&request.body).unwrap()).unwrap();
+        let run =
+            BoundId::parse(str::from_utf8(request.body.as_bytes().unwrap()).unwrap()).unwrap();
         let mut trace = self.trace.lock();
         let call = RecordedCall {
             number: trace.len(),

@@ -20,6 +20,10 @@ const OUT_OF_CREDIT: [&str; 2] = ["insufficient_quota", "billing_error"];
 pub(super) fn of_exchange(error: ExchangeError, timeout: Duration) -> Failure {
     match error {
         ExchangeError::Failed(error) => error.into(),
+        ExchangeError::RequestBody(failure) => failure,
+        ExchangeError::BadCoding(error) => {
+            Failure::permanent(UpstreamUnavailable, "coding", error.to_string())
+        }
         ExchangeError::BodyTooLarge => {
             let message =
                 format!("the model's stream is longer than {} MiB", MAX_STREAM_BYTES >> 20);
