@@ -13,7 +13,7 @@
 //! | [`steps`] | One module for each step type |
 //! | `config` | Reads a step's settings, and checks what their expressions read |
 //! | `syntax` | Reads YAML or JSON with its positions, and collects problems |
-//! | [`mask`], [`param`], [`duration`], [`limits`] | Masking of secrets, typed settings, and bounds |
+//! | [`mask`], [`media`], [`param`], [`duration`], [`limits`] | Masking of secrets, bodies by their type, typed settings, and bounds |
 //!
 //! This crate is internal to Throughline, and its API may change in any release.
 
@@ -22,6 +22,7 @@ pub mod definition;
 pub mod duration;
 pub mod limits;
 pub mod mask;
+pub mod media;
 mod packs;
 pub mod param;
 pub mod plan;

@@ -105,6 +105,40 @@ impl fmt::Display for EventId {
     }
 }
 
+/// A file's id. Both parts are random, so it cannot be guessed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct FileId {
+    pub key: i64,
+    pub salt: i64,
+}
+
+impl FileId {
+    const PREFIX: &str = "file_";
+
+    pub fn from_random(key: u64, salt: u64) -> Self {
+        Self { key: (key >> 1) as i64, salt: EventId::salt_from(salt) }
+    }
+
+    pub fn parse(text: &str) -> Option<Self> {
+        let (key, salt) = parse_parts(text.strip_prefix(Self::PREFIX)?)?;
+        Some(Self { key, salt })
+    }
+
+    /// Every id that stands anywhere in `text`.
+    pub fn all_in(text: &str) -> impl Iterator<Item = Self> {
+        const LENGTH: usize = FileId::PREFIX.len() + ORDERED_DIGITS + SALT_DIGITS;
+        let starts = memchr::memmem::find_iter(text.as_bytes(), Self::PREFIX);
+        starts.filter_map(|start| Self::parse(text.get(start..start + LENGTH)?))
+    }
+}
+
+impl fmt::Display for FileId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(Self::PREFIX)?;
+        write_parts(f, self.key, self.salt)
+    }
+}
+
 /// The id of a run that this host minted, such as `acme/run_1kwr3…`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct RunId {

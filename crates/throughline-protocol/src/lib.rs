@@ -6,6 +6,7 @@ pub mod api;
 pub mod eep;
 mod error;
 mod event;
+mod file;
 mod ids;
 pub mod pattern;
 mod role;
@@ -19,8 +20,9 @@ mod trace;
 
 pub use error::{ApiError, ErrorCode, Failure};
 pub use event::{EventType, RunEvent};
+pub use file::{File, MAX_FILE_BYTES};
 pub use ids::{
-    BoundId, EventId, InterruptId, Position, RunId, SubscriptionId, is_name, is_tenant_name,
+    BoundId, EventId, FileId, InterruptId, Position, RunId, SubscriptionId, is_name, is_tenant_name,
 };
 pub use role::Role;
 pub use run::{DrainPolicy, Intent, InterruptKind, Owner, RunStatus, Spending, Subject};

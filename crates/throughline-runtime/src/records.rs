@@ -2,9 +2,11 @@
 //! state. A write also carries what follows from the run for its concurrency queue, and for the
 //! account that a tree of runs shares.
 
+use std::collections::BTreeSet;
+
 use throughline_engine::plan::Plan;
 use throughline_engine::run::{Decision, NewRecord, Run, Scoped};
-use throughline_protocol::{RunStatus, Spending, Timestamp};
+use throughline_protocol::{FileId, RunStatus, Spending, Timestamp};
 use throughline_store::{
     Charge, ConcurrencyLimits, Entity, Entry, Expected, Progress, Queueing, Record, Records,
     RemoteCalls, RunScope, RunWrite, StoreError, Tenant, digest, tag_digest,
@@ -19,6 +21,18 @@ pub(crate) fn push_records(out: &mut Records, plan: &Plan, records: &[NewRecord]
         let subject = &task.map(|task| plan.id_of(task)).unwrap_or_default();
         out.push_sealed(Record { private: *private, kind, subject, payload }, sealed.as_deref());
     }
+}
+
+/// The files that these records name, whether readers see their ids or not.
+pub(crate) fn files_named(plan: &Plan, records: &Records) -> Vec<FileId> {
+    let mut files = BTreeSet::new();
+    for (record, sealed) in records.with_sealed_parts() {
+        files.extend(FileId::all_in(record.payload));
+        if let Some(text) = sealed.and_then(|sealed| plan.cipher.as_ref()?.open(sealed)) {
+            files.extend(FileId::all_in(&text));
+        }
+    }
+    files.into_iter().collect()
 }
 
 pub(crate) fn progress_of(run: &Run, wake_at: Option<Timestamp>) -> Progress {
@@ -42,6 +56,7 @@ pub(crate) fn write_of(
 ) -> RunWrite {
     let mut write = row_write(run, workflow, expected, None, progress_of(run, decision.wake_at));
     push_records(&mut write.records, run.plan(), &decision.records);
+    write.files = files_named(run.plan(), &write.records);
     // This charges nothing, but keeps the account from expiring before the run next commits.
     RunWrite { charge: charge(run, run.spending()), ..write }
 }
@@ -67,6 +82,7 @@ pub(crate) fn row_write(
         firing: None,
         queueing: queueing(run, expected, before),
         tags: if matches!(expected, Expected::New { .. }) { tags.collect() } else { Vec::new() },
+        files: Vec::new(),
         summary: summary::to_store(run),
         parent: None,
         charge: None,

@@ -4,13 +4,13 @@
 //! transaction, and send that transaction whole.
 
 use sha2::{Digest as _, Sha256};
-use throughline_protocol::{EventId, Position, RunId, SubscriptionId, Timestamp};
+use throughline_protocol::{EventId, FileId, Position, RunId, SubscriptionId, Timestamp};
 
 use crate::queue::QueueWrite;
 use crate::{
-    ApiKey, Audience, Charge, Delivery, DeliveryWrite, Entity, EntitySettings, Erasure, Firing,
-    Gap, KeyHash, MultiWrite, NewTrigger, Parent, Progress, Queueing, Records, RemoteCalls,
-    Revision, RunOffset, SubscriptionWrite, Tenant, TriggerAdvance,
+    ApiKey, Audience, Charge, Delivery, DeliveryWrite, Entity, EntitySettings, Erasure, FileChunk,
+    Firing, Gap, KeyHash, MultiWrite, NewTrigger, Parent, Progress, Queueing, Records, RemoteCalls,
+    Revision, RunOffset, SharedState, SubscriptionWrite, Tenant, TriggerAdvance,
 };
 
 /// A hash that is stored in place of a client's text, so that the text never reaches SQL.
@@ -48,7 +48,7 @@ impl Change {
         }
     }
 
-    /// The bytes that the change adds to the log, which are the bulk of any large change.
+    /// The bytes that the change adds to the log or to a file, which are the bulk of any large change.
     pub(crate) fn bytes(&self) -> usize {
         let of_events =
             |events: &[NewEvent]| events.iter().map(|event| event.records.bytes()).sum();
@@ -62,6 +62,7 @@ impl Change {
             Write::Erase(erasure) => {
                 erasure.tombstones.iter().map(|(_, records)| records.bytes()).sum()
             }
+            Write::FileChunk(chunk) => chunk.bytes.len(),
             _ => 0,
         }
     }
@@ -141,6 +142,13 @@ pub enum Write {
     DeleteSecret {
         name: String,
     },
+    FileChunk(FileChunk),
+    /// Has a file pruned, whole or not, unless a run names it.
+    DiscardFile(FileId),
+    PutSharedState {
+        key: Digest,
+        state: SharedState,
+    },
     /// Appends to the log of `feed`, which is another tenant's when the source is a public entity.
     /// Each [`EVENT_ID_PLACEHOLDER`] in the idempotency record's reply is replaced by the next
     /// event's id.
@@ -190,6 +198,9 @@ impl Write {
             | Self::DeleteSecret { .. }
             | Self::PutVar { .. }
             | Self::DeleteVar { .. }
+            | Self::FileChunk(_)
+            | Self::DiscardFile(_)
+            | Self::PutSharedState { .. }
             | Self::Publish { .. }
             | Self::PruneFeed { .. }
             | Self::Subscription(_)
@@ -251,6 +262,8 @@ pub struct RunWrite {
     pub queueing: Option<Queueing>,
     /// The tags by which a new run can be found. Those of later changes are ignored.
     pub tags: Vec<Digest>,
+    /// Files that are kept from now on for as long as the run is. Unknown ones are ignored.
+    pub files: Vec<FileId>,
     /// Replaces the summary that is stored beside the run. `None` keeps the stored one.
     pub summary: Option<String>,
     /// Only for a new run.

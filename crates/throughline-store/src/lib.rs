@@ -19,6 +19,7 @@ mod descendants;
 mod erasure;
 mod error;
 mod fair_queue;
+mod files;
 mod inheritance;
 mod log;
 mod multi_write;
@@ -29,6 +30,7 @@ mod retention;
 mod rows;
 mod runs;
 mod settings;
+mod shared_state;
 pub mod sqlite;
 mod subscriptions;
 mod triggers;
@@ -45,6 +47,7 @@ pub use cluster::*;
 pub use descendants::*;
 pub use erasure::*;
 pub use error::*;
+pub use files::*;
 pub use inheritance::*;
 pub use log::*;
 pub use multi_write::*;
@@ -53,6 +56,7 @@ pub use queue::*;
 pub use retention::*;
 pub use runs::*;
 pub use settings::*;
+pub use shared_state::*;
 pub use subscriptions::*;
 pub use triggers::*;
 
@@ -76,6 +80,8 @@ pub trait Store:
     + SubscriptionStore
     + RetentionStore
     + SettingsStore
+    + FileStore
+    + SharedStateStore
     + TriggerStore
 {
 }

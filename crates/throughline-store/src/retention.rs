@@ -16,6 +16,11 @@ pub enum Expiring {
     EndedRuns,
     /// The delivery ids of the inbound webhooks that started erased runs, by when those runs ended.
     ErasedFirings,
+    /// The files that no run has named, by their last write, and at once those that are discarded or
+    /// have lost their last run. A large one takes several batches.
+    Files,
+    /// By [`keep_until`](crate::SharedState::keep_until).
+    SharedState,
 }
 
 /// A batch of runs or entries stops growing at this many bytes times its limit of rows.

@@ -14,8 +14,9 @@ use crate::{
     ANY_PUBLISHED, ApiKey, AttemptOutcome, Audience, CallOwners, Deferral, Delivery,
     DeliveryAttempt, DeliveryState, Digest, Entity, EntityKey, EntitySettings, Entry, ErrorClass,
     ExpiredEntries, Gap, GapReason, InheritedPart, OwnedSubscription, Progress, Pruned, QueueEntry,
-    Records, Result, Revision, RunOffset, RunRow, SealedSecret, Secret, Stage, StoreError, Stream,
-    SubscriptionRow, Tenant, TenantKey, TriggerCursor, TriggerRow, Var, WorkflowHead,
+    Records, Result, Revision, RunOffset, RunRow, SealedSecret, Secret, SharedState, Stage,
+    StoreError, Stream, SubscriptionRow, Tenant, TenantKey, TriggerCursor, TriggerRow, Var,
+    WorkflowHead,
 };
 
 /// The value in one column.
@@ -166,6 +167,7 @@ records! {
     Secret { name, hosts, updated_at }
     SealedSecret { sealed, hosts }
     Var { name, value, updated_at }
+    SharedState { version, keep_until, value }
     TriggerRow { key, tenant, workflow, revision, name, cursor, due, is_owned_by_peer }
 
     EventId { position, salt }

@@ -103,6 +103,7 @@ impl Log {
             queueing: None,
             summary: None,
             parent: None,
+            files: Vec::new(),
             charge: None,
             tags: Vec::new(),
         });

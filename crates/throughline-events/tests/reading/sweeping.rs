@@ -32,6 +32,7 @@ async fn end_runs(log: &Log, world: &World, workflow: &Entity, count: usize) {
             }]),
             remote_calls: Default::default(),
             firing: None,
+            files: Vec::new(),
             queueing: None,
             tags: Vec::new(),
             summary: None,

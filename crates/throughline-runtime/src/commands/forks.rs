@@ -1,6 +1,7 @@
 //! Forks a run: a replay, a branch or a retry. The fork is created in one commit, and is then
 //! independent of its source.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use throughline_engine::limits::MAX_EARLY_CALLBACKS;
@@ -62,7 +63,7 @@ impl FoldedRun {
     }
 
     fn creation_of(&self, Fork { inherited, run, decision }: Fork) -> MultiWrite {
-        let mut inheritance = Inheritance::default();
+        let (mut inheritance, mut files) = (Inheritance::default(), BTreeSet::new());
         for LogRecord { kind, private, task, payload, sealed, time } in &inherited {
             let subject = &task.map(|task| run.plan().id_of(task)).unwrap_or_default();
             let mut records = Records::default();
@@ -71,9 +72,12 @@ impl FoldedRun {
                 sealed.as_deref(),
             );
             inheritance.push(*time, &records);
+            files.extend(records::files_named(run.plan(), &records));
         }
         let expected = records::expected_new(&run, self.log.row.revision);
-        let runs = vec![records::write_of(&run, &self.log.row.workflow, expected, &decision)];
+        let mut write = records::write_of(&run, &self.log.row.workflow, expected, &decision);
+        write.files.extend(files);
+        let runs = vec![write];
         let inherited = (!inheritance.is_empty()).then(|| (run.id().key, inheritance));
         MultiWrite { runs, inheritances: Vec::from_iter(inherited), ..MultiWrite::default() }
     }

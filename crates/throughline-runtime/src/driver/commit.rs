@@ -58,6 +58,7 @@ impl Driver {
         let (run, expected) = (&loaded.run, loaded.expected);
         let spans = loaded.trace.as_mut().map(|trace| trace.follow(run, &pending.records, now));
         let own = RunWrite {
+            files: records::files_named(run.plan(), &pending.records),
             records: std::mem::take(&mut pending.records),
             remote_calls: loaded.remote_calls.settle(run),
             firing,

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
 use async_trait::async_trait;
-use throughline_protocol::{Position, RunId, SubscriptionId, Timestamp};
+use throughline_protocol::{FileId, Position, RunId, SubscriptionId, Timestamp};
 use throughline_store::*;
 use tokio::sync::broadcast;
 use tokio::time::{sleep, timeout};
@@ -153,6 +153,15 @@ delegate! { SettingsStore [
     vars(tenant: TenantKey, after: &str, limit: usize) -> Vec<Var>;
     secret(tenant: TenantKey, name: &str) -> Option<SealedSecret>;
     secrets(tenant: TenantKey, after: &str, limit: usize) -> Vec<Secret>;
+]}
+
+delegate! { FileStore [
+    file_header(tenant: TenantKey, id: FileId) -> Option<Vec<u8>>;
+    file_chunk(tenant: TenantKey, id: FileId, number: u32) -> Option<Vec<u8>>;
+]}
+
+delegate! { SharedStateStore [
+    shared_state(tenant: TenantKey, key: Digest) -> Option<SharedState>;
 ]}
 
 delegate! { TriggerStore [

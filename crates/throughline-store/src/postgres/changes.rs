@@ -14,7 +14,7 @@ use super::database::storable;
 use super::statement::Context;
 use super::texts::Texts;
 use super::triggers::{encode_advance, encode_queue_write, replace_triggers};
-use super::{catalog, settings, subscriptions};
+use super::{catalog, files, settings, shared_state, subscriptions};
 use crate::{
     Change, Conflict, Delivery, DeliveryAttempt, DeliveryWrite, Erasure, Expected, Firing, Gap,
     IdempotencyRecord, MultiWrite, NewDescendants, NewEvent, NodeId, Origin, Records, RunWrite,
@@ -50,6 +50,7 @@ impl Encoded {
             Write::Multi(write) => return multi_write(write, context.time, texts),
             Write::Erase(erasure) => return erase(erasure, texts),
             Write::Deliveries(write) => return delivery_write(context, write),
+            Write::FileChunk(chunk) => return files::encode_chunk(chunk, texts),
             Write::Publish { events, .. } => {
                 return json!({"kind": "publish", "entries": entries(events, texts)});
             }
@@ -82,6 +83,8 @@ impl Encoded {
                 vec![settings::put_secret(context, name, sealed, hosts.as_deref())]
             }
             Write::DeleteSecret { name } => vec![settings::delete_secret(context, name)],
+            Write::DiscardFile(id) => vec![files::discard(context, *id)],
+            Write::PutSharedState { key, state } => vec![shared_state::put(context, *key, state)],
             Write::Subscription(write) => subscriptions::put(context, write),
             Write::Enqueue { id, deliveries } => {
                 vec![subscriptions::enqueue(context, *id, deliveries)]
@@ -183,6 +186,9 @@ fn run(write: &RunWrite, time: Timestamp, inherited_bytes: usize, texts: &mut Te
     }
     if let Some(charge) = write.charge {
         encoded["charge"] = json!({"account": charge.account, "amounts": charge.amounts(), "ceilings": charge.ceilings()});
+    }
+    if !write.files.is_empty() {
+        encoded["files"] = write.files.iter().map(files::encode_id).collect();
     }
     if let Some(summary) = &write.summary {
         encoded["summary"] = texts.add(summary.as_str().into()).into();

@@ -62,6 +62,10 @@ const TABLES: &[(&str, &str)] = &[
     ("accounts", "SELECT * FROM accounts"),
     ("account_runs", "SELECT * FROM account_runs"),
     ("run_tags", "SELECT * FROM run_tags"),
+    ("files", "SELECT * FROM files"),
+    ("file_chunks", "SELECT tenant, c.* FROM file_chunks c CROSS JOIN files ON key = file"),
+    ("run_files", "SELECT tenant, r.* FROM run_files r CROSS JOIN files ON key = file"),
+    ("shared_state", "SELECT * FROM shared_state"),
     ("triggers", "SELECT *, 0 AS node FROM triggers"),
     ("queue", "SELECT tenant, q.* FROM queue q CROSS JOIN entities e ON e.key = workflow"),
     (

@@ -8,6 +8,7 @@ use super::statement::Statement;
 use super::{PostgresStore, schema};
 use crate::{
     ExpiredEntries, Expiring, Pruned, ROW_WEIGHT, Result, RetentionStore, Tenant, batch_weight,
+    chunks_to_prune,
 };
 
 #[async_trait]
@@ -25,6 +26,11 @@ impl RetentionStore for PostgresStore {
             Expiring::IdempotencyRecords => delete_oldest("receipts", "created_at", "true").await?,
             Expiring::Attempts => delete_oldest("attempts", "time", "true").await?,
             Expiring::ErasedFirings => delete_oldest("erased_firings", "ended_at", "true").await?,
+            Expiring::SharedState => delete_oldest("shared_state", "keep_until", "true").await?,
+            Expiring::Files => {
+                let sql = "SELECT * FROM throughline.prune_files($1, $2, $3)";
+                return self.db.one(sql, args![cutoff, chunks_to_prune(limit), schema::id()]).await;
+            }
             Expiring::Gaps => {
                 let is_passed = "NOT EXISTS (SELECT FROM lanes l WHERE l.cursor < gaps.last_position
                                  AND (l.tenant, l.subscription) = (gaps.tenant, gaps.subscription))";

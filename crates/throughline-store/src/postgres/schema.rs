@@ -25,7 +25,10 @@ pub(super) const MIGRATIONS: &[&str] = &[
         include_str!("migrations/001_commit.sql"),
         include_str!("migrations/001_upkeep.sql"),
     ),
-    include_str!("migrations/002_large_runs.sql"),
+    concat!(
+        include_str!("migrations/002_large_runs.sql"),
+        include_str!("migrations/002_calls.sql"),
+    ),
 ];
 
 const FORMAT: usize = MIGRATIONS.len();
@@ -43,6 +46,7 @@ const ROUTINES: &str = concat!(
     include_str!("routines/queue.sql"),
     include_str!("routines/descendants.sql"),
     include_str!("routines/accounts.sql"),
+    include_str!("routines/files.sql"),
     include_str!("routines/reads.sql"),
     include_str!("routines/leases.sql"),
     include_str!("routines/retention.sql"),

@@ -2,17 +2,21 @@
 
 use std::error::Error;
 
-use bytes::BytesMut;
+use bytes::{Bytes, BytesMut};
 use hipstr::HipStr;
 use tokio_postgres::types::{IsNull, ToSql, Type, to_sql_checked};
 
 #[derive(Clone, Debug, Default)]
-pub(super) struct Texts(Vec<HipStr<'static>>);
+pub(super) struct Texts(Vec<Bytes>);
 
 impl Texts {
     /// Returns the text's number, counting from 1.
     pub fn add(&mut self, text: HipStr<'static>) -> usize {
-        self.0.push(text);
+        self.add_bytes(Bytes::from_owner(text.into_bytes()))
+    }
+
+    pub fn add_bytes(&mut self, bytes: Bytes) -> usize {
+        self.0.push(bytes);
         self.count()
     }
 
@@ -21,11 +25,11 @@ impl Texts {
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &[u8]> {
-        self.0.iter().map(|text| text.as_str().as_bytes())
+        self.0.iter().map(|text| &text[..])
     }
 
     pub fn bytes(&self) -> usize {
-        self.0.iter().map(HipStr::len).sum()
+        self.0.iter().map(Bytes::len).sum()
     }
 }
 

@@ -5,8 +5,8 @@ use throughline_protocol::Timestamp;
 
 use super::log::Heads;
 use super::{
-    Database, catalog, deliveries, descendants, entities, erasure, idempotency, multi_write,
-    publish, queue, retention, run_writes, settings, subscriptions, triggers,
+    Database, catalog, deliveries, descendants, entities, erasure, files, idempotency, multi_write,
+    publish, queue, retention, run_writes, settings, shared_state, subscriptions, triggers,
 };
 use crate::{Appended, Change, CommitError, Committed, Conflict, Firing, Tenant, Write};
 
@@ -75,6 +75,9 @@ impl<'a> Batch<'a> {
                 settings::put_secret(context, &name, &sealed, hosts)?
             }
             Write::DeleteSecret { name } => settings::delete_secret(context, &name)?,
+            Write::FileChunk(chunk) => files::write_chunk(context, &chunk)?,
+            Write::DiscardFile(id) => files::discard(context, id)?,
+            Write::PutSharedState { key, state } => shared_state::put(context, key, &state)?,
             Write::Publish { feed, events } => {
                 ids = publish::write(self, Context { tenant: &feed, ..context }, events)?
             }

@@ -8,7 +8,7 @@ use throughline_protocol::{EventId, Position, SubscriptionId, Timestamp};
 
 use super::apply::{Applied, Context};
 use super::run_pruning::prune_runs;
-use super::{Database, SqliteStore, deliveries, sql_limit};
+use super::{Database, SqliteStore, deliveries, files, sql_limit};
 use crate::{
     Conflict, EntityKey, ExpiredEntries, Expiring, Gap, Pruned, ROW_WEIGHT, Result, RetentionStore,
     Stream, Tenant, TenantKey, batch_weight,
@@ -46,6 +46,11 @@ impl RetentionStore for SqliteStore {
                     "DELETE FROM erased_firings
                      WHERE rowid IN (SELECT rowid FROM erased_firings WHERE ended_at < ? LIMIT ?)",
                 )?,
+                Expiring::SharedState => delete(
+                    "DELETE FROM shared_state
+                     WHERE rowid IN (SELECT rowid FROM shared_state WHERE keep_until < ? LIMIT ?)",
+                )?,
+                Expiring::Files => return files::prune(db, cutoff, limit),
                 Expiring::EndedSubscriptions => prune_subscriptions(db, values)?,
                 Expiring::EndedRuns => return prune_runs(db, cutoff, limit),
             };

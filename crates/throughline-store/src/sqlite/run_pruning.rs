@@ -2,7 +2,7 @@
 
 use throughline_protocol::Timestamp;
 
-use super::{Database, accounts};
+use super::{Database, accounts, files};
 use crate::{Pruned, ROW_WEIGHT, Result, batch_weight};
 
 pub(super) fn prune_runs(db: &Database, cutoff: Timestamp, limit: usize) -> Result<Pruned> {
@@ -38,9 +38,10 @@ pub(super) fn prune_runs(db: &Database, cutoff: Timestamp, limit: usize) -> Resu
     Ok(Pruned { count: runs.len(), more: runs.len() == limit || total >= max_weight })
 }
 
-/// Deletes a deleted run's tags, summary and share in an account.
+/// Deletes a deleted run's tags, summary, files and share in an account.
 pub(super) fn delete_run_details(db: &Database, run: i64) -> Result<()> {
     accounts::leave(db, run)?;
+    files::detach(db, run)?;
     db.execute("DELETE FROM run_tags WHERE run = ?", [run])?;
     db.execute("DELETE FROM run_summaries WHERE run = ?", [run]).map(drop)
 }

@@ -6,7 +6,7 @@ use throughline_protocol::Timestamp;
 use super::apply::{Applied, Batch, Context};
 use super::erasure::with_secure_delete;
 use super::log::{self, NewEntry};
-use super::{accounts, descendants, triggers};
+use super::{accounts, descendants, files, triggers};
 use crate::{Conflict, Expected, Firing, Progress, RunScope, RunWrite};
 
 pub(super) fn write(batch: &mut Batch, context: Context, write: RunWrite) -> Applied {
@@ -15,7 +15,17 @@ pub(super) fn write(batch: &mut Batch, context: Context, write: RunWrite) -> App
         return Err(Conflict::Stale.into());
     }
     let RunWrite {
-        id, workflow, expected, progress, records, firing, tags, summary, parent, ..
+        id,
+        workflow,
+        expected,
+        progress,
+        records,
+        firing,
+        tags,
+        files,
+        summary,
+        parent,
+        ..
     } = write;
     let Progress { status, next_sequence, wake_at, calling, deferred } = progress;
     let (db, tenant, epoch) = (context.db, context.tenant.key.0, batch.epoch);
@@ -75,6 +85,7 @@ pub(super) fn write(batch: &mut Batch, context: Context, write: RunWrite) -> App
     if let Some(charge) = charge {
         accounts::charge(context, id.key, charge)?;
     }
+    files::attach(context, id.key, &files)?;
     if let Some(summary) = summary {
         let sql =
             "INSERT INTO run_summaries VALUES (?1, ?2) ON CONFLICT DO UPDATE SET summary = ?2";

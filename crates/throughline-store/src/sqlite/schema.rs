@@ -6,8 +6,13 @@ use super::erasure::with_secure_delete;
 use crate::OpenError;
 
 /// A released migration is never edited: a change to the schema is a new file at the end.
-pub(super) const MIGRATIONS: &[&str] =
-    &[include_str!("migrations/001_initial.sql"), include_str!("migrations/002_large_runs.sql")];
+pub(super) const MIGRATIONS: &[&str] = &[
+    include_str!("migrations/001_initial.sql"),
+    concat!(
+        include_str!("migrations/002_large_runs.sql"),
+        include_str!("migrations/002_calls.sql"),
+    ),
+];
 
 /// "THRU", which marks the file as ours.
 const APPLICATION_ID: i32 = 0x5448_5255;

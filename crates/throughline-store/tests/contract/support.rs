@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Mutex};
 
-use throughline_protocol::{EventId, Position, RunId, RunStatus, Scopes, Timestamp};
+use throughline_protocol::{EventId, FileId, Position, RunId, RunStatus, Scopes, Timestamp};
 use throughline_store::*;
 
 /// Quotes, NUL, a line separator, an emoji and SQL's wildcards, none of which a store may touch.
@@ -144,6 +144,7 @@ impl Client {
             summary: None,
             parent: None,
             charge: None,
+            files: Vec::new(),
         }
     }
 
@@ -211,6 +212,7 @@ pub struct Run {
     pub summary: Option<String>,
     pub parent: Option<Parent>,
     pub charge: Option<Charge>,
+    pub files: Vec<FileId>,
 }
 
 impl Run {
@@ -231,6 +233,7 @@ impl Run {
             queueing: self.queueing.take(),
             summary: self.summary.take(),
             parent: self.parent.take(),
+            files: std::mem::take(&mut self.files),
             charge: self.charge.take(),
             tags: self.tags.iter().map(|tag| tag_digest(tag)).collect(),
         });

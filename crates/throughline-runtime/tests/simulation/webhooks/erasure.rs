@@ -42,6 +42,7 @@ async fn add_run(host: &Host, time: Timestamp) -> RunId {
         records: [line; 10].into_iter().collect(),
         remote_calls: RemoteCalls::default(),
         firing: None,
+        files: Vec::new(),
         queueing: None,
         summary: None,
         parent: None,

@@ -103,6 +103,7 @@ BEGIN
                 WHEN 'advance_trigger' THEN conflict := advance_trigger(t, at, this_node, c->'advance');
                 WHEN 'prune_feed' THEN conflict := prune_feed(t, at, c);
                 WHEN 'erase' THEN conflict := erase_run(t, c, texts, base);
+                WHEN 'file_chunk' THEN conflict := write_file_chunk(t, at, c, texts, base);
                 WHEN 'statements' THEN conflict := execute_statements(c->'statements');
             END CASE;
         END IF;

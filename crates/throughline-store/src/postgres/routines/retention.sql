@@ -59,6 +59,7 @@ BEGIN
     DELETE FROM run_summaries WHERE tenant = t AND run = run_key;
     DELETE FROM run_tags WHERE tenant = t AND run = run_key;
     PERFORM leave_account(t, run_key);
+    PERFORM detach_files(t, run_key);
 END $$;
 
 -- Deletes the part of a deleted run's log that is not in the feed.

@@ -61,6 +61,9 @@ BEGIN
     IF c ? 'charge' THEN
         PERFORM charge_account(t, r.key, c->'charge');
     END IF;
+    IF c ? 'files' THEN
+        PERFORM attach_files(t, r.key, c->'files');
+    END IF;
     IF c ? 'summary' THEN
         INSERT INTO run_summaries VALUES (t, r.key, texts[base + (c->'summary')::integer])
         ON CONFLICT (tenant, run) DO UPDATE SET summary = excluded.summary;
