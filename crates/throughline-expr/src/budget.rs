@@ -2,10 +2,12 @@
 //! unless it is within a small factor of what has been charged already.
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 
 use throughline_json::{self as json, Object, Value};
 
-use super::{ExprError, Result};
+use super::pattern::Matcher;
+use super::{ExprError, ExprErrorKind, Result};
 
 const MAX_OPERATIONS: usize = 1 << 22;
 
@@ -34,6 +36,8 @@ pub struct Budget {
     /// The text that may still be searched, built or copied.
     bytes_left: usize,
     indexed_before: usize,
+    /// The patterns that have been paid for, by their text.
+    pub(super) matchers: BTreeMap<String, Box<Matcher>>,
     /// The values that have passed the filter `reveal`.
     pub revealed: Vec<Value>,
 }
@@ -45,6 +49,7 @@ impl Budget {
             values_left: MAX_VALUES,
             bytes_left: MAX_BYTES,
             indexed_before: json::bytes_indexed(),
+            matchers: BTreeMap::new(),
             revealed: Vec::new(),
         }
     }
@@ -146,5 +151,6 @@ impl Budget {
 }
 
 fn exceeded(limit: usize, unit: &str) -> ExprError {
-    ExprError::new(format!("the step's expressions exceed their budget of {limit} {unit}"))
+    let message = format!("the step's expressions exceed their budget of {limit} {unit}");
+    ExprError { kind: ExprErrorKind::OverBudget, ..ExprError::new(message) }
 }

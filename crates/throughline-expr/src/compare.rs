@@ -6,7 +6,7 @@ use std::cmp::Ordering;
 use throughline_json::{Value, compare_numbers, kind};
 
 use super::value::{expected, string};
-use super::{Budget, ExprError, Result};
+use super::{Budget, ExprError, Result, moment};
 
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Comparison {
@@ -68,6 +68,7 @@ pub fn equal(left: &Value, right: &Value, budget: &mut Budget) -> Result<bool> {
     }
 }
 
+/// Two times with offsets go by their instants, and other strings by code point.
 pub fn order(left: &Value, right: &Value, budget: &mut Budget) -> Result<Ordering> {
     match (left, right) {
         (Value::Number(left), Value::Number(right)) => {
@@ -76,7 +77,9 @@ pub fn order(left: &Value, right: &Value, budget: &mut Budget) -> Result<Orderin
         }
         (Value::String(left), Value::String(right)) => {
             budget.spend_bytes(left.len().min(right.len()))?;
-            Ok(left.cmp(right))
+            let instants =
+                moment::instant(left).and_then(|left| Some(left.cmp(&moment::instant(right)?)));
+            Ok(instants.unwrap_or_else(|| left.cmp(right)))
         }
         _ => Err(incomparable(left, right)),
     }

@@ -14,8 +14,10 @@ mod compare;
 mod eval;
 mod fixed_host;
 mod lower;
+mod moment;
 mod number;
 mod operators;
+mod pattern;
 mod purpose;
 mod syntax;
 mod template;
@@ -33,6 +35,7 @@ use self::ast::Node;
 pub use self::budget::Budget;
 pub use self::compare::{equal, order};
 use self::eval::Evaluator;
+pub use self::pattern::FilePatterns;
 use self::purpose::Purpose;
 pub use self::template::Template;
 pub use self::url_template::UrlTemplate;
@@ -101,6 +104,7 @@ pub enum ExprErrorKind {
     },
     /// The text has a no-break space where only a plain one will do.
     NoBreakSpace,
+    OverBudget,
     Other,
 }
 

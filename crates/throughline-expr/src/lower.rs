@@ -5,22 +5,24 @@ use minijinja::value::ValueKind;
 use throughline_json::Value;
 
 use super::ast::{Node, STEPS};
-use super::builtins::{self, ATTRIBUTE, Builtin, Form, Kind};
+use super::builtins::{self, ATTRIBUTE, Builtin, Form, Kind, PATTERN, REPLACEMENT};
 use super::compare::Comparison;
 use super::operators::Operator;
+use super::pattern::loses_a_backslash;
 use super::{Budget, CALLBACK_URL, ExprError, Result, number};
 
 /// Each operator, member and filter in a chain is one level, and the evaluator recurses on each.
 const MAX_DEPTH: usize = 64;
 
 pub(super) fn lower(tree: &ast::Expr, source: &str) -> Result<Node> {
-    Lowering { source, depth: 0 }.node(tree)
+    Lowering { source, depth: 0, is_in_pattern: false }.node(tree)
 }
 
 #[derive(Clone, Copy)]
 struct Lowering<'a> {
     source: &'a str,
     depth: usize,
+    is_in_pattern: bool,
 }
 
 impl Lowering<'_> {
@@ -74,17 +76,24 @@ impl Lowering<'_> {
         }
     }
 
+    fn text_of(&self, tree: &ast::Expr) -> &str {
+        let span = tree.span();
+        self.source.get(span.start_offset as usize..span.end_offset as usize).unwrap_or_default()
+    }
+
     fn literal(self, value: &minijinja::Value, tree: &ast::Expr) -> Result<Value> {
         let digits = match value.kind() {
             ValueKind::Bool => return Ok(value.is_true().into()),
+            ValueKind::String if self.is_in_pattern && loses_a_backslash(self.text_of(tree)) => {
+                return Err(ExprError::new("in quotes, `\\b` and `\\1` are control characters")
+                    .advise(Some(
+                        "double the backslash, as in `\\\\b`, and write `$1` for a group",
+                    )));
+            }
             ValueKind::String => return Ok(value.as_str().into()),
             ValueKind::Number if value.is_integer() => value.to_string(),
             // The parser has rounded this one to binary, so it is read again from the text.
-            ValueKind::Number => {
-                let span = tree.span();
-                let text = self.source.get(span.start_offset as usize..span.end_offset as usize);
-                text.unwrap_or_default().replace('_', "")
-            }
+            ValueKind::Number => self.text_of(tree).replace('_', ""),
             _ => return Ok(Value::Null),
         };
         // Jinja also allows `1.` and `01.5`, which JSON does not.
@@ -176,7 +185,9 @@ impl Lowering<'_> {
                 Ok(Node::Select { list: subject, keep })
             }
             _ => {
-                Ok(Node::Call { builtin, subject, arguments: self.arguments(builtin, arguments)? })
+                let arguments = self.arguments(builtin, arguments)?;
+                builtin.check_literals(&arguments)?;
+                Ok(Node::Call { builtin, subject, arguments })
             }
         }
     }
@@ -186,7 +197,10 @@ impl Lowering<'_> {
         slots
             .map(|(parameter, argument)| match argument {
                 Some(path) if *parameter == ATTRIBUTE => self.attribute(path).map(Some),
-                Some(argument) => self.node(argument).map(Some),
+                Some(argument) => {
+                    let is_in_pattern = matches!(*parameter, PATTERN | REPLACEMENT);
+                    Self { is_in_pattern, ..self }.node(argument).map(Some)
+                }
                 None => Ok(None),
             })
             .collect()

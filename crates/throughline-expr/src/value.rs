@@ -20,6 +20,10 @@ pub(super) fn number(value: &Value) -> Result<&Number> {
     value.as_number().ok_or_else(|| expected("a number", value))
 }
 
+pub(super) fn boolean(value: &Value) -> Result<bool> {
+    value.as_bool().ok_or_else(|| expected("true or false", value))
+}
+
 pub(super) fn integer(value: &Value) -> Result<i64> {
     number::to_i64(number(value)?)
 }

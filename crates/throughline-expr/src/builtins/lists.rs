@@ -8,7 +8,7 @@ use super::Call;
 use crate::compare::{Comparison, incomparable};
 
 use crate::value::{self, expected};
-use crate::{Budget, ExprError, Result, access};
+use crate::{Budget, ExprError, Result, access, moment};
 
 fn copies<'a>(items: impl IntoIterator<Item = &'a Value>, budget: &mut Budget) -> Result<Value> {
     items.into_iter().map(|item| budget.copy(item)).collect()
@@ -49,6 +49,7 @@ enum Key<'a> {
     Flag(bool),
     Number(Scientific),
     Text(&'a str),
+    Instant(jiff::Timestamp),
 }
 
 impl<'a> Key<'a> {
@@ -76,7 +77,8 @@ fn search_depth(keys: &[Value]) -> usize {
     keys.len().max(1).ilog2() as usize
 }
 
-/// Each item with its key. The keys are all numbers or all strings.
+/// Each item with its key. The keys are all numbers or all strings, which go by their instants if
+/// all are times with offsets.
 fn ranked<'a>(
     call: &'a Call,
     keys: &'a [Value],
@@ -90,6 +92,10 @@ fn ranked<'a>(
         if !(model.is_number() && key.is_number() || model.is_string() && key.is_string()) {
             return Err(incomparable(model, key));
         }
+    }
+    let instants: Option<Vec<_>> = keys.iter().map(|key| moment::instant(key.as_str()?)).collect();
+    for ((key, _), instant) in ranked.iter_mut().zip(instants.into_iter().flatten()) {
+        *key = Key::Instant(instant);
     }
     Ok(ranked)
 }

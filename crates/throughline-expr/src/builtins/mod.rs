@@ -1,10 +1,16 @@
 //! The filters, tests and functions, and how a call's arguments are bound to their parameters.
 
+mod amounts;
+mod csv;
+mod hashes;
 mod json;
 mod lists;
+mod literals;
 mod numbers;
+mod regex;
 mod table;
 mod text;
+mod time;
 
 use std::borrow::Cow;
 
@@ -17,6 +23,10 @@ use super::{Budget, ExprError, Result, value};
 /// A parameter of this name is written as a path within an item. The filter is given the list of
 /// what that path holds in each item.
 pub(super) const ATTRIBUTE: &str = "attribute";
+
+/// The parameters in which a backslash means something to a regular expression.
+pub(super) const PATTERN: &str = "pattern";
+pub(super) const REPLACEMENT: &str = "replacement";
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Kind {
@@ -55,7 +65,28 @@ pub(super) struct Builtin {
     pub parameters: &'static [&'static str],
     /// How many of the first parameters must be given.
     required: usize,
+    /// Whether its arguments go only by name, in which case it needs one of them.
+    by_name: bool,
     pub form: Form,
+}
+
+/// What an argument is called, and the words that it may be, each with its meaning.
+struct Choices<T: 'static>(&'static str, &'static [(&'static str, T)]);
+
+impl<T: Copy> Choices<T> {
+    fn named(&self, word: &Value) -> Result<T> {
+        let (Self(noun, choices), word) = (self, value::string(word)?);
+        let found = choices.iter().find(|(name, _)| *name == word);
+        found.map(|(_, meaning)| *meaning).ok_or_else(|| {
+            let names = Vec::from_iter(choices.iter().map(|(name, _)| format!("'{name}'")));
+            ExprError::new(format!("the {noun} is not one of {}", names.join(", ")))
+        })
+    }
+
+    /// The first word is the default.
+    fn or_first(&self, word: Option<&Value>) -> Result<T> {
+        word.map_or(Ok(self.1[0].1), |word| self.named(word))
+    }
 }
 
 #[derive(Debug)]
@@ -89,6 +120,11 @@ impl Call<'_> {
     /// An argument that was left out is null.
     pub fn argument(&self, index: usize) -> &Value {
         self.arguments.get(index).and_then(Option::as_deref).unwrap_or(&Value::Null)
+    }
+
+    /// The argument, if it was written. Null is then a value like any other.
+    fn given(&self, index: usize) -> Option<&Value> {
+        self.arguments.get(index)?.as_deref()
     }
 
     fn optional<'s, T>(
@@ -126,11 +162,18 @@ impl Builtin {
                 .map(|holds| Some(holds.into())),
             _ => Err(ExprError::new("cannot be used here")),
         };
-        result.map_err(|error| ExprError { message: format!("`{}`: {error}", self.name), ..error })
+        result.map_err(|error| self.blame(error))
+    }
+
+    fn blame(&self, error: ExprError) -> ExprError {
+        ExprError { message: format!("`{}`: {error}", self.name), ..error }
     }
 
     /// Puts each argument in its parameter's slot.
     pub fn bind<'t, 's>(&self, arguments: &'t [CallArg<'s>]) -> Result<Vec<Option<&'t Expr<'s>>>> {
+        if self.by_name && !matches!(arguments.first(), Some(CallArg::Kwarg(..))) {
+            return Err(self.usage_error("needs its arguments by name, as in `days=30`"));
+        }
         let mut slots = vec![None; self.parameters.len()];
         for (position, argument) in arguments.iter().enumerate() {
             let (index, value) = match argument {

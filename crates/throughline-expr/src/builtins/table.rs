@@ -5,7 +5,11 @@ use throughline_json::Value;
 use super::Form::{
     self, Check, Compare, Compute, Default, Defined, Map, Marker, Pick, Select, Text,
 };
-use super::{ATTRIBUTE, Builtin, json, lists, numbers, text};
+use super::time::{self, calendar};
+use super::{
+    ATTRIBUTE, Builtin, PATTERN, REPLACEMENT, amounts, csv, hashes, json, lists, numbers, regex,
+    text,
+};
 use crate::compare::Comparison;
 
 const fn builtin(
@@ -14,7 +18,11 @@ const fn builtin(
     required: usize,
     form: Form,
 ) -> Builtin {
-    Builtin { name, parameters, required, form }
+    Builtin { name, parameters, required, by_name: false, form }
+}
+
+const fn by_name(name: &'static str, parameters: &'static [&'static str], form: Form) -> Builtin {
+    Builtin { name, parameters, required: 0, by_name: true, form }
 }
 
 const fn bare(name: &'static str, form: Form) -> Builtin {
@@ -74,6 +82,44 @@ pub(super) const FILTERS: &[Builtin] = &[
     bare("values", Compute(lists::values)),
     bare("items", Compute(lists::items)),
     builtin("combine", &["other"], 1, Compute(lists::combine)),
+    builtin("parse_number", &["decimal"], 1, Compute(amounts::parse_number)),
+    builtin(
+        "format_number",
+        &["places", "decimal", "thousands"],
+        1,
+        Compute(amounts::format_number),
+    ),
+    builtin("to_datetime", &["format", "zone"], 0, Compute(time::to_datetime)),
+    builtin("from_unix", &["unit"], 0, Compute(time::from_unix)),
+    builtin("in_zone", &["zone"], 1, Compute(time::in_zone)),
+    by_name("date_add", calendar::AMOUNTS, Compute(calendar::add::<1>)),
+    by_name("date_subtract", calendar::AMOUNTS, Compute(calendar::add::<-1>)),
+    builtin("start_of", &["period", "week_start"], 1, Compute(calendar::start_of)),
+    builtin("end_of", &["period", "week_start"], 1, Compute(calendar::end_of)),
+    builtin("date_diff", &["start", "unit"], 2, Compute(calendar::diff)),
+    builtin("date_part", &["part"], 1, Compute(calendar::part)),
+    bare("to_date", Compute(time::to_date)),
+    bare("isoformat", Compute(time::isoformat)),
+    builtin("strftime", &["format"], 1, Compute(time::strftime)),
+    builtin("to_unix", &["unit"], 0, Compute(time::to_unix)),
+    builtin("from_csv", &["delimiter", "header", "skip"], 0, Compute(csv::from_csv)),
+    builtin(
+        "to_csv",
+        &["columns", "delimiter", "header", "escape_formulas"],
+        0,
+        Compute(csv::to_csv),
+    ),
+    builtin("regex_search", &[PATTERN, "group"], 1, Compute(regex::search)),
+    builtin("regex_groups", &[PATTERN], 1, Compute(regex::groups)),
+    builtin("regex_findall", &[PATTERN], 1, Compute(regex::findall)),
+    builtin("regex_replace", &[PATTERN, REPLACEMENT, "count"], 1, Compute(regex::replace)),
+    builtin("regex_split", &[PATTERN, "count"], 1, Compute(regex::split)),
+    bare("regex_escape", Text(regex_syntax::escape)),
+    builtin("sha256", &["encoding"], 0, Compute(hashes::hash::<sha2::Sha256>)),
+    builtin("sha512", &["encoding"], 0, Compute(hashes::hash::<sha2::Sha512>)),
+    builtin("sha1", &["encoding"], 0, Compute(hashes::hash::<sha1::Sha1>)),
+    builtin("md5", &["encoding"], 0, Compute(hashes::hash::<md5::Md5>)),
+    builtin("hmac", &["key", "algorithm", "encoding", "key_encoding"], 1, Compute(hashes::hmac)),
 ];
 
 pub(super) const TESTS: &[Builtin] = &[
@@ -93,6 +139,11 @@ pub(super) const TESTS: &[Builtin] = &[
     builtin("startswith", &["prefix"], 1, Compute(text::starts_with)),
     builtin("endswith", &["suffix"], 1, Compute(text::ends_with)),
     builtin("contains", &["part"], 1, Compute(lists::contains)),
+    builtin("search", &[PATTERN], 1, Compute(regex::is_match::<false>)),
+    builtin("match", &[PATTERN], 1, Compute(regex::is_match::<true>)),
+    builtin("before", &["other"], 1, Compute(time::is_ordered::<-1>)),
+    builtin("after", &["other"], 1, Compute(time::is_ordered::<1>)),
+    builtin("same_time", &["other"], 1, Compute(time::is_ordered::<0>)),
     comparison("in", Comparison::In),
     comparison("eq", Comparison::Equal),
     comparison("ne", Comparison::NotEqual),
@@ -110,6 +161,12 @@ pub(super) const ALIASES: &[(&str, &str)] = &[
     ("d", "default"),
     ("e", "escape"),
     ("count", "length"),
+    ("to_json", "tojson"),
+    ("from_json", "fromjson"),
+    ("tocsv", "to_csv"),
+    ("fromcsv", "from_csv"),
+    ("strptime", "to_datetime"),
+    ("regex", "search"),
     ("null", "none"),
     ("None", "none"),
     ("True", "true"),

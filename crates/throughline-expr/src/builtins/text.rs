@@ -9,7 +9,7 @@ use super::Call;
 use crate::value::{self, integer, push_percent_encoded};
 use crate::{Budget, ExprError, Result};
 
-fn count(value: &Value) -> Result<usize> {
+pub(super) fn count(value: &Value) -> Result<usize> {
     usize::try_from(integer(value)?).map_err(|_| ExprError::new("a count cannot be negative"))
 }
 
@@ -110,8 +110,8 @@ pub(super) fn b64encode(text: &str) -> String {
 }
 
 /// Takes either alphabet, with or without padding and line breaks.
-pub(super) fn b64decode(call: &Call, _: &mut Budget) -> Result<Value> {
-    let symbols: Vec<u8> = (value::string(call.subject)?.trim_end().trim_end_matches('=').bytes())
+pub(super) fn base64_bytes(text: &str) -> Result<Vec<u8>> {
+    let symbols: Vec<u8> = (text.trim_end().trim_end_matches('=').bytes())
         .filter(|symbol| !symbol.is_ascii_whitespace())
         .map(|symbol| match symbol {
             b'-' => b'+',
@@ -119,8 +119,11 @@ pub(super) fn b64decode(call: &Call, _: &mut Budget) -> Result<Value> {
             other => other,
         })
         .collect();
-    let bytes =
-        BASE64_NOPAD.decode(&symbols).map_err(|_| ExprError::new("the text is not base64"))?;
+    BASE64_NOPAD.decode(&symbols).map_err(|_| ExprError::new("the text is not base64"))
+}
+
+pub(super) fn b64decode(call: &Call, _: &mut Budget) -> Result<Value> {
+    let bytes = base64_bytes(value::string(call.subject)?)?;
     String::from_utf8(bytes).map(Value::from).map_err(|_| ExprError::new("the bytes are not UTF-8"))
 }
 

@@ -95,6 +95,52 @@ fn filters_that_look_at_each_item() {
     );
 }
 
+/// The HMACs are the second case of RFC 2202 and of RFC 4231.
+#[test]
+fn hashes() {
+    check(
+        r#"
+        'abc' | sha256 => "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad"
+        'abc' | sha512 => "ddaf35a193617abacc417349ae20413112e6fa4e89a97ea20a9eeee64b55d39a2192992a274fc1a836ba3c23a3feebbd454d4423643ce80e2a9ac94fa54ca49f"
+        'abc' | sha1 => "a9993e364706816aba3e25717850c26c9cd0d89d"
+        'abc' | md5 => "900150983cd24fb0d6963f7d28e17f72"
+        ['é' | md5('base64'), 'é' | sha1('base64url'), 12 | md5] => ["Zt3Nl8/eq7L2+4qZm0vHbw==","vxW-cXrBsIC08cRWaSgliR_1Bz0","c20ad4d76fe97759aa27a0c99bff6710"]
+        'what do ya want for nothing?' | hmac('Jefe') => "5bdcc146bf60754e6a042426089575c75a003f089d2739839dec58b964ec3843"
+        'what do ya want for nothing?' | hmac('Jefe', 'sha512') => "164b7a7bfcf819e2e395fbe73b56e0a387bd64222e831fd610270cd7ea2505549758bf75c05a994a6d034f65f8f0e6fdcaeab1a34d4a6b4b636e070a38bce737"
+        'what do ya want for nothing?' | hmac('4A656665', 'md5', key_encoding='hex') => "750c783e6ab0b503eaa86e310a5db738"
+        'what do ya want for nothing?' | hmac('SmVmZQ==', 'sha1', 'base64', 'base64') => "7/zfauXrL6LSdBbV8YTfnCWafHk="
+        {'a': 1} | sha256 => ! `| tojson`
+        'a' | hmac(inputs.nothing) => ! found null
+        "#,
+    );
+}
+
+/// A message is shown to readers, and the value could be a secret.
+#[test]
+fn no_message_quotes_a_value() {
+    let fixture = super::Fixture::with_inputs("hunter2,hunter2,(%!$hunter2".into());
+    let kinds = [(Kind::Filter, "|"), (Kind::Test, "is")];
+    for (builtin, mark) in kinds
+        .iter()
+        .flat_map(|(kind, mark)| kind.builtins().iter().map(move |builtin| (builtin, mark)))
+    {
+        for subject in ["inputs", "'2027-01-04'", "1", "[{'a': inputs}]"] {
+            for arguments in [
+                "",
+                "inputs",
+                "'a', inputs",
+                "'%F', inputs",
+                "null, [inputs, inputs]",
+                "inputs, 'md5', 'hex', 'hex'",
+            ] {
+                let source = format!("{subject} {mark} {}({arguments})", builtin.name);
+                let message = fixture.evaluate(&source).err().map(|error| error.message);
+                assert!(!message.unwrap_or_default().contains("hunter"), "{source}");
+            }
+        }
+    }
+}
+
 #[test]
 fn tests() {
     check(

@@ -152,6 +152,9 @@ fn any_json() -> impl Strategy<Value = Value> {
         number.prop_map(|text| text.parse().unwrap()),
         number.prop_map(Value::from),
         ".{0,6}".prop_map(Value::from),
+        "(-009999|0000|2027|9999)-(01-01|03-28|12-31)(T(00:00|02:30|23:59:60)(Z|\\+25:59|-25:59|\\[Europe/Berlin\\])?)?".prop_map(Value::from),
+        "(%[-_^0-9:.]{0,3}[a-zA-Z]|[$\\\\(){}<>*,.\"\n1ag]){1,4}".prop_map(Value::from),
+        select(vec!["week", "year", "months", "hours", "weekday", "Pacific/Apia", "-25:59", ","]).prop_map(Value::from),
     ];
     leaf.prop_recursive(2, 12, 4, |inner| {
         prop_oneof![
@@ -169,6 +172,9 @@ fn every_operation() -> Vec<Expr> {
     for (kind, lead) in [(Kind::Filter, "@a |"), (Kind::Test, "@a is"), (Kind::Function, "")] {
         for builtin in kind.builtins() {
             let lists = ["", "@b", "@b, @c", "@b, @c, @a", "attribute='a'", "'a', 'eq', @b"];
+            let named =
+                builtin.parameters.iter().map(|name| format!("{lead} {}({name}=@b)", builtin.name));
+            sources.extend(named);
             sources.extend(lists.map(|list| format!("{lead} {}({list})", builtin.name)));
         }
     }

@@ -1,9 +1,13 @@
 //! The language through its public API, against one fixed scope.
 
 mod builtins;
+mod costs;
+mod csv;
 mod language;
 mod limits;
+mod patterns;
 mod templates;
+mod times;
 
 use throughline_json::{Object, Value};
 use throughline_protocol::{ErrorCode, Failure};
