@@ -89,7 +89,8 @@ impl Files {
                 chunk.extend_from_slice(&part);
             }
         }
-        let or = |text: &str, default: &str| if text.is_empty() { default } else { text }.to_owned();
+        let or =
+            |text: &str, default: &str| if text.is_empty() { default } else { text }.to_owned();
         let file = File {
             file: upload.id.to_string(),
             name: or(name, DEFAULT_NAME),

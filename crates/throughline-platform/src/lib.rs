@@ -6,6 +6,7 @@
 pub mod budget;
 pub mod coding;
 pub mod egress;
+pub mod files;
 pub mod telemetry;
 mod vault;
 pub mod world;
