@@ -8,9 +8,10 @@ use throughline_protocol::{EventId, FileId, Position, RunId, SubscriptionId, Tim
 
 use crate::queue::QueueWrite;
 use crate::{
-    ApiKey, Audience, Charge, Delivery, DeliveryWrite, Entity, EntitySettings, Erasure, FileChunk,
-    Firing, Gap, KeyHash, MultiWrite, NewTrigger, Parent, Progress, Queueing, Records, RemoteCalls,
-    Revision, RunOffset, SharedState, SubscriptionWrite, Tenant, TriggerAdvance,
+    ApiKey, Audience, Charge, CountsWrite, Delivery, DeliveryWrite, Entity, EntitySettings,
+    Erasure, FileChunk, Firing, Gap, KeyHash, MultiWrite, NewTrigger, Parent, Progress, Queueing,
+    Records, RemoteCalls, Revision, RunOffset, SharedState, SubscriptionWrite, Tenant,
+    TriggerAdvance,
 };
 
 /// A hash that is stored in place of a client's text, so that the text never reaches SQL.
@@ -106,6 +107,7 @@ pub enum Write {
     },
     /// Moves a trigger's cursor without starting a run.
     AdvanceTrigger(TriggerAdvance),
+    TriggerCounts(CountsWrite),
     /// A key from the environment revokes the earlier keys from the environment.
     AddKey {
         key: ApiKey,
@@ -194,6 +196,7 @@ impl Write {
             | Self::Multi(_)
             | Self::Erase(_)
             | Self::AdvanceTrigger(_)
+            | Self::TriggerCounts(_)
             | Self::PutSecret { .. }
             | Self::DeleteSecret { .. }
             | Self::PutVar { .. }

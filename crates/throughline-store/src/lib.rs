@@ -33,6 +33,7 @@ mod settings;
 mod shared_state;
 pub mod sqlite;
 mod subscriptions;
+mod trigger_counts;
 mod triggers;
 
 use std::sync::Arc;
@@ -58,6 +59,7 @@ pub use runs::*;
 pub use settings::*;
 pub use shared_state::*;
 pub use subscriptions::*;
+pub use trigger_counts::*;
 pub use triggers::*;
 
 pub type Result<T, E = StoreError> = std::result::Result<T, E>;

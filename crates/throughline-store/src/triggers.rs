@@ -1,4 +1,4 @@
-//! The stored state of schedules and event triggers. A webhook trigger has none.
+//! The stored state of schedules and event triggers. A webhook trigger has only its counts.
 //!
 //! A trigger has a cursor, and the change that starts one of its runs must also move that cursor.
 //! So if several nodes try to start the same run, only one succeeds.
@@ -6,12 +6,19 @@
 use async_trait::async_trait;
 use throughline_protocol::{Position, Timestamp};
 
-use crate::{Digest, Entity, EntityKey, Result, RevisionId, Stream, Tenant};
+use crate::{Digest, Entity, EntityKey, Result, RevisionId, Stream, Tenant, TriggerCount};
 
 #[async_trait]
 pub trait TriggerStore: Send + Sync {
     /// Lists a workflow's triggers by key.
     async fn triggers(&self, tenant: &Tenant, workflow: EntityKey) -> Result<Vec<TriggerRow>>;
+
+    /// Lists a workflow's counts, by trigger and then by reason.
+    async fn trigger_counts(
+        &self,
+        tenant: &Tenant,
+        workflow: EntityKey,
+    ) -> Result<Vec<TriggerCount>>;
 
     /// Triggers of every tenant that have a due time, earliest first, starting above `after`, which
     /// is a time and a trigger's key.

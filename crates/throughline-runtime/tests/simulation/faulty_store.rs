@@ -166,6 +166,7 @@ delegate! { SharedStateStore [
 
 delegate! { TriggerStore [
     triggers(tenant: &Tenant, workflow: EntityKey) -> Vec<TriggerRow>;
+    trigger_counts(tenant: &Tenant, workflow: EntityKey) -> Vec<TriggerCount>;
     scheduled_triggers(after: (Timestamp, i64), limit: usize) -> Vec<TriggerRow>;
 ]
     async fn trigger_became_due(&self) {

@@ -207,9 +207,12 @@ pub(super) fn delete_workflow(Context { tenant, time, .. }: Context, id: &str) -
                   WHERE tenant = $1 AND entity = entity_key($1, $2) AND current IS NOT NULL";
     let delete_triggers =
         "DELETE FROM triggers WHERE tenant = $1 AND workflow = entity_key($1, $2)";
+    let delete_counts =
+        "DELETE FROM trigger_counts WHERE tenant = $1 AND workflow = entity_key($1, $2)";
     vec![
         Statement::new(delete, args![tenant, id, time]).or_conflict(Conflict::Stale),
         Statement::new(delete_triggers, args![tenant, id]),
+        Statement::new(delete_counts, args![tenant, id]),
     ]
 }
 

@@ -13,7 +13,7 @@ use throughline_protocol::{Position, SubscriptionId, Timestamp};
 use super::database::storable;
 use super::statement::Context;
 use super::texts::Texts;
-use super::triggers::{encode_advance, encode_queue_write, replace_triggers};
+use super::triggers::{add_counts, encode_advance, encode_queue_write, replace_triggers};
 use super::{catalog, files, settings, shared_state, subscriptions};
 use crate::{
     Change, Conflict, Delivery, DeliveryAttempt, DeliveryWrite, Erasure, Expected, Firing, Gap,
@@ -83,6 +83,7 @@ impl Encoded {
                 vec![settings::put_secret(context, name, sealed, hosts.as_deref())]
             }
             Write::DeleteSecret { name } => vec![settings::delete_secret(context, name)],
+            Write::TriggerCounts(write) => add_counts(context, write),
             Write::DiscardFile(id) => vec![files::discard(context, *id)],
             Write::PutSharedState { key, state } => vec![shared_state::put(context, *key, state)],
             Write::Subscription(write) => subscriptions::put(context, write),

@@ -67,6 +67,10 @@ const TABLES: &[(&str, &str)] = &[
     ("run_files", "SELECT tenant, r.* FROM run_files r CROSS JOIN files ON key = file"),
     ("shared_state", "SELECT * FROM shared_state"),
     ("triggers", "SELECT *, 0 AS node FROM triggers"),
+    (
+        "trigger_counts",
+        "SELECT tenant, workflow, name, reason, count, last_at, CAST(message AS BLOB) AS message, write_id FROM trigger_counts",
+    ),
     ("queue", "SELECT tenant, q.* FROM queue q CROSS JOIN entities e ON e.key = workflow"),
     (
         "log",

@@ -1,4 +1,4 @@
-//! The `triggers` table, and the JSON with which a batch moves triggers and queues.
+//! The triggers and their counts, and the JSON with which a batch moves triggers and queues.
 
 use async_trait::async_trait;
 use serde_json::{Value, json};
@@ -10,8 +10,8 @@ use super::database::args;
 use super::statement::{Context, Statement};
 use crate::queue::{QueueWrite, pack_keys};
 use crate::{
-    ANY_PUBLISHED, Awaits, ConcurrencyLimits, EntityKey, NewTrigger, Queueing, Result, Tenant,
-    TriggerAdvance, TriggerRow, TriggerStore,
+    ANY_PUBLISHED, Awaits, ConcurrencyLimits, CountsWrite, EntityKey, NewTrigger, Queueing, Result,
+    Tenant, TriggerAdvance, TriggerCount, TriggerRow, TriggerStore,
 };
 
 /// `$1` is this node.
@@ -33,6 +33,16 @@ impl TriggerStore for PostgresStore {
     async fn triggers(&self, tenant: &Tenant, workflow: EntityKey) -> Result<Vec<TriggerRow>> {
         let sql = select_triggers!("tenant = $2 AND workflow = $3 ORDER BY key");
         self.db.all(sql, args![self.db.id, tenant.key, workflow.0]).await
+    }
+
+    async fn trigger_counts(
+        &self,
+        tenant: &Tenant,
+        workflow: EntityKey,
+    ) -> Result<Vec<TriggerCount>> {
+        let sql = "SELECT name, reason, count, last_at, message FROM throughline.trigger_counts
+                   WHERE tenant = $1 AND workflow = $2 ORDER BY name, reason";
+        self.db.all(sql, args![tenant.key, workflow.0]).await
     }
 
     async fn scheduled_triggers(
@@ -89,6 +99,27 @@ pub(super) fn replace_triggers(
     let delete_others = format!("DELETE FROM triggers WHERE {OF_WORKFLOW} AND revision <> $3");
     statements.push(Statement::new(&delete_others, args![tenant, workflow, revision]));
     statements
+}
+
+pub(super) fn add_counts(Context { tenant, .. }: Context, write: &CountsWrite) -> Vec<Statement> {
+    let add = "INSERT INTO trigger_counts AS c SELECT $1, $2, $3, $4, $5, $6, $7, $8
+               FROM workflows WHERE tenant = $1 AND entity = $2 AND current IS NOT NULL
+               ON CONFLICT (tenant, workflow, name, reason)
+               DO UPDATE SET count = c.count + $5, last_at = greatest(c.last_at, $6),
+                   message = CASE WHEN $6 >= c.last_at THEN $7 ELSE c.message END, write_id = $8
+               WHERE c.write_id <> $8";
+    let delete_others = "DELETE FROM trigger_counts
+                         WHERE tenant = $1 AND workflow = $2 AND strpos($3, ',' || name || ',') = 0";
+    let workflow = write.workflow.0;
+    let add = |TriggerCount { trigger, reason, count, last_at, message }: &TriggerCount| {
+        let (count, text) = (*count as i64, message.as_bytes());
+        Statement::new(
+            add,
+            args![tenant, workflow, trigger, reason, count, *last_at, text, write.id],
+        )
+    };
+    let last = Statement::new(delete_others, args![tenant, workflow, &write.trigger_list()]);
+    write.counts.iter().map(add).chain([last]).collect()
 }
 
 pub(super) fn encode_advance(TriggerAdvance { key, revision, from, to }: TriggerAdvance) -> Value {

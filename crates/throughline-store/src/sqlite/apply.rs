@@ -62,6 +62,7 @@ impl<'a> Batch<'a> {
                 triggers::check(context, Firing::Advance(advance))?;
                 triggers::move_cursor(context, advance)?;
             }
+            Write::TriggerCounts(write) => triggers::add_counts(context, &write)?,
             Write::AddKey { key, hash, from_environment } => {
                 catalog::add_key(context, &key, hash, from_environment)?
             }

@@ -182,6 +182,9 @@ pub(super) fn delete_workflow(Context { db, tenant, time }: Context, id: &str) -
     let sql = "DELETE FROM triggers
                WHERE workflow = (SELECT key FROM entities WHERE tenant = ? AND name = ?)";
     db.execute(sql, (tenant.key.0, id))?;
+    let sql = "DELETE FROM trigger_counts WHERE tenant = ?1
+               AND workflow = (SELECT key FROM entities WHERE tenant = ?1 AND name = ?2)";
+    db.execute(sql, (tenant.key.0, id))?;
     let sql = "UPDATE workflows SET current = NULL, updated_at = ? WHERE current IS NOT NULL
                AND entity = (SELECT key FROM entities WHERE tenant = ? AND name = ?)";
     db.execute_or_stale(sql, (time.millis(), tenant.key.0, id))

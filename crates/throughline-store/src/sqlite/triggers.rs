@@ -1,5 +1,5 @@
-//! The `triggers` table, whose column `mark` is the cursor, and the inbound webhooks that have
-//! started a run.
+//! The `triggers` table, whose column `mark` is the cursor, the triggers' counts, and the inbound
+//! webhooks that have started a run.
 
 use std::collections::BTreeMap;
 
@@ -11,8 +11,8 @@ use super::apply::{Applied, Batch, Context};
 use super::{SqliteStore, entities, log, sql_limit};
 use crate::triggers::ANY_PUBLISHED;
 use crate::{
-    Awaits, Conflict, EntityKey, Firing, NewTrigger, Result, RevisionId, Tenant, TriggerAdvance,
-    TriggerRow, TriggerStore,
+    Awaits, Conflict, CountsWrite, EntityKey, Firing, NewTrigger, Result, RevisionId, Tenant,
+    TriggerAdvance, TriggerCount, TriggerRow, TriggerStore,
 };
 
 macro_rules! select_triggers {
@@ -31,6 +31,16 @@ impl TriggerStore for SqliteStore {
     async fn triggers(&self, tenant: &Tenant, workflow: EntityKey) -> Result<Vec<TriggerRow>> {
         let sql = select_triggers!("workflow = ? AND g.tenant = ? ORDER BY g.key");
         self.connections.all(sql, [workflow.0, tenant.key.0]).await
+    }
+
+    async fn trigger_counts(
+        &self,
+        tenant: &Tenant,
+        workflow: EntityKey,
+    ) -> Result<Vec<TriggerCount>> {
+        let sql = "SELECT name, reason, count, last_at, message FROM trigger_counts
+                   WHERE tenant = ? AND workflow = ? ORDER BY name, reason";
+        self.connections.all(sql, [tenant.key.0, workflow.0]).await
     }
 
     async fn scheduled_triggers(
@@ -80,6 +90,22 @@ pub(super) fn replace(
     }
     let sql = "DELETE FROM triggers WHERE workflow = ? AND revision <> ?";
     db.execute(sql, (workflow.0, number)).map(drop)
+}
+
+pub(super) fn add_counts(Context { db, tenant, .. }: Context, write: &CountsWrite) -> Result<()> {
+    let (tenant, workflow) = (tenant.key.0, write.workflow.0);
+    let add = "INSERT INTO trigger_counts SELECT ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8
+               FROM workflows WHERE entity = ?2 AND current IS NOT NULL
+               ON CONFLICT DO UPDATE SET count = count + ?5, last_at = max(last_at, ?6),
+                   message = iif(?6 >= last_at, ?7, message), write_id = ?8
+               WHERE write_id <> ?8";
+    for TriggerCount { trigger, reason, count, last_at, message } in &write.counts {
+        let (count, time) = (*count as i64, last_at.millis());
+        db.execute(add, (tenant, workflow, trigger, reason, count, time, message, write.id))?;
+    }
+    let delete_others = "DELETE FROM trigger_counts
+                         WHERE tenant = ? AND workflow = ? AND instr(?, ',' || name || ',') = 0";
+    db.execute(delete_others, (tenant, workflow, write.trigger_list())).map(drop)
 }
 
 /// Checks that the trigger has not already fired for this time, event or delivery. Writes nothing.

@@ -19,6 +19,7 @@ on_every_database!(
     scheduled_triggers_are_in_the_order_of_due_times,
     a_delivery_outlasts_the_erasure_of_its_run,
     a_delivery_is_known_for_as_long_as_its_run,
+    counts_add_up_once_and_go_with_their_trigger,
 );
 
 fn timed(name: &str, config_digest: u8, second: i64) -> NewTrigger {
@@ -181,6 +182,34 @@ async fn a_disabled_reader_keeps_its_cursor_and_is_due_once_enabled(store: Arc<d
     }
     acme.put_triggers(4, &[reading("was_on", None), reading("never_on", None)]).await;
     assert_eq!(states().await, [(cursor, Some(Timestamp::default())); 2]);
+}
+
+async fn counts_add_up_once_and_go_with_their_trigger(store: Arc<dyn Store>) {
+    let acme = Client::of(&store, "acme").await;
+    let workflow = acme.workflow("pay").await.key;
+    let count = |trigger: &str, count, second| {
+        let (reason, message) = ("late".to_owned(), format!("{AWKWARD} {second}"));
+        TriggerCount { trigger: trigger.to_owned(), reason, count, last_at: at(second), message }
+    };
+    let add = async |id, triggers: &[&str], counts: &[TriggerCount]| {
+        let (triggers, counts) =
+            (triggers.iter().map(|it| it.to_string()).collect(), counts.to_vec());
+        let write = Write::TriggerCounts(CountsWrite { id, workflow, triggers, counts });
+        assert_eq!(acme.write(write).await, None);
+        store.trigger_counts(&acme.tenant, workflow).await.unwrap()
+    };
+    let first = [count("a", 2, 5), count("ab", 1, 5)];
+    for _repeat in 0..2 {
+        assert_eq!(add(1, &["a", "ab"], &first).await, first);
+    }
+    let later = add(2, &["a", "ab"], &[count("a", 3, 4), count("ab", 1, 6)]).await;
+    assert_eq!(later, [count("a", 5, 5), count("ab", 2, 6)]);
+    assert_eq!(add(3, &["ab"], &[]).await, [count("ab", 2, 6)]);
+    let globex = Client::of(&store, "globex").await;
+    assert_eq!(store.trigger_counts(&globex.tenant, workflow).await.unwrap(), []);
+
+    acme.write(Write::DeleteWorkflow { id: "pay".to_owned() }).await;
+    assert_eq!(add(4, &["a", "ab"], &first).await, []);
 }
 
 async fn scheduled_triggers_are_in_the_order_of_due_times(store: Arc<dyn Store>) {
