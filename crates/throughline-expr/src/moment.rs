@@ -66,8 +66,11 @@ impl Moment {
 
     /// Reads `text` by a `strptime` format. A month without a day stands for its first day.
     pub fn parse_as(text: &str, format: &str) -> Result<Self> {
-        let mut fields = BrokenDownTime::parse(format, text.trim())
-            .map_err(|_| ExprError::new("the text is not a date or time in that format"))?;
+        let mut fields = BrokenDownTime::parse(format, text.trim()).map_err(|_| {
+            let advice = "`%Z` cannot be read, since one abbreviation can mean several zones";
+            ExprError::new("the text is not a date or time in that format")
+                .advise(format.contains("%Z").then_some(advice))
+        })?;
         // `%Y` would read `04.01.27` as a day in the year 27.
         if fields.year().is_some_and(|year| year < 1000) {
             return Err(ExprError::new("the year does not have four digits")

@@ -39,7 +39,11 @@ pub(super) fn parse(text: &str, budget: &mut Budget) -> Result<BigDecimal> {
     let mantissa = unsigned.split(['e', 'E']).next().unwrap_or_default();
     let is_plain = mantissa.bytes().all(|byte| byte.is_ascii_digit() || byte == b'.');
     let decimal = text.parse::<BigDecimal>().ok().filter(|_| is_plain);
-    let decimal = decimal.ok_or_else(|| ExprError::new("the text is not a decimal number"))?;
+    let decimal = decimal.ok_or_else(|| {
+        let advice = "read text such as `1.234,56` with `parse_number(',')`";
+        ExprError::new("the text is not a decimal number")
+            .advise(text.contains(',').then_some(advice))
+    })?;
     let places = decimal.fractional_digit_count();
     if places > MAX_DIGITS || (decimal.digits() as i64).saturating_sub(places) > MAX_DIGITS {
         return Err(too_many_digits());

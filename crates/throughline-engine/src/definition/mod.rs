@@ -9,6 +9,7 @@ mod revision_flags;
 mod short;
 mod step_types;
 
+use throughline_expr::FilePatterns;
 use throughline_json::{MAX_DEPTH, Value};
 
 pub use self::short::schema::editor_schema;
@@ -67,7 +68,7 @@ fn load_as(
     choice: &ChainChoice,
     compile: CompileScript,
 ) -> Result<Workflow, Vec<Problem>> {
-    let report = Report::default();
+    let (report, _patterns) = (Report::default(), FilePatterns::begin());
     let loaded = source::read(source, &report).and_then(|file| {
         refuse_ambiguous(&file, &report, |file, second_report| {
             if let Some((definition, form)) = expand(file, default_id, choice, second_report) {

@@ -15,6 +15,9 @@ use crate::{Budget, Result};
 /// What starting a search costs.
 const OPERATIONS_PER_SEARCH: usize = 4;
 
+/// Where the DFA cannot decide, the full engine takes at least this much more of the text.
+const MIN_WINDOW_BYTES: usize = 16;
+
 /// A pattern with the states that one step's searches have built for it.
 #[derive(Debug)]
 pub(crate) struct Matcher {
@@ -27,7 +30,7 @@ enum Scan {
     NoMatch,
     EndsAt(usize),
     /// The DFA cannot decide `\b` beside a character that is not ASCII.
-    Undecided,
+    UndecidedAt(usize),
 }
 
 impl Matcher {
@@ -102,28 +105,32 @@ impl Matcher {
         text: &str,
         budget: &mut Budget,
     ) -> Result<Option<Captures>> {
-        budget.spend_operations(OPERATIONS_PER_SEARCH + self.pattern.regex.captures_len())?;
-        let width = self.pattern.width;
-        let is_bounded = match self.scan(&input, budget)? {
-            Scan::NoMatch => return Ok(None),
-            Scan::EndsAt(end) if text.is_char_boundary(end) => {
-                input.set_end(end);
-                true
-            }
-            _ => false,
-        };
-        let Pattern { regex, .. } = &*self.pattern;
-        if is_bounded {
-            let Some(found) = regex.search_with(&mut self.searched, &input) else {
-                return Ok(None);
+        loop {
+            budget.spend_operations(OPERATIONS_PER_SEARCH + self.pattern.regex.captures_len())?;
+            let scan = self.scan(&input, budget)?;
+            let (pattern, cache) = (&*self.pattern, &mut self.searched);
+            let window = match scan {
+                Scan::NoMatch => return Ok(None),
+                Scan::EndsAt(end) if text.is_char_boundary(end) => {
+                    let found =
+                        pattern.regex.search_with(cache, &input.clone().range(input.start()..end));
+                    let Some(found) = found else { return Ok(None) };
+                    input.clone().range(found.range()).anchored(Anchored::Yes)
+                }
+                Scan::EndsAt(at) | Scan::UndecidedAt(at) => input
+                    .clone()
+                    .range(input.start()..pattern.next_barrier(text, at + MIN_WINDOW_BYTES)),
             };
-            input = input.range(found.range()).anchored(Anchored::Yes);
+            // The full engine's worst case, in which each byte visits each position.
+            budget.spend_bytes(window.get_span().len().saturating_mul(pattern.width))?;
+            let mut groups = pattern.regex.create_captures();
+            pattern.regex.search_captures_with(cache, &window, &mut groups);
+            if groups.is_match() || window.end() == text.len() || input.get_anchored().is_anchored()
+            {
+                return Ok(groups.is_match().then_some(groups));
+            }
+            input.set_start(window.end() + 1);
         }
-        // The worst case of finding the groups, in which each byte visits each position.
-        budget.spend_bytes(input.get_span().len().saturating_mul(width))?;
-        let mut groups = regex.create_captures();
-        regex.search_captures_with(&mut self.searched, &input, &mut groups);
-        Ok(groups.is_match().then_some(groups))
     }
 
     fn scan(&mut self, input: &Input, budget: &mut Budget) -> Result<Scan> {
@@ -132,7 +139,7 @@ impl Matcher {
         let state_cost =
             width.saturating_add(64).saturating_mul(4 + scanner.byte_classes().alphabet_len() / 4);
         let Ok(mut state) = scanner.start_state_forward(cache, input) else {
-            return Ok(Scan::Undecided);
+            return Ok(Scan::UndecidedAt(input.start()));
         };
         let (mut outcome, mut size, mut read) = (Scan::NoMatch, cache.memory_usage(), 0);
         // A match shows one byte after its end, so the end of the text is a step of its own.
@@ -142,7 +149,7 @@ impl Matcher {
                 None => scanner.next_eoi_state(cache, state),
             };
             let Some(next) = next.ok().filter(|next| !next.is_quit()) else {
-                outcome = Scan::Undecided;
+                outcome = Scan::UndecidedAt(at);
                 break;
             };
             if next != state && cache.memory_usage() != size {

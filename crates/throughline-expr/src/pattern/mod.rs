@@ -11,7 +11,7 @@ use regex_automata::hybrid::dfa::DFA;
 use regex_automata::meta::Regex;
 use regex_automata::nfa::thompson::{self, NFA};
 use regex_automata::util::captures::GroupInfo;
-use regex_syntax::hir::{Hir, HirKind};
+use regex_syntax::hir::{Class, Hir, HirKind};
 
 pub(super) use self::matcher::Matcher;
 use super::{Budget, ExprError, ExprErrorKind, Result};
@@ -43,6 +43,8 @@ struct Pattern {
     scanner: DFA,
     /// The most work that one byte of text can cause.
     width: usize,
+    /// One bit for each ASCII character that a match can hold.
+    alphabet: u128,
     bytes: usize,
 }
 
@@ -94,7 +96,14 @@ impl Pattern {
         let bytes = (8 << 10) + AUTOMATA * automaton.memory_usage();
         let lazy = DFA::config().unicode_word_boundary(true).skip_cache_capacity_check(true);
         let scanner = DFA::builder().configure(lazy).build_from_nfa(automaton).ok()?;
-        Some(Self { regex, scanner, width, bytes })
+        Some(Self { regex, scanner, width, alphabet: alphabet(tree), bytes })
+    }
+
+    /// The first place at or after `from` that no match can reach across, or the end of the text.
+    fn next_barrier(&self, text: &str, from: usize) -> usize {
+        let is_barrier = |byte: &u8| byte.is_ascii() && self.alphabet >> byte & 1 == 0;
+        let rest = text.as_bytes().get(from..).unwrap_or_default();
+        rest.iter().position(is_barrier).map_or(text.len(), |distance| from + distance)
     }
 }
 
@@ -138,6 +147,24 @@ fn positions(tree: &Hir) -> usize {
         }
         HirKind::Empty | HirKind::Class(_) | HirKind::Look(_) => 1,
     }
+}
+
+fn alphabet(tree: &Hir) -> u128 {
+    let bits =
+        |from: u32, to: u32| (from..=to.min(127)).fold(0, |bits, code| bits | 1_u128 << code);
+    let parts = match tree.kind() {
+        HirKind::Literal(literal) => {
+            Vec::from_iter(literal.0.iter().map(|byte| bits((*byte).into(), (*byte).into())))
+        }
+        HirKind::Class(Class::Unicode(class)) => {
+            class.iter().map(|range| bits(range.start().into(), range.end().into())).collect()
+        }
+        HirKind::Class(Class::Bytes(class)) => {
+            class.iter().map(|range| bits(range.start().into(), range.end().into())).collect()
+        }
+        other => other.subs().iter().map(alphabet).collect(),
+    };
+    parts.into_iter().fold(0, |all, part| all | part)
 }
 
 /// Whether a string literal has an escape that was surely meant for the regular expression, but

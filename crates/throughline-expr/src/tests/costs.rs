@@ -26,6 +26,7 @@ fn work_past_the_budget_is_refused() {
         inputs.text | regex_findall('a') | length => a value
         inputs.text | regex_findall('.*b|a') => ! 64 MiB
         ('é' ~ inputs.text) | replace('a', 'é') | regex_findall('.*b\\b|é') => ! 64 MiB
+        inputs.text | replace('a', 'é 1 ') | regex_findall('\\b\d\\b') | length => a value
         inputs.noise is search('[01]*1[01]{200}2') => ! 64 MiB
         inputs.text | regex_replace('a', inputs.text) => ! 64 MiB
         inputs.noise | regex_split('') => ! operations

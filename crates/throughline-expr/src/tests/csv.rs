@@ -44,13 +44,14 @@ fn a_damaged_file_fails_with_its_line() {
         'a,b\n1,"x\n2,"y"\n' | from_csv => ! line 2 opens a quote that does not close at the end of a cell
         'a,b\n1, "x"' | from_csv => ! line 2 has a space before a quoted cell
         'sep=,\na,b,a\n1,2,3' | from_csv => ! line 2 is the header, and columns 1 and 3 have the same name
-        'Report\na,b\n1,2' | from_csv => ! pass over its lines with `skip`
+        'Report\nMarch\na,b\n1,2' | from_csv => ! pass over its lines with `skip`
         'Report,\na,b\n1,2' | from_csv => ! line 2 has a value in column 2, which has no name; if a title
         'a;b\n1;2' | from_csv => ! line 1 seems to be separated by ';'; name the delimiter, as in `from_csv(';')`
         '"a";"b"\n1;2' | from_csv => ! separated by ';'
         'a;price, net\nx;1,5' | from_csv => ! separated by ';'
         'a\tb\n1\t2' | from_csv(header=false) => ! separated by '\t'
         'a,b\n1,2' | from_csv(';') => ! separated by ','
+        {'file': 'f1'} | from_csv => ! `response: text`
         'a' | from_csv('tab') => ! not one character
         "#,
     );
@@ -95,6 +96,7 @@ fn money_is_exact() {
         '0.125' | parse_number(',') => ! not a number
         '1,234.56' | parse_number(',') => ! not a number
         '' | parse_number('.') => ! not a number
+        '5,10' | float => ! `parse_number(',')`
         '5 €' | parse_number(',') => ! not a number
         [1234.5 | format_number(2), -1234567.005 | format_number(2, ',', '.'), 999.5 | format_number(0, thousands=','), -0.001 | format_number(2), 0 | format_number(2)] => ["1234.50","-1.234.567,01","1,000","0.00","0.00"]
         1 | format_number(2, thousands='.') => ! the same as the decimal mark

@@ -85,7 +85,7 @@ proptest! {
     #[test]
     fn every_match_is_the_one_that_the_library_finds(
         pieces in prop::collection::vec(select(r"a b é . * + ? *? | ^ $ \b \B (?-u:\B) (?:a|ab) [^a] \s (?m) {2}".split(' ').collect::<Vec<_>>()), 0..6),
-        text in "[abé \n]{0,8}",
+        text in "[abé \n]{0,8}|[abé \n]{40}",
     ) {
         let pattern = pieces.concat();
         let fixture = Fixture::with_inputs(json!({"pattern": pattern, "text": text}));

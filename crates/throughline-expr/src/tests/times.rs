@@ -35,6 +35,7 @@ fn a_format_reads_and_writes() {
         '04.07.2027 10:30' | to_datetime('%d.%m.%Y %H:%M', 'Europe/Berlin') => "2027-07-04T10:30:00+02:00[Europe/Berlin]"
         '04.01.27' | to_datetime('%d.%m.%Y') => ! four digits
         '04.01.2027 x' | to_datetime('%d.%m.%Y') => ! in that format
+        '2027-01-04 CET' | to_datetime('%F %Z') => ! `%Z` cannot be read
         '10:30' | to_datetime('%H:%M') => ! whole date
         '2027-07-04T23:30:00Z' | in_zone('Europe/Berlin') | strftime('%a %-d %B %Y, %H:%M:%S.%3f %Z %:z') => "Mon 5 July 2027, 01:30:00.000 CEST +02:00"
         '2027-01-04' | strftime('%d.%m.%Y %H:%M') => "04.01.2027 00:00"

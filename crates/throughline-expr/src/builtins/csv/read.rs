@@ -10,10 +10,15 @@ use super::{delimiter, names};
 use crate::builtins::{Call, text};
 use crate::{Budget, ExprError, Result, value};
 
+const MAX_TITLE_LINES: usize = 10;
 const SKIP_A_TITLE: &str = "if a title comes before the header, pass over its lines with `skip`";
 
 pub(in crate::builtins) fn from_csv(call: &Call, budget: &mut Budget) -> Result<Value> {
-    let (file, skip) = (value::string(call.subject)?, call.optional(2, text::count)?);
+    let file = value::string(call.subject).map_err(|error| {
+        let advice = "an `http` step gives a file as text with `response: text`";
+        error.advise(call.subject.get("file").map(|_| advice))
+    })?;
+    let skip = call.optional(2, text::count)?;
     let mut records = Records::new(file, call.optional(0, delimiter)?, skip.unwrap_or(0), budget)?;
     let mut columns = match call.argument(1) {
         Value::Null | Value::Bool(true) if records.advance(budget)? => {
@@ -27,10 +32,14 @@ pub(in crate::builtins) fn from_csv(call: &Call, budget: &mut Budget) -> Result<
         other => return Err(value::expected("true, false or names for `header`", other)),
     };
     let mut out = String::from("[");
+    let mut rows = 0;
     while records.advance(budget)? {
-        let is_first = out.len() == 1;
-        columns.check(&records).map_err(|error| error.advise(is_first.then_some(SKIP_A_TITLE)))?;
-        out.extend((!is_first).then_some(','));
+        let may_be_header = rows < MAX_TITLE_LINES && Some(records.cells.len()) >= columns.width;
+        columns
+            .check(&records)
+            .map_err(|error| error.advise(may_be_header.then_some(SKIP_A_TITLE)))?;
+        out.extend((rows > 0).then_some(','));
+        rows += 1;
         columns.write(&records, &mut out, budget)?;
     }
     out.push(']');
