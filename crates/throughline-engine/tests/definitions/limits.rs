@@ -84,3 +84,15 @@ fn the_list_of_problems_keeps_the_first_and_prefers_errors() {
     let problems = refused(format!("{}id: w", "#{{ x }}\n".repeat(300)));
     assert_eq!((problems.len(), problems.last().unwrap().line), (MAX_PROBLEMS, 301));
 }
+
+#[test]
+fn the_patterns_in_a_file_s_expressions_share_a_budget() {
+    let file = |patterns: usize| {
+        let pattern = "a".repeat(4000);
+        let step =
+            |n| format!("  s{n}: {{type: noop, when: \"run.id is search('{pattern}{n}')\"}}\n");
+        format!("id: w\nsteps:\n{}", String::from_iter((0..patterns).map(step)))
+    };
+    assert_eq!(loaded(&file(10)).plan.nodes.len(), 10);
+    assert_reads(&refused(file(40))[0].message, "take too much work to compile");
+}

@@ -114,3 +114,21 @@ steps: {ask: {type: ai, model: m, prompt: hi, base_url: '{{ inputs.url }}', api_
     );
     assert!(mock.requests().is_empty());
 }
+
+/// The signature is the second case of RFC 4231.
+#[test]
+fn a_request_that_a_secret_signs_goes_only_where_the_secret_may() {
+    let (host, mock) = (Host::start(), answering());
+    let body = "{{ 'what do ya want for nothing?' | hmac(secrets.KEY) }}";
+    let source = json!({"steps": {"call": {"type": "http", "url": mock.url, "body": body}}});
+    let launch = |hosts: Value| {
+        host.put("/api/secrets/KEY", &json!({"value": "Jefe", "hosts": hosts}).to_string()).is(204);
+        host.launch(&source.to_string(), json!({}))
+    };
+    assert_eq!(launch(json!(["shop.test"])).error()["details"]["reason"], "secret-host");
+    assert!(mock.requests().is_empty());
+    assert_eq!(
+        launch(json!(["127.0.0.1"])).outputs()["body"]["echo"],
+        "5bdcc146bf60754e6a042426089575c75a003f089d2739839dec58b964ec3843"
+    );
+}
