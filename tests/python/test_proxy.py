@@ -5,54 +5,19 @@ buffer was full or the stream had ended, and the test would time out.
 """
 
 import copy
-import shutil
-import socket
-import subprocess
 
 import pytest
-from host import events_in, wait_until
-
-# Apart from `proxy_pass`, this only keeps nginx in the foreground and its files in one directory.
-CONFIG = """
-daemon off;
-master_process off;
-pid nginx.pid;
-error_log stderr;
-events {{}}
-http {{
-    access_log off;
-    client_body_temp_path temp;
-    proxy_temp_path temp;
-    fastcgi_temp_path temp;
-    scgi_temp_path temp;
-    uwsgi_temp_path temp;
-    server {{
-        listen {address};
-        location / {{ proxy_pass {upstream}; }}
-    }}
-}}
-"""
+from host import events_in
+from nginx import nginx
 
 
 @pytest.fixture
 def proxied(host, tmp_path):
     """The host, as its clients reach it through nginx."""
-    nginx = shutil.which("nginx") or shutil.which("nginx", path="/usr/sbin")
-    assert nginx, "this needs nginx; on Debian, apt-get install nginx"
-    # While this is bound, the system gives the port to nobody else. nginx may still listen on it.
-    with socket.socket() as reserved:
-        reserved.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-        reserved.bind(("127.0.0.1", 0))
-        ip, port = reserved.getsockname()
-        config = CONFIG.format(address=f"{ip}:{port}", upstream=host.url)
-        (tmp_path / "nginx.conf").write_text(config)
-        with subprocess.Popen([nginx, "-p", tmp_path, "-c", "nginx.conf"]) as process:
-            # It writes this file once it listens.
-            wait_until(lambda: (tmp_path / "nginx.pid").exists() or process.poll() is not None)
-            proxied = copy.copy(host)
-            proxied.url = f"http://{ip}:{port}"
-            yield proxied
-            process.kill()
+    with nginx(tmp_path, f"location / {{ proxy_pass {host.url}; }}") as port:
+        proxied = copy.copy(host)
+        proxied.url = f"http://127.0.0.1:{port}"
+        yield proxied
 
 
 def test_each_event_comes_before_the_next_is_published(host, proxied):

@@ -7,6 +7,7 @@ use anyhow::anyhow;
 use serde_json::Value;
 use throughline_events::publish::{MAX_BATCH, Publication};
 use throughline_json as json;
+use throughline_platform::egress::{Policy, Proxy};
 use throughline_protocol::{ApiError, Role};
 use throughline_server::{App, Settings};
 use throughline_service::Caller;
@@ -32,6 +33,9 @@ pub struct Builder {
     database: String,
     master_key: Option<String>,
     allow_egress: Vec<String>,
+    proxy: Option<String>,
+    no_proxy: Vec<String>,
+    proxy_resolves: Vec<String>,
     memory: Option<usize>,
 }
 
@@ -54,6 +58,24 @@ impl Builder {
         self
     }
 
+    /// Sends webhooks and steps' calls through an HTTP proxy. Its URL may hold a user and a password.
+    pub fn proxy(self, url: impl Into<String>) -> Self {
+        Self { proxy: Some(url.into()), ..self }
+    }
+
+    /// Calls a domain, an address or a range without the proxy.
+    pub fn no_proxy(mut self, host: impl Into<String>) -> Self {
+        self.no_proxy.push(host.into());
+        self
+    }
+
+    /// Gives the proxy the names in a domain, or all names for `*`, in place of checked addresses.
+    /// It is then up to the proxy to keep those calls from private addresses.
+    pub fn proxy_resolves(mut self, domain: impl Into<String>) -> Self {
+        self.proxy_resolves.push(domain.into());
+        self
+    }
+
     /// The budget for working data, at least 16 MiB. By default it is 512 MiB, or half of a lower
     /// limit on the process or its cgroup.
     pub fn memory(self, bytes: usize) -> Self {
@@ -73,10 +95,12 @@ impl Builder {
         let range =
             |text: &String| address_range(text).map_err(|fault| anyhow!("`{text}`: {fault}"));
         let ranges = self.allow_egress.iter().map(range).collect::<Result<_, _>>()?;
+        let proxy = self.proxy.map(|url| Proxy::new(&url, &self.no_proxy, &self.proxy_resolves));
+        let egress = (Policy::new(ranges), proxy.transpose()?);
         let memory = self.memory.map(check_memory).transpose().map_err(anyhow::Error::msg)?;
         let budget = budget(memory, OpenFiles::unchanged());
         let opened = Database::parse(&self.database)?.serve(self.master_key.as_deref()).await?;
-        let world = host::system_world(opened, ranges, &public_url, budget)?;
+        let world = host::system_world(opened, egress, &public_url, budget);
         let caller = Caller::local(world.store.ensure_tenant(DEFAULT_TENANT).await?, "embedded");
         Ok(Throughline { app: App::start(world, Settings::default()), caller })
     }
@@ -91,6 +115,9 @@ impl Throughline {
             database: DEFAULT_DATABASE.to_owned(),
             master_key: None,
             allow_egress: Vec::new(),
+            proxy: None,
+            no_proxy: Vec::new(),
+            proxy_resolves: Vec::new(),
             memory: None,
         }
     }

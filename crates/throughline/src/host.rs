@@ -3,10 +3,9 @@
 use std::net::IpAddr;
 use std::sync::Arc;
 
-use anyhow::Result;
 use ipnet::IpNet;
 use throughline_platform::budget::Budget;
-use throughline_platform::egress::{GuardedClient, Policy};
+use throughline_platform::egress::{GuardedClient, Policy, Proxy};
 use throughline_platform::world::{Clock, Random, Tasks};
 use throughline_platform::{Vault, World};
 use throughline_protocol::ApiError;
@@ -23,21 +22,21 @@ use url::Url;
 /// system's clock, network and randomness.
 pub fn system_world(
     (store, vault): (Arc<dyn Store>, Vault),
-    allow_egress: Vec<IpNet>,
+    (policy, proxy): (Policy, Option<Proxy>),
     public_url: &Url,
     budget: Budget,
-) -> Result<World> {
-    Ok(World {
+) -> World {
+    World {
         store,
         vault,
-        egress: Arc::new(GuardedClient::new(Policy::new(allow_egress), budget.max_sockets)?),
+        egress: Arc::new(GuardedClient::new(policy, budget.max_sockets).with_proxy(proxy)),
         publisher: Publisher::new(public_url),
         clock: Clock::System,
         random: Random::System,
         tasks: Tasks::default(),
         budget: Arc::new(budget),
         telemetry: Arc::default(),
-    })
+    }
 }
 
 /// Adds a key straight to the database, where a tenant's first needs no role.

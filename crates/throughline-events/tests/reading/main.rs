@@ -46,7 +46,7 @@ impl Log {
     fn world(&self) -> World {
         World {
             store: Arc::clone(&self.store),
-            egress: Arc::new(GuardedClient::new(Policy::new(Vec::new()), 64).unwrap()),
+            egress: Arc::new(GuardedClient::new(Policy::new(Vec::new()), 64)),
             clock: Clock::virtual_from(Timestamp::default()),
             random: Random::seeded(0),
             vault: Vault::new([0; 32]),

@@ -1,107 +1,156 @@
 //! The real HTTP client, which checks each address against the policy before it connects.
 
-use std::error::Error;
+use std::pin::Pin;
 use std::sync::Arc;
-use std::time::Duration;
+use std::task::{Context, Poll, ready};
 
 use async_trait::async_trait;
-use futures_util::{StreamExt, TryStreamExt};
-use http_body_util::BodyExt;
-use tokio::sync::OnceCell;
-use tokio::time::timeout;
+use bytes::Bytes;
+use futures_util::{FutureExt, Stream, StreamExt};
+use http::header::HOST;
+use http_body_util::BodyDataStream;
+use hyper::body::Incoming;
 use url::Url;
 
-use super::failure::{explain, head_too_large, root_cause};
+use super::connection::{Connection, SendError};
+use super::connector::Connector;
+use super::failure::{broken, malformed};
+use super::lookup::{Lookup, SystemLookup};
+use super::origin::Origin;
 use super::policy::{Policy, Scheme};
-use super::pool::{self, Pool};
-use super::resolver::{GuardedResolver, Lookup, SystemLookup};
-use super::wire::to_hyper_request;
-use super::{Egress, EgressError, EgressErrorKind, ExchangeError, Request, ResponseStream};
+use super::pool::Pool;
+use super::tls::Tls;
+use super::wire::WireRequest;
+use super::{Egress, EgressError, EgressErrorKind, ExchangeError, Proxy, Request, ResponseStream};
+
+/// How many connections a request may try, while it is certain that no server has acted on it.
+const MAX_CONNECTIONS: usize = 3;
 
 /// An [`Egress`] that connects only to addresses that its [`Policy`] permits.
 pub struct GuardedClient {
-    policy: Arc<Policy>,
-    lookup: Arc<dyn Lookup>,
-    http: Pool,
-    /// Built on first use: loading CA certificates costs time and memory, and there may be none.
-    https: OnceCell<Pool>,
-    max_idle: usize,
+    connector: Connector,
+    pool: Pool,
 }
 
 impl GuardedClient {
-    /// It keeps about `max_idle` idle connections, which should be as many as may be busy at once.
-    pub fn new(policy: Policy, max_idle: usize) -> Result<Self, EgressError> {
+    /// It keeps up to `max_idle` idle connections, which should be as many as may be busy at once.
+    pub fn new(policy: Policy, max_idle: usize) -> Self {
         Self::with_lookup(policy, Arc::new(SystemLookup), max_idle)
     }
 
     /// Takes names' addresses from `lookup` instead of from the operating system.
-    pub fn with_lookup(
-        policy: Policy,
-        lookup: Arc<dyn Lookup>,
-        max_idle: usize,
-    ) -> Result<Self, EgressError> {
-        let policy = Arc::new(policy);
-        let scheme = Scheme::Http;
-        let resolver = GuardedResolver { scheme, policy: policy.clone(), lookup: lookup.clone() };
-        let http = pool::for_http(resolver, max_idle).map_err(|error| {
-            EgressErrorKind::Connect.because(format!("could not set up the HTTP client: {error}"))
-        })?;
-        Ok(Self { policy, lookup, http, https: OnceCell::new(), max_idle })
+    pub fn with_lookup(policy: Policy, lookup: Arc<dyn Lookup>, max_idle: usize) -> Self {
+        let connector = Connector { policy, lookup, proxy: None, tls: Tls::default() };
+        Self { connector, pool: Pool::new(max_idle) }
     }
 
-    async fn https(&self, host: &str) -> Result<&Pool, EgressError> {
-        let build = || async {
-            let (policy, lookup) = (self.policy.clone(), self.lookup.clone());
-            let resolver = GuardedResolver { scheme: Scheme::Https, policy, lookup };
-            let max_idle = self.max_idle;
-            Ok(tokio::task::spawn_blocking(move || pool::for_https(resolver, max_idle)).await??)
-        };
-        let unverifiable = |error: Box<dyn Error + Send + Sync>| {
-            EgressErrorKind::Tls.because(format!(
-                "cannot verify {host}: {}; install CA certificates, \
-                 or set SSL_CERT_FILE to a PEM file that holds them",
-                root_cause(&*error)
-            ))
-        };
-        self.https.get_or_try_init(build).await.map_err(unverifiable)
+    #[must_use]
+    pub fn with_proxy(mut self, proxy: Option<Proxy>) -> Self {
+        self.connector.proxy = proxy;
+        self
+    }
+
+    async fn send(
+        &self,
+        origin: &Origin,
+        request: &WireRequest,
+    ) -> Result<(Connection, http::Response<Incoming>), EgressError> {
+        let (mut idle, mut version, mut tried) = (self.pool.take(origin).await, None, 0);
+        loop {
+            let mut connection = match idle.take() {
+                Some(connection) => connection,
+                // Boxed, so that a request does not hold this large future's space while it waits.
+                None => Box::pin(self.connector.connect(origin, version)).await?,
+            };
+            tried += 1;
+            match connection.send(origin, request).await {
+                Ok(reply) => return Ok((connection, reply)),
+                Err(SendError::Unprocessed { needs, .. }) if tried < MAX_CONNECTIONS => {
+                    version = needs.or(version);
+                }
+                Err(SendError::Unprocessed { error, .. } | SendError::Failed(error)) => {
+                    return Err(error);
+                }
+            }
+        }
     }
 }
 
 #[async_trait]
 impl Egress for GuardedClient {
     async fn open(&self, request: Request) -> Result<ResponseStream, EgressError> {
-        let host = request.url.host_str().unwrap_or_default().to_owned();
-        let pool = match self.policy.check_scheme_and_literal(&request.url)? {
-            Scheme::Http => &self.http,
-            Scheme::Https => self.https(&host).await?,
-        };
-        let sent = pool.request(to_hyper_request(request).map_err(|error| explain(&host, &error))?);
-        let reply = sent.await.map_err(|error| explain(&host, &error))?;
-        // hyper's own limit is inexact: whether it refuses a head depends on how its reads fall.
-        let sizes = reply.headers().iter().map(|(name, value)| name.as_str().len() + value.len());
-        if sizes.sum::<usize>() > pool::MAX_HEAD_BYTES {
-            return Err(head_too_large(&host));
-        }
+        let mut origin = self.connector.policy.check_scheme_and_literal(&request.url)?;
+        origin.has_host_header = request.headers.contains_key(HOST);
+        // A server may reply before it has read a long body. Closing the connection ends the upload.
+        let pool = request.body.as_bytes().map(|_| self.pool.clone());
+        let request = WireRequest::new(request).map_err(|error| malformed(&origin.host, &error))?;
+        let (connection, reply) = self.send(&origin, &request).await?;
         let (head, body) = reply.into_parts();
-        let body = body
-            .into_data_stream()
-            .map_err(move |error| ExchangeError::Failed(explain(&host, &error)));
+        let (pieces, origin) = (BodyDataStream::new(body), Arc::new(origin));
+        let body = ReplyBody { pieces: Some(pieces), connection: Some(connection), origin, pool };
         Ok(ResponseStream { status: head.status, headers: head.headers, body: body.boxed() })
     }
 
     /// An `https` name that does not resolve yet may do so later, and passes.
     async fn check(&self, url: &Url) -> Result<(), EgressError> {
-        const LOOKUP_TIMEOUT: Duration = Duration::from_secs(2);
-        self.policy.check_url(url)?;
+        let Connector { policy, lookup, .. } = &self.connector;
+        policy.check_url(url)?;
         let Some(name) = url.domain() else { return Ok(()) };
-        let scheme = self.policy.check_scheme_and_literal(url)?;
-        let found =
-            timeout(LOOKUP_TIMEOUT, self.lookup.addresses(name)).await.ok().and_then(Result::ok);
-        match self.policy.admit(scheme, name, &found.unwrap_or_default()) {
+        let scheme = policy.check_scheme_and_literal(url)?.scheme;
+        match policy.admit(scheme, name, &lookup.addresses_if_any(name).await) {
             Err(error) if error.kind == EgressErrorKind::Blocked || scheme == Scheme::Http => {
                 Err(error)
             }
             _ => Ok(()),
+        }
+    }
+}
+
+/// A reply's body, which holds its connection until it ends or is dropped.
+struct ReplyBody {
+    pieces: Option<BodyDataStream<Incoming>>,
+    connection: Option<Connection>,
+    origin: Arc<Origin>,
+    /// Where the connection goes next, if it may be used again.
+    pool: Option<Pool>,
+}
+
+impl ReplyBody {
+    fn release(&mut self) {
+        // The library must learn that this body is unwanted before the next request comes.
+        self.pieces = None;
+        if let Some((connection, pool)) = self.connection.take().zip(self.pool.as_ref()) {
+            pool.put(&self.origin, connection);
+        }
+    }
+}
+
+impl Stream for ReplyBody {
+    type Item = Result<Bytes, ExchangeError>;
+
+    fn poll_next(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Option<Self::Item>> {
+        let Self { pieces: Some(pieces), connection: Some(connection), .. } = &mut *self else {
+            return Poll::Ready(None);
+        };
+        let next = ready!(connection.paced(pieces.poll_next_unpin(context), context));
+        match next {
+            Some(Ok(_)) => {}
+            Some(Err(_)) => self.connection = None,
+            None => self.release(),
+        }
+        let failed = |error| ExchangeError::Failed(broken(&self.origin.host, &error));
+        Poll::Ready(next.map(|piece| piece.map_err(failed)))
+    }
+}
+
+impl Drop for ReplyBody {
+    fn drop(&mut self) {
+        // A connection is kept only if the rest of its reply is already here, since the server may
+        // be stuck. For HTTP/1, the library sees to that.
+        if self.connection.as_ref().is_some_and(Connection::is_http2) {
+            while let Some(Some(Ok(_))) = self.next().now_or_never() {}
+        } else {
+            self.release();
         }
     }
 }

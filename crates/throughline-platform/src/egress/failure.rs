@@ -1,38 +1,41 @@
-//! Turns the HTTP client's errors into ones that are safe to store and to show.
+//! Turns the HTTP client's errors into ones that are safe to store and to show. Each names the host,
+//! and omits the path and query, which may hold secrets.
 
 use std::error::Error;
+use std::fmt::Display;
 use std::{io, iter};
 
-use hyper_util::client::legacy::Error as PoolError;
+use url::Host;
 
-use super::pool::MAX_HEAD_BYTES;
+use super::connection::MAX_HEAD_BYTES;
 use super::{EgressError, EgressErrorKind};
 
-/// Classifies a failed exchange with `host`. The message omits the path and query, which may hold
-/// secrets.
-pub(super) fn explain(host: &str, error: &(dyn Error + 'static)) -> EgressError {
-    if let Some(from_resolver) = causes(error).find_map(|c| c.downcast_ref::<EgressError>()) {
-        return from_resolver.clone();
-    }
-    if causes(error).any(|c| c.downcast_ref().is_some_and(hyper::Error::is_parse_too_large)) {
+pub(super) fn malformed(host: &Host, error: &http::Error) -> EgressError {
+    let cause = root_cause(error);
+    EgressErrorKind::Blocked.because(format!("could not form a request to {host}: {cause}"))
+}
+
+pub(super) fn not_connected(host: &Host, cause: impl Display) -> EgressError {
+    EgressErrorKind::Connect.because(format!("could not connect to {host}: {cause}"))
+}
+
+pub(super) fn unprocessed(host: &Host, error: &hyper::Error) -> EgressError {
+    let cause = root_cause(error);
+    EgressErrorKind::Connect.because(format!("{host} did not take the request: {cause}"))
+}
+
+/// The exchange failed once the request may have been sent.
+pub(super) fn broken(host: &Host, error: &hyper::Error) -> EgressError {
+    if error.is_parse_too_large() {
         return head_too_large(host);
     }
-    let was_connecting = error.downcast_ref().is_some_and(PoolError::is_connect);
-    let (kind, what) = if causes(error).any(|cause| cause.is::<rustls::Error>()) {
-        let kind = if was_connecting { EgressErrorKind::Tls } else { EgressErrorKind::Broken };
-        (kind, "TLS failed with")
-    } else if error.is::<http::Error>() {
-        (EgressErrorKind::Blocked, "could not form a request to")
-    } else if was_connecting {
-        (EgressErrorKind::Connect, "could not connect to")
-    } else {
-        (EgressErrorKind::Broken, "no complete reply came from")
-    };
-    kind.because(format!("{what} {host}: {}", root_cause(error)))
+    let is_tls = causes(error).any(|cause| cause.is::<rustls::Error>());
+    let what = if is_tls { "TLS failed with" } else { "no complete reply came from" };
+    EgressErrorKind::Broken.because(format!("{what} {host}: {}", root_cause(error)))
 }
 
 /// The number of headers is the HTTP library's own limit.
-pub(super) fn head_too_large(host: &str) -> EgressError {
+pub(super) fn head_too_large(host: &Host) -> EgressError {
     let kibibytes = MAX_HEAD_BYTES >> 10;
     let message = format!("the reply from {host} has over 100 headers, or {kibibytes} KiB of them");
     EgressErrorKind::Broken.because(message)

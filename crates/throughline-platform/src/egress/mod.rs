@@ -4,11 +4,17 @@
 mod address;
 mod body;
 mod client;
+mod connection;
+mod connector;
 mod failure;
+mod lookup;
+mod origin;
 mod policy;
 mod pool;
-mod resolver;
+mod proxy;
+mod socket;
 mod streaming;
+mod tls;
 mod wire;
 
 use async_trait::async_trait;
@@ -20,16 +26,18 @@ use url::Url;
 pub use self::body::{Body, StreamedBody};
 pub use self::client::GuardedClient;
 pub use self::failure::{causes, root_cause};
+pub use self::lookup::Lookup;
 pub use self::policy::Policy;
-pub use self::pool::crypto_provider;
-pub use self::resolver::Lookup;
+pub use self::proxy::{Proxy, ProxyError};
 pub use self::streaming::{ExchangeError, ResponseReader, ResponseStream, deadline_after};
+pub use self::tls::crypto_provider;
 
 /// The network, as the runtime and the feed see it.
 #[async_trait]
 pub trait Egress: Send + Sync {
     /// Sends one request, and returns once the response's head has arrived. It follows no redirect
-    /// and retries nothing. Call it through [`ResponseReader::open`], which applies the limits.
+    /// and repeats nothing that a server may have acted on. Call it through
+    /// [`ResponseReader::open`], which applies the limits.
     async fn open(&self, request: Request) -> Result<ResponseStream, EgressError>;
 
     /// Checks whether the guard would refuse a request to `url` now. It sends nothing.
@@ -71,7 +79,7 @@ pub enum EgressErrorKind {
     Dns,
     /// The handshake failed. Nothing was sent.
     Tls,
-    /// The connection could not be made. Nothing was sent.
+    /// The connection could not be made, or the server said that it did not take the request.
     Connect,
     /// The connection broke before the reply was whole, so the request may have been served.
     Broken,

@@ -24,7 +24,7 @@ pub struct ResponseStream {
     pub body: BoxStream<'static, Result<Bytes, ExchangeError>>,
 }
 
-/// A reply whose head has come. Dropping it closes the connection.
+/// A reply whose head has come. Dropping it abandons the rest of the exchange.
 pub struct ResponseReader {
     reply: ResponseStream,
     limit: usize,

@@ -22,6 +22,7 @@ use clap::{Args, CommandFactory, Parser, Subcommand};
 use clap_complete::Shell;
 use ipnet::IpNet;
 use throughline_engine::definition::editor_schema;
+use throughline_platform::egress::{Policy, Proxy};
 use throughline_runtime::executors::script;
 
 use crate::database::Database;
@@ -91,10 +92,28 @@ fn given_master_key() -> Option<String> {
 }
 
 #[derive(Args)]
-struct EgressFlag {
+struct EgressFlags {
     /// A private range that calls may reach, over plain http too; repeatable
     #[arg(long, env = "THROUGHLINE_ALLOW_EGRESS", value_name = "CIDR", value_delimiter = ',', value_parser = address_range)]
     allow_egress: Vec<IpNet>,
+    /// An HTTP proxy for calls and webhooks; its URL may hold a user and a password
+    // It stays text here, since the parser would quote a bad value, password and all.
+    #[arg(long, env = "THROUGHLINE_PROXY", value_name = "URL", hide_env_values = true)]
+    proxy: Option<String>,
+    /// A domain, address or range that is called without the proxy; repeatable
+    #[arg(long, env = "THROUGHLINE_NO_PROXY", value_name = "HOST", value_delimiter = ',')]
+    no_proxy: Vec<String>,
+    /// A domain whose names the proxy is trusted to resolve, or * for any; repeatable
+    #[arg(long, env = "THROUGHLINE_PROXY_RESOLVES", value_name = "DOMAIN", value_delimiter = ',')]
+    proxy_resolves: Vec<String>,
+}
+
+impl EgressFlags {
+    fn read(&self) -> Result<(Policy, Option<Proxy>)> {
+        let url = self.proxy.as_deref().filter(|url| !url.trim().is_empty());
+        let proxy = url.map(|url| Proxy::new(url, &self.no_proxy, &self.proxy_resolves));
+        Ok((Policy::new(self.allow_egress.clone()), proxy.transpose()?))
+    }
 }
 
 /// Runs the command that the process's arguments name.

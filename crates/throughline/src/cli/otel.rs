@@ -20,7 +20,7 @@ pub fn start() -> Result<(Option<Exporter>, Arc<Telemetry>)> {
     // The operator chose this URL, so it may be private. Only the exporter uses this client, so steps
     // gain no access.
     let anywhere = Policy::new(vec!["0.0.0.0/0".parse()?, "::/0".parse()?]);
-    let (exporter, telemetry) = Exporter::start(collector, GuardedClient::new(anywhere, 64)?);
+    let (exporter, telemetry) = Exporter::start(collector, GuardedClient::new(anywhere, 64));
     Ok((Some(exporter), telemetry))
 }
 

@@ -21,7 +21,7 @@ use super::limit_flags::LimitFlags;
 use super::logging::LogFlags;
 use super::signals::{ShutdownSignals, reload_on_hangup};
 use super::terminal::say;
-use super::{API_KEY_VARIABLE, DatabaseFlag, EgressFlag, given_master_key, otel, variable};
+use super::{API_KEY_VARIABLE, DatabaseFlag, EgressFlags, given_master_key, otel, variable};
 use crate::database::Database;
 use crate::host::{DEFAULT_TENANT, add_first_key, add_key, router, system_world, web_url};
 use crate::resources::{OpenFiles, budget, memory_size};
@@ -43,7 +43,7 @@ pub struct Serve {
     #[arg(long, env = "THROUGHLINE_PUBLIC_URL", value_name = "URL", value_parser = web_url)]
     public_url: Option<Url>,
     #[command(flatten)]
-    egress: EgressFlag,
+    egress: EgressFlags,
     /// An origin whose pages may call the API, or * for any; repeatable
     #[arg(long, env = "THROUGHLINE_CORS_ORIGIN", value_name = "ORIGIN", value_delimiter = ',', value_parser = origin)]
     cors_origin: Vec<HeaderValue>,
@@ -92,6 +92,7 @@ impl Serve {
         let files = OpenFiles::raised();
         let (max_connections, budget) = (files.connections(), budget(self.memory, files));
         let signals = ShutdownSignals::install()?;
+        let egress = self.egress.read()?;
         // Bind before making the first key. It is shown only once, so a start that fails must not make it.
         let listener = bind(&self.listen)
             .await
@@ -100,7 +101,7 @@ impl Serve {
         let scheme = if tls.is_some() { "https" } else { "http" };
         let public_url = self.public_url.map_or_else(|| default_url(scheme, address), Ok)?;
         let opened = database.serve(given_master_key().as_deref()).await?;
-        let world = system_world(opened, self.egress.allow_egress, &public_url, budget)?;
+        let world = system_world(opened, egress, &public_url, budget);
         let world = World { telemetry, ..world };
         let new_key = ensure_admin_key(&world).await?;
 

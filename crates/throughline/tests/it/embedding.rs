@@ -156,6 +156,10 @@ fn a_bad_setting_is_one_line() {
         &refusal(Throughline::builder("http://shop").allow_egress("lan")),
         "`lan`: expected an address",
     );
+    let proxied = || Throughline::builder("http://shop").proxy("http://127.0.0.1:3128");
+    assert_contains(&refusal(proxied().proxy("proxy:3128")), "the proxy must be a URL");
+    assert_contains(&refusal(proxied().no_proxy("lan:80")), "`lan:80` cannot bypass the proxy");
+    assert_contains(&refusal(proxied().proxy_resolves("::1")), "the proxy cannot resolve `::1`");
     assert_contains(
         &refusal(Throughline::builder("http://shop").database(":memory:").master_key("short")),
         "base64 of 32 bytes",

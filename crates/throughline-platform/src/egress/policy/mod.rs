@@ -3,11 +3,12 @@
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
 use ipnet::IpNet;
-use url::{Host, Url};
+use url::Url;
 
 use super::EgressError;
 use super::EgressErrorKind::{Blocked, Dns};
 use super::address::special_kind;
+use super::origin::Origin;
 
 const LOOPBACK: &[IpAddr] = &[IpAddr::V4(Ipv4Addr::LOCALHOST), IpAddr::V6(Ipv6Addr::LOCALHOST)];
 const METADATA: &[IpAddr] = &[IpAddr::V4(Ipv4Addr::new(169, 254, 169, 254))];
@@ -27,10 +28,20 @@ pub struct Policy {
     allowed: Vec<IpNet>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Scheme {
     Http,
     Https,
+}
+
+impl Scheme {
+    pub fn of(url: &Url) -> Option<Self> {
+        match url.scheme() {
+            "http" => Some(Self::Http),
+            "https" => Some(Self::Https),
+            _ => None,
+        }
+    }
 }
 
 impl Policy {
@@ -41,7 +52,7 @@ impl Policy {
     /// Refuses a URL that is known, without DNS, to be out of bounds. One that passes can still be
     /// refused when it is called, by the addresses that its name has then.
     pub(super) fn check_url(&self, url: &Url) -> Result<(), EgressError> {
-        let scheme = self.check_scheme_and_literal(url)?;
+        let scheme = self.check_scheme_and_literal(url)?.scheme;
         let Some(name) = url.domain() else { return Ok(()) };
         if let Some(addresses) = well_known_addresses(name) {
             self.admit(scheme, name, addresses)?;
@@ -54,25 +65,34 @@ impl Policy {
         Ok(())
     }
 
-    /// The checks that a resolver cannot make: it sees no scheme, and a literal address skips it.
-    pub(super) fn check_scheme_and_literal(&self, url: &Url) -> Result<Scheme, EgressError> {
-        let scheme = match url.scheme() {
-            "http" => Scheme::Http,
-            "https" => Scheme::Https,
-            // The scheme goes unnamed: in `user:password@host` it is the user.
-            _ => {
-                return Err(
-                    Blocked.because("the URL must start with https:// or http://".to_owned())
-                );
-            }
-        };
-        let literal = match url.host() {
-            Some(Host::Ipv4(address)) => IpAddr::V4(address),
-            Some(Host::Ipv6(address)) => IpAddr::V6(address),
-            Some(Host::Domain(_)) | None => return Ok(scheme),
-        };
-        self.admit(scheme, url.host_str().unwrap_or_default(), &[literal])?;
-        Ok(scheme)
+    /// The checks that need no lookup, and that every request passes.
+    pub(super) fn check_scheme_and_literal(&self, url: &Url) -> Result<Origin, EgressError> {
+        // The scheme goes unnamed: in `user:password@host` it is the user.
+        let origin = Origin::of(url).ok_or_else(|| {
+            Blocked.because("the URL must start with https:// or http://".to_owned())
+        })?;
+        if let Some(literal) = origin.literal() {
+            self.admit(origin.scheme, url.host_str().unwrap_or_default(), &[literal])?;
+        }
+        Ok(origin)
+    }
+
+    /// Whether a proxy may be left to resolve `name`, which has the addresses `found` here. The
+    /// proxy may choose any of them, so each must be permitted.
+    pub(super) fn admit_name(
+        &self,
+        scheme: Scheme,
+        name: &str,
+        found: &[IpAddr],
+    ) -> Result<(), EgressError> {
+        let known = if found.is_empty() { well_known_addresses(name) } else { Some(found) };
+        if known.is_none() && scheme == Scheme::Http {
+            return Err(Blocked.because(format!(
+                "refused to call {name} over plain http, since its address is unknown; use https"
+            )));
+        }
+        let mut known = known.into_iter().flatten();
+        known.try_for_each(|&address| self.admit(scheme, name, &[address]).map(drop))
     }
 
     /// Those of a host's addresses that may be connected to, in their order and never none.
@@ -103,11 +123,14 @@ impl Policy {
 }
 
 fn well_known_addresses(name: &str) -> Option<&'static [IpAddr]> {
-    let name = name.trim_end_matches('.');
-    WELL_KNOWN_NAMES.iter().find_map(|&(known, addresses)| {
-        let subdomain = name.strip_suffix(known)?;
-        (subdomain.is_empty() || subdomain.ends_with('.')).then_some(addresses)
-    })
+    let mut names = WELL_KNOWN_NAMES.iter();
+    names.find_map(|&(known, addresses)| is_within(name, known).then_some(addresses))
+}
+
+/// Whether `name` is `domain` or one of its subdomains.
+pub(super) fn is_within(name: &str, domain: &str) -> bool {
+    let subdomain = name.trim_end_matches('.').strip_suffix(domain);
+    subdomain.is_some_and(|subdomain| subdomain.is_empty() || subdomain.ends_with('.'))
 }
 
 fn refusal(host: &str, address: IpAddr) -> EgressError {

@@ -21,7 +21,7 @@ use throughline_service::{Caller, Input, Service, Settings};
 
 use self::prompt::{Prompt, stdin_lines};
 use super::terminal::{printable, say_json, say_on_stderr};
-use super::{EgressFlag, validate};
+use super::{EgressFlags, validate};
 use crate::database::Database;
 use crate::host::{DEFAULT_TENANT, system_world};
 use crate::resources::{OpenFiles, budget};
@@ -42,7 +42,7 @@ pub struct Run {
     #[command(flatten)]
     chain: validate::ChainFlags,
     #[command(flatten)]
-    egress: EgressFlag,
+    egress: EgressFlags,
 }
 
 impl Run {
@@ -57,7 +57,7 @@ impl Run {
         let inputs = parse_inputs(declared, &self.inputs)?;
         let (opened, url) = (Database::Memory.serve(None).await?, "http://localhost".parse()?);
         let budget = budget(None, OpenFiles::raised());
-        let world = system_world(opened, self.egress.allow_egress, &url, budget)?;
+        let world = system_world(opened, self.egress.read()?, &url, budget);
         let settings = Settings { scripts: Scripts::in_own_workers()?, ..Settings::default() };
         let service = Service::start_without_triggers(world, settings);
         let caller =

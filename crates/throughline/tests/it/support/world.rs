@@ -11,7 +11,7 @@ use throughline_store::sqlite::SqliteStore;
 pub fn world_in_memory() -> World {
     World {
         store: Arc::new(SqliteStore::in_memory().unwrap()),
-        egress: Arc::new(GuardedClient::new(Policy::new(Vec::new()), 64).unwrap()),
+        egress: Arc::new(GuardedClient::new(Policy::new(Vec::new()), 64)),
         clock: Clock::System,
         random: Random::System,
         vault: Vault::new([0; 32]),

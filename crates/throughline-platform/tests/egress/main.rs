@@ -2,103 +2,19 @@
 
 #![cfg(test)]
 
-use std::io::{self, BufRead, BufReader, Read, Write};
-use std::net::{IpAddr, Ipv4Addr, TcpListener, TcpStream};
+mod http2;
+mod proxy;
+mod support;
+mod transfers;
+
+use std::io::Read;
+use std::net::{IpAddr, TcpListener};
 use std::sync::Arc;
-use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
-use async_trait::async_trait;
 use http::Method;
-use parking_lot::Mutex;
-use throughline_platform::budget::{Budget, Reservation, Share};
-use throughline_platform::egress::{
-    EgressError, EgressErrorKind, ExchangeError, GuardedClient, Lookup, Policy, Request, Response,
-    ResponseReader, deadline_after,
-};
-
-const OK: &str = "HTTP/1.1 200 OK\r\ncontent-length: 2\r\n\r\nok";
-const LOCALHOST: IpAddr = IpAddr::V4(Ipv4Addr::LOCALHOST);
-
-fn loopback_allowed() -> Policy {
-    Policy::new(vec![LOCALHOST.into()])
-}
-
-fn client() -> GuardedClient {
-    GuardedClient::new(loopback_allowed(), 64).unwrap()
-}
-
-/// Reads a whole response, as an `http` step does.
-trait SendWhole {
-    async fn send(&self, request: Request) -> Result<Response, EgressError>;
-}
-
-impl SendWhole for GuardedClient {
-    async fn send(&self, request: Request) -> Result<Response, EgressError> {
-        let mut memory = Reservation::new(&Budget::default().replies, Share::keyless(0), 0);
-        let reply = ResponseReader::open(self, request, deadline_after(Duration::MAX));
-        async { reply.await?.read_whole(&mut memory).await }.await.map_err(|error| match error {
-            ExchangeError::Failed(error) => error,
-            other => panic!("{other:?}"),
-        })
-    }
-}
-
-fn get(url: &str) -> Request {
-    let (headers, body) = Default::default();
-    Request { method: Method::GET, url: url.parse().unwrap(), headers, body, body_limit: 8 }
-}
-
-fn listen() -> (TcpListener, u16) {
-    let listener = TcpListener::bind((LOCALHOST, 0)).unwrap();
-    let port = listener.local_addr().unwrap().port();
-    (listener, port)
-}
-
-/// Accepts one connection and no more, and hands it to `talk`.
-fn serve<T: Send + 'static>(
-    talk: impl FnOnce(TcpStream) -> T + Send + 'static,
-) -> (u16, JoinHandle<T>) {
-    let (listener, port) = listen();
-    (port, thread::spawn(move || talk(listener.accept().unwrap().0)))
-}
-
-/// Reads one request, writes `reply`, and returns the request.
-fn answer(stream: &mut (impl Read + Write), reply: &str) -> io::Result<String> {
-    let mut reader = BufReader::new(&mut *stream);
-    let mut request = String::new();
-    while reader.read_line(&mut request)? > "\r\n".len() {}
-    let length = request.lines().find_map(|line| line.strip_prefix("content-length: "));
-    reader.take(length.map_or(0, |length| length.parse().unwrap())).read_to_string(&mut request)?;
-    stream.write_all(reply.as_bytes())?;
-    Ok(request)
-}
-
-fn serve_reply(reply: &str) -> (u16, JoinHandle<String>) {
-    let reply = reply.to_owned();
-    serve(move |mut stream| answer(&mut stream, &reply).unwrap())
-}
-
-#[track_caller]
-fn assert_never_called(listener: &TcpListener) {
-    listener.set_nonblocking(true).unwrap();
-    assert_eq!(listener.accept().unwrap_err().kind(), io::ErrorKind::WouldBlock);
-}
-
-/// Gives its answers in turn, whatever the name, and fails once they run out.
-struct Answers(Mutex<std::vec::IntoIter<Vec<IpAddr>>>);
-
-#[async_trait]
-impl Lookup for Answers {
-    async fn addresses(&self, _name: &str) -> io::Result<Vec<IpAddr>> {
-        self.0.lock().next().ok_or_else(|| io::Error::other("no such name"))
-    }
-}
-
-fn client_resolving(answers: Vec<Vec<IpAddr>>) -> GuardedClient {
-    let lookup = Arc::new(Answers(Mutex::new(answers.into_iter())));
-    GuardedClient::with_lookup(loopback_allowed(), lookup, 64).unwrap()
-}
+use support::*;
+use throughline_platform::egress::{EgressErrorKind, GuardedClient, Policy};
 
 #[tokio::test]
 async fn an_allowed_host_gets_the_request_and_its_reply_comes_back() {
@@ -141,7 +57,7 @@ async fn a_urls_user_and_password_go_as_basic_authentication_unless_a_header_say
 #[tokio::test]
 async fn a_refused_host_is_never_connected_to() {
     let (listener, port) = listen();
-    let client = GuardedClient::new(Policy::default(), 64).unwrap();
+    let client = GuardedClient::new(Policy::default(), 64);
     for host in ["127.0.0.1", "localhost"] {
         let url = format!("http://user:password@{host}:{port}/path?token=secret");
         let error = client.send(get(&url)).await.unwrap_err();
@@ -212,8 +128,8 @@ async fn a_body_is_kept_up_to_the_limit_and_not_awaited_past_it() {
 }
 
 #[tokio::test]
-async fn idle_connections_are_closed_once_more_than_the_limit_have_been_opened() {
-    let client = GuardedClient::new(loopback_allowed(), 2).unwrap();
+async fn idle_connections_are_closed_once_there_are_more_than_the_limit() {
+    let client = GuardedClient::new(loopback_allowed(), 1);
     let mut servers = Vec::new();
     for _ in 0..4 {
         let (port, server) = serve(|mut stream| {
@@ -226,7 +142,7 @@ async fn idle_connections_are_closed_once_more_than_the_limit_have_been_opened()
         servers.push(server);
     }
     for server in servers.drain(..3) {
-        assert_eq!(tokio::task::spawn_blocking(|| server.join().unwrap()).await.unwrap(), Some(0));
+        assert_eq!(finish(server).await, Some(0));
     }
     assert!(!servers[0].is_finished());
 }
@@ -323,7 +239,7 @@ async fn dropping_a_call_closes_its_connection() {
         reply = client.send(get(&format!("http://127.0.0.1:{port}"))) => panic!("{reply:?}"),
         _ = arrival => {}
     }
-    assert_eq!(tokio::task::spawn_blocking(|| server.join().unwrap()).await.unwrap(), 0);
+    assert_eq!(finish(server).await, 0);
 }
 
 /// Trust and proxies come from the environment, so this test runs itself as a child process.
@@ -332,7 +248,7 @@ async fn dropping_a_call_closes_its_connection() {
 async fn https_trusts_ssl_cert_file_and_uses_no_proxy() {
     if let Ok(url) = std::env::var("EGRESS_TEST_URL") {
         let allowed = std::env::var("EGRESS_TEST_ALLOW").unwrap().parse().into_iter().collect();
-        match GuardedClient::new(Policy::new(allowed), 64).unwrap().send(get(&url)).await {
+        match GuardedClient::new(Policy::new(allowed), 64).send(get(&url)).await {
             Ok(reply) => println!("replied {}", reply.status),
             Err(error) => println!("{:?}: {error}", error.kind),
         }
@@ -377,4 +293,15 @@ async fn https_trusts_ssl_cert_file_and_uses_no_proxy() {
         assert!(printed.contains(expected), "expected {expected} in {printed}");
     }
     assert_never_called(&proxy);
+}
+
+#[tokio::test]
+async fn an_idle_connection_is_closed_after_a_while() {
+    let (port, server) = serve(|mut stream| answer(&mut stream, OK).map(|_| stream).unwrap());
+    let client = client();
+    client.send(post(port, "")).await.unwrap();
+    let mut stream = finish(server).await;
+    tokio::time::pause();
+    tokio::time::sleep(Duration::from_secs(31)).await;
+    assert_eq!(stream.read(&mut [0]).unwrap(), 0);
 }
