@@ -47,6 +47,9 @@ pub const MAX_HISTORY_ENTRY_BYTES: usize = 256 << 10;
 /// The callbacks that are kept for a wait which has not begun.
 pub const MAX_EARLY_CALLBACKS: usize = 16;
 
+/// The matching events that one wait passes over for not fitting its schema, before it fails.
+pub const MAX_UNFIT_EVENTS: u32 = 100;
+
 /// How often one step's call may be lost to a crash, so that a call which itself brings the host
 /// down cannot do so for ever. Lost calls do not use up the step's retries.
 pub const MAX_LOST_CALLS: u32 = 100;

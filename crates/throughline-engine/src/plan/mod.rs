@@ -48,6 +48,9 @@ pub struct Plan {
     pub refinements: Vec<Refinement>,
     /// The waits that some expression names in `callback_url`.
     pub callbacks: Vec<NodeIndex>,
+    pub cancel_on: Vec<CancelRule>,
+    /// The steps with `cancel_others`.
+    pub races: Vec<NodeIndex>,
     pub channels: BTreeMap<String, Channel>,
     /// The host supplies these. Without them, `link` and `callback_url` are undefined.
     pub links: Option<Arc<dyn Links>>,
@@ -136,6 +139,14 @@ pub struct Refinement {
     pub history_port: Option<String>,
     /// The waits in the region whose callback URL no step outside the region hands out.
     pub renewed_callbacks: Vec<NodeIndex>,
+}
+
+/// An entry of `cancel_on`.
+#[derive(Debug)]
+pub struct CancelRule {
+    /// Its `source`, `event` and `correlation`.
+    pub settings: Template,
+    pub steps_read: Vec<NodeIndex>,
 }
 
 /// An input of the workflow.

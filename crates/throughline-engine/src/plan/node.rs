@@ -22,6 +22,8 @@ pub struct Node {
     pub step: Step,
     /// Set for a published type that is one of our waits under other names.
     pub dialect: Option<Dialect>,
+    /// Set for a wait that a published event of this source can end.
+    pub event_source: Option<Template>,
     /// The secrets that its request may read.
     pub secrets: Vec<String>,
     /// The input ports that the definition wires. Edges can add more.

@@ -32,6 +32,7 @@
 //! | `lifecycle` | Creating, queueing, pausing, recovering and ending a run |
 //! | `calls` | Idempotency keys, retries, and calls whose outcome is unknown |
 //! | `interrupts` | Approvals, questions and callbacks |
+//! | `watches` | The published events that end a wait or cancel the run |
 //! | `children`, `loops` | A step's children, and the loops that start them |
 //! | `compensation` | Undoing steps |
 //! | `related` | Parent and child runs, their messages and their shared limits |
@@ -55,6 +56,7 @@ mod schedule;
 mod scope;
 mod state;
 mod view;
+mod watches;
 
 pub use throughline_protocol::DrainPolicy;
 use throughline_protocol::{ApiError, Timestamp};
@@ -79,6 +81,7 @@ pub use self::log::{
     UnreadableRecord,
 };
 pub use self::loops::results::ResultsPage;
+pub use self::masking::sealing::unmask_event;
 pub use self::masking::values::MaskedValues;
 pub use self::related::child::{ChildRunReport, ChildRunRequest, ChildRunStart};
 use self::related::{cancellation, outbox, parent};
@@ -87,6 +90,9 @@ use self::scope::RunScope;
 use self::state::{NodeState, Phase, TaskState};
 pub use self::state::{OpenInterrupt, Run};
 pub use self::view::inspection::Inspection;
+pub use self::watches::Watch;
+pub use self::watches::delivery::MatchedEvent;
+pub use self::watches::selector::{Selector, WatchDigest};
 
 impl Run {
     /// Decides what follows from an input. Timers that are due at `now` act first, so an input that

@@ -70,6 +70,7 @@ impl<'a> RunScope<'a> {
             Phase::Completed(outputs) => StepView::Completed(outputs),
             Phase::Failed(failure) => StepView::Failed(failure),
             Phase::Skipped => StepView::Skipped,
+            Phase::Cancelled if state.has_lost_race => StepView::Skipped,
             _ => StepView::Unsettled,
         }
     }

@@ -1,10 +1,11 @@
-//! The `wait_for_event` step waits for a callback. It is one kind of OpenWOP's `core.interrupt` node,
-//! whose other kinds are an approval, a clarification and a custom interrupt.
+//! The `wait_for_event` step waits for a callback or a published event. It is one kind of OpenWOP's
+//! `core.interrupt` node, whose other kinds are an approval, a clarification and a custom interrupt.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use throughline_expr::Template;
 use throughline_json::{Object, Value, values_equal};
+use throughline_protocol::pattern::{check_published_type, check_source_name};
 use throughline_protocol::{ApiError, InterruptKind};
 
 use super::api::{
@@ -12,13 +13,15 @@ use super::api::{
     invalid_answer,
 };
 use super::{Step, approval, input};
-use crate::config::{NodeConfig, Vertex};
+use crate::config::{ExprContext, NodeConfig, Vertex};
 use crate::syntax::{Fields, Layout, Shape, Tree, unsupported};
+
+pub(crate) const SOURCE_KEY: &str = "eventSource";
 
 pub(crate) const TYPE: StepType = StepType {
     type_id: "core.interrupt",
     short_name: Some("wait_for_event"),
-    description: "Waits for a callback",
+    description: "Waits for a callback or a published event",
     keys: &[
         Key::short_only("event", Key::STRING),
         Key::short_only("correlation", "type: [object, string]")
@@ -28,6 +31,8 @@ pub(crate) const TYPE: StepType = StepType {
         Key::config_only("selfApproval"),
         Key::renamed("schema", "resumeSchema", Key::SCHEMA),
         Key::NOTIFY,
+        Key::renamed("source", SOURCE_KEY, Key::STRING)
+            .about("The entity whose published events can end the wait"),
     ],
     outputs: Outputs::OfNode(output_names),
     effect: EffectClass::Internal,
@@ -69,7 +74,14 @@ fn compile(node: &NodeConfig) -> Option<Step> {
         return None;
     }
     let closed = |keys| Layout::closed("`data`", keys).read(data?, report);
-    match kind.choice(InterruptKind::NAMES, InterruptKind::parse, report)? {
+    let kind = kind.choice(InterruptKind::NAMES, InterruptKind::parse, report)?;
+    if let Some(source) = node.fields.get(SOURCE_KEY)
+        && kind != InterruptKind::ExternalEvent
+    {
+        let message = "only a wait for an external event has a source";
+        report.error(&source.key_location(), message, "remove it");
+    }
+    match kind {
         InterruptKind::Approval => approval::compile(
             node,
             &Layout::open("`data`", &approval::data_keys()).read(data?, report)?,
@@ -85,6 +97,11 @@ fn compile(node: &NodeConfig) -> Option<Step> {
 }
 
 fn compile_event(node: &NodeConfig, data: &Fields) -> Option<Step> {
+    if node.fields.get(SOURCE_KEY).is_some()
+        && !check_matchable(&node.exprs, data.get("eventType"), data.get("correlation"))
+    {
+        return None;
+    }
     let event = data.required("eventType").and_then(|event| node.exprs.label(event));
     let correlation = match data.get("correlation") {
         Some(tree) => correlation(node, tree),
@@ -92,6 +109,41 @@ fn compile_event(node: &NodeConfig, data: &Fields) -> Option<Step> {
     };
     let members = vec![("eventType", event), ("correlation", correlation)];
     Interrupt::compile(node, InterruptKind::ExternalEvent, members, BTreeMap::new(), read_event)
+}
+
+/// Reads the `source` of a wait or of an entry of `cancel_on`.
+pub(crate) fn source(exprs: &ExprContext, tree: &Tree) -> Option<Template> {
+    let source = exprs.label(tree)?;
+    match source.as_constant().and_then(Value::as_str).map(check_source_name) {
+        Some(Err(fault)) => {
+            let hint = "name the `source` under which the event is published";
+            exprs.checker.report.refuse(&tree.location, fault, hint)
+        }
+        _ => Some(source),
+    }
+}
+
+/// Checks that a published event can have this type and correlation. The host keeps an index for
+/// each set of keys, so no data may choose those.
+pub(crate) fn check_matchable(
+    exprs: &ExprContext,
+    event: Option<&Tree>,
+    correlation: Option<&Tree>,
+) -> bool {
+    let (report, mut is_matchable) = (exprs.checker.report, true);
+    let is_literal = |text: &&str| !exprs.templates || !text.contains('{');
+    if let Some(event) = event
+        && let Some(Err(fault)) = event.as_str().filter(is_literal).map(check_published_type)
+    {
+        report.error(&event.location, fault, "set `event` to the `type` that is published");
+        is_matchable = false;
+    }
+    if let Some(tree) = correlation.filter(|tree| !matches!(tree.shape, Shape::Map(_))) {
+        let hint = "with `source`, write the keys out, as in `{order_id: …}`";
+        tree.mistyped::<()>("a map", hint, report);
+        is_matchable = false;
+    }
+    is_matchable
 }
 
 fn compile_custom(node: &NodeConfig, data: &Fields) -> Option<Step> {

@@ -8,6 +8,7 @@ mod limits;
 mod manual;
 mod openwop;
 mod problems;
+mod published_events;
 mod reading;
 mod safeguards;
 mod schemas;

@@ -162,3 +162,20 @@ fn a_child_that_is_left_to_go_on_is_named_as_not_undone() {
     );
     assert_eq!(parent.failure("book:compensate"), "run_state_conflict child-unsettled");
 }
+
+#[test]
+fn a_child_that_loses_a_race_is_cancelled_and_undoes_its_own_steps() {
+    for (keys, is_awaited) in [("type: workflow, workflow: child", false), (BOOK, true)] {
+        let mut parent = Harness::start(&format!(
+            "steps: {{book: {{{keys}}}, won: {{CALL}}, join: {{CALL, after: [book, won], {}}}}}",
+            crate::races::JOIN
+        ));
+        let mut child = Child::of(&mut parent, "book", UNDOES).answered_with(&[200]);
+        parent.answer("won", 200);
+        assert_eq!(parent.calling().is_empty(), is_awaited);
+        child.exchange(&mut parent);
+        assert_eq!(child.0.status(), RunStatus::Cancelled);
+        assert_eq!(json!(child.0.compensation())["status"], "completed");
+        assert_eq!((parent.state("book"), parent.calling().len()), ("cancelled".into(), 1));
+    }
+}

@@ -1,5 +1,6 @@
 //! Checks an OpenWOP definition and builds its plan. Each step's own config is left to its type.
 
+mod cancellation;
 mod channels;
 mod compensation;
 mod concurrency;
@@ -87,6 +88,9 @@ pub fn plan(
     let concurrency = optional(own_property(definition, "concurrency"), |limits| {
         concurrency::concurrency(checker, limits)
     });
+    let cancel_on = optional(own_property(definition, "cancelOn"), |rules| {
+        cancellation::cancel_on(checker, rules)
+    });
 
     // What follows from all the nodes and their expressions together.
     let mut nodes = inline::attach(checker, nodes?, inline?);
@@ -108,6 +112,8 @@ pub fn plan(
         order: graph.order.clone(),
         on_failure: nodes.iter().position(|node| node.role == Role::OnFailure),
         sensitive_reads: sensitive::sensitive_reads(&nodes, &refinements, reads.steps, has_outputs),
+        races: cancellation::races(checker, &nodes),
+        cancel_on: cancel_on?.unwrap_or_default(),
         nodes,
         unwinds_on: unwinds_on?.unwrap_or_default(),
         refinements,

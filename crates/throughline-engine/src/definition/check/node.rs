@@ -7,8 +7,8 @@ use crate::config::{Checker, ExprContext, NodeConfig, Vertex, VisibleSteps, mill
 use crate::definition::step_types;
 use crate::packs::waits::{self, Dialect};
 use crate::plan::{Node, NodeIndex, Port, Retry, Role, Sensitivity};
-use crate::steps::Step;
 use crate::steps::api::Shown;
+use crate::steps::{Step, wait_for_event};
 use crate::syntax::{Fields, Form, Layout, Report, Tree, every, optional, unsupported};
 
 /// The most attempts that `retry` may allow. Each adds to the run's log.
@@ -39,7 +39,16 @@ const NODE: Layout = Layout::closed(
 
 const SETTINGS: Layout = Layout::open(
     "`settings`",
-    &["templates", "when", "forEach", "repeat", "sensitive", "compensate", "notify"],
+    &[
+        "templates",
+        "when",
+        "forEach",
+        "repeat",
+        "sensitive",
+        "compensate",
+        "notify",
+        "cancelOthers",
+    ],
 );
 pub fn in_graph(checker: &Checker, index: NodeIndex) -> Option<Node> {
     let refinement = checker.nodes[index].refinement;
@@ -102,6 +111,8 @@ pub fn node(vertex: &Vertex, exprs: ExprContext, names: &[&'static str]) -> Opti
         Shown::Always => true,
     };
     let exprs = ExprContext { is_shown, ..exprs };
+    let source = setting(wait_for_event::SOURCE_KEY);
+    let event_source = optional(source, |tree| wait_for_event::source(&exprs, tree));
     let step = (own_type.compile)(&NodeConfig { fields: config, exprs, vertex, report });
     let secrets = std::mem::take(&mut checker.reads.borrow_mut().secrets);
     let sensitive = match (sensitive, &step) {
@@ -116,6 +127,7 @@ pub fn node(vertex: &Vertex, exprs: ExprContext, names: &[&'static str]) -> Opti
         step_type,
         step: step?,
         dialect,
+        event_source: event_source?,
         secrets: secrets.into_iter().collect(),
         ports: ports?,
         incoming: incoming?,

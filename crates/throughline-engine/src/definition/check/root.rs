@@ -111,7 +111,7 @@ pub fn outputs<'a>(metadata: &'a Tree, report: &Report) -> Option<&'a Tree> {
         tag.text(report);
     }
     let own = metadata.get("customProperties")?.get(OWN_PROPERTIES)?;
-    let keys = ["outputs", "onFailure", "concurrency", KEEP_APART, FAIL_UNHANDLED];
+    let keys = ["outputs", "onFailure", "concurrency", "cancelOn", KEEP_APART, FAIL_UNHANDLED];
     Layout::closed("Throughline's section", &keys).read(own, report);
     own.get("outputs")
 }

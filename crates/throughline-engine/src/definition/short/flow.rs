@@ -15,7 +15,7 @@ pub fn inline(tree: &Tree, report: &Report) -> Tree {
     }
     let mut own = Vec::new();
     for (key, value) in tree.entries() {
-        if matches!(key.as_str(), "after" | "trigger_rule" | "refine") {
+        if matches!(key.as_str(), "after" | "trigger_rule" | "cancel_others" | "refine") {
             let message = format!("an inline step cannot have `{key}`");
             report.error(&value.key_location(), message, "remove it");
         } else {

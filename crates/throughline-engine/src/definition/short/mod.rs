@@ -26,6 +26,7 @@ const ROOT: Layout = Layout::closed(
         "channels",
         "triggers",
         "concurrency",
+        "cancel_on",
     ],
 );
 
@@ -55,6 +56,7 @@ pub fn expand(file: &Tree, default_id: Option<&str>, report: &Report) -> Option<
         ("outputs", root.filled("outputs").cloned()),
         ("onFailure", root.filled("on_failure").map(|step| flow::inline(step, report))),
         ("concurrency", root.filled("concurrency").cloned()),
+        ("cancelOn", root.filled("cancel_on").cloned()),
     ]);
     let has_own = own.children().next().is_some();
     let custom = has_own.then(|| file.with_map([(OWN_PROPERTIES, Some(own))]));

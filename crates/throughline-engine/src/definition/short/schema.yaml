@@ -30,6 +30,18 @@ properties:
       key: {type: string, description: An expression over the inputs; runs with the same value share the limit}
       limit: {type: integer, minimum: 1}
       total: {type: integer, minimum: 1, description: The limit over all keys}
+  cancel_on:
+    description: The published events that cancel a run
+    anyOf:
+      - &cancel_rule
+        type: object
+        required: [source, event]
+        additionalProperties: false
+        properties:
+          source: {type: string, description: The entity that publishes the event}
+          event: {type: string, description: "The event's type"}
+          correlation: {type: object, description: "Members that the event's data must hold"}
+      - {type: [array, "null"], items: *cancel_rule}
 
 definitions:
   input:
@@ -126,6 +138,7 @@ definitions:
       name: {type: string}
       after: {<<: *names, description: The steps to wait for}
       trigger_rule: {enum: [all_success, any_success, all_complete, none_failed, any_failed], description: Which outcomes of those steps start this one}
+      cancel_others: {type: boolean, description: "With `any_success`, cancels the steps of `after` that are still under way"}
       when: *condition
       timeout: *duration
       retry:

@@ -18,6 +18,7 @@ pub const COMMON_KEYS: &[&str] = &[
     "name",
     "after",
     "trigger_rule",
+    "cancel_others",
     "when",
     "retry",
     "timeout",
@@ -75,6 +76,7 @@ pub fn node(id: &Tree, index: usize, step: &Tree, edges: &mut Vec<Tree>, report:
         ("sensitive", sensitive),
         ("compensate", field("compensate").map(|inline| flow::inline(&inline, report))),
         ("notify", own_field("notify").map(|inline| flow::inline(&inline, report))),
+        ("cancelOthers", field("cancel_others")),
     ]);
     let type_id = step_type.map_or_else(|| step.broken(), |known| step.with_scalar(known.type_id));
     let position = [("x", 0), ("y", index * SPACING)];

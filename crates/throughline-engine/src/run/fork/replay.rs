@@ -14,8 +14,8 @@ use std::collections::{BTreeMap, VecDeque};
 use throughline_protocol::{ApiError, ErrorCode, EventType, Failure, RunId, Timestamp};
 
 use crate::run::log::{
-    ChildStarted, ForkMode, Forked, LogRecord, LoopBegan, Payload, PrivateOutputs, ReplayDiverged,
-    Restarted, RunFailed, UnreadableRecord,
+    ChildStarted, ForkMode, Forked, LogRecord, LoopBegan, LostRace, Payload, PrivateOutputs,
+    ReplayDiverged, Restarted, RunFailed, UnreadableRecord,
 };
 use crate::run::schedule::timers;
 use crate::run::{Decision, DecisionBuilder, Fork, History, Input, Phase, Run, TaskId};
@@ -159,6 +159,7 @@ impl<'a, 'h> Replay<'a, 'h> {
         match record.event() {
             Some(EventType::NodeStarted | EventType::NodeSkipped | EventType::RunCompleted) => true,
             Some(EventType::NodeFailed | EventType::NodeCancelled) => false,
+            None if record.kind == LostRace::KIND => false,
             _ => record.kind == ChildStarted::KIND || record.task.is_some_and(is_parent),
         }
     }

@@ -168,10 +168,10 @@ impl Run {
     }
 
     /// Whether the step was cancelled or failed the run. A failure that an edge routes is a result
-    /// like any other.
+    /// like any other, and so is a lost race.
     pub(crate) fn was_aborted(&self, node: NodeIndex) -> bool {
         match self.phase(node) {
-            Phase::Cancelled => true,
+            Phase::Cancelled => !self.has_lost_race(node),
             Phase::Failed(_) => !is_routed(self, node, &mut Budget::for_step()),
             _ => false,
         }

@@ -167,7 +167,7 @@ fn log_vote(builder: &mut DecisionBuilder, task: TaskId, vote: Vote) {
 fn log_info(builder: &mut DecisionBuilder, task: TaskId, message: String, fields: Value) {
     let (level, node_id) = ("info".to_owned(), builder.node_id(task));
     let fields = fields.as_object().cloned().unwrap_or_default();
-    builder.log_at(task, LogAppended { level, message, node_id, fields });
+    builder.log_at(task, LogAppended { level, message, node_id: Some(node_id), fields });
 }
 
 /// A gate that fails has no outputs, so its error lists the votes. Every snapshot copies an

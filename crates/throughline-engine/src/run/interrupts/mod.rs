@@ -14,9 +14,10 @@ use throughline_protocol::{ApiError, ErrorCode, Failure, InterruptKind, Timestam
 use crate::packs::waits::Dialect;
 use crate::plan::Schema;
 use crate::run::calls::at_most_once;
+use crate::run::calls::side_effects::reason_of;
 use crate::run::log::{InterruptRequested, InterruptResolved, NodeResumed, NodeSuspended, millis};
 use crate::run::schedule::start;
-use crate::run::{DecisionBuilder, OpenInterrupt, Phase, Resolution, Run, TaskId};
+use crate::run::{DecisionBuilder, OpenInterrupt, Phase, Resolution, Run, TaskId, watches};
 use crate::steps::api::{Interrupt, invalid_answer};
 use crate::steps::{self, Step};
 
@@ -83,7 +84,14 @@ pub(crate) fn begin_interrupt(
         let message = "`correlation` must be an object";
         return Err(Failure::permanent(ErrorCode::NodeConfigInvalid, "expression", message));
     }
+    let plan = builder.plan.clone();
+    let watching = plan.nodes[task.node].event_source.as_ref().map(|source| {
+        let source = builder.in_step(task, |context| context.render("source", source))?;
+        watches::watching(builder, [&source, &data["eventType"], &data["correlation"]], None)
+    });
+    let watching = watching.transpose()?;
     suspend(builder, task, step.kind, data, step.resume_schema.as_ref())?;
+    watching.into_iter().for_each(|watching| builder.log_at(task, watching));
     callbacks::use_early_callback(builder, task);
     Ok(())
 }
@@ -168,6 +176,15 @@ pub(crate) fn expire_interrupt(builder: &mut DecisionBuilder, task: TaskId) {
     }
     let failure = Failure::permanent(code, "timeout", message);
     let failure = approval::with_votes(&builder.plan.nodes[task.node], failure, &open.votes);
+    builder.log_at(task, resolved);
+    builder.fail_task(task, failure);
+}
+
+/// Ends a wait with a failure that is not its timeout.
+pub(crate) fn fail_wait(builder: &mut DecisionBuilder, task: TaskId, failure: Failure) {
+    let Phase::Suspended(open) = &builder.task(task).phase else { return };
+    let reason = Some(reason_of(&failure).to_owned());
+    let resolved = InterruptResolved { reason, ..open.resolved(None) };
     builder.log_at(task, resolved);
     builder.fail_task(task, failure);
 }

@@ -5,13 +5,14 @@ use std::sync::Arc;
 
 use throughline_json::{self as json, Object, Value};
 use throughline_protocol::suggest::nearest;
-use throughline_protocol::{ApiError, ErrorCode, Failure, Owner, RunId, Timestamp};
+use throughline_protocol::{ApiError, ErrorCode, Failure, Owner, Position, RunId, Timestamp};
 
 use crate::limits::{MAX_REQUEST_BYTES, MAX_TAG_CHARS, MAX_TAGS};
 use crate::plan::{Plan, Variable};
 use crate::run::lifecycle::configurable::checked_configurable;
 use crate::run::lifecycle::queue;
-use crate::run::log::{Configured, RunStarted, Scoped, Unstartable, Vars};
+use crate::run::log::{Configured, EventsSince, RunStarted, Scoped, Unstartable, Vars};
+use crate::run::watches::cancel_on;
 use crate::run::{Decision, DecisionBuilder, MaskedValues, Run};
 
 #[derive(Clone, Debug, Default)]
@@ -22,6 +23,8 @@ pub struct RunOptions {
     pub configurable: Option<Object>,
     /// The values of those of [`Plan::vars`] that exist.
     pub vars: Object,
+    /// The published events above this count, if the plan [watches](Plan::watches_events) for any.
+    pub events_after: Position,
     /// The values in the inputs that another run has masked.
     pub hidden: MaskedValues,
     pub scope: Option<Scoped>,
@@ -58,6 +61,7 @@ pub(crate) fn log_opening(
         check_inputs(&builder.plan, &options.inputs)?;
     }
     let RunOptions { inputs, tags, metadata, vars, hidden, scope, failure, .. } = options;
+    let events_after = options.events_after;
     let workflow_id = builder.plan.id.clone();
     builder.hide(hidden);
     builder.log(RunStarted { workflow_id, owner, inputs: inputs.into(), tags, metadata });
@@ -66,11 +70,16 @@ pub(crate) fn log_opening(
     }
     log_vars(builder, vars);
     scope.into_iter().for_each(|scope| builder.log(scope));
-    match failure {
-        Some(error) => builder.log(Unstartable { error }),
-        None => queue::join_queue(builder)?,
+    if let Some(error) = failure {
+        builder.log(Unstartable { error });
+        return Ok(());
     }
-    Ok(())
+    if builder.plan.watches_events() {
+        builder.log(EventsSince { after: events_after });
+    }
+    cancel_on::arm_rules(builder)
+        .map_err(|failure| ApiError::invalid_field("inputs", failure.message))?;
+    queue::join_queue(builder)
 }
 
 impl Run {

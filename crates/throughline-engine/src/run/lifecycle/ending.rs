@@ -40,10 +40,17 @@ impl Run {
     /// Whether a step that is stopping must still repeat this call, under the same idempotency key,
     /// to learn whether it had its effect.
     pub(crate) fn must_repeat_call(&self, node: NodeIndex, task_state: &TaskState) -> bool {
-        let node = &self.plan.nodes[node];
-        node.compensation.is_some()
-            && node.is_command()
-            && (task_state.phase == Phase::Interrupted || task_state.waits_out_conflict())
+        let planned = &self.plan.nodes[node];
+        planned.compensation.is_some()
+            && planned.is_command()
+            && match task_state.phase {
+                Phase::Interrupted => true,
+                Phase::Backoff(_) => {
+                    task_state.waits_out_conflict()
+                        || (self.state.ending.is_none() && self.is_loser_in_doubt(node))
+                }
+                _ => false,
+            }
     }
 
     /// Whether the run would wait for the step even after its own time limit.
@@ -53,7 +60,9 @@ impl Run {
 
     /// Whether the step only waits for its calls in flight, and starts no new retry or child.
     pub(crate) fn is_stopping(&self, node: NodeIndex) -> bool {
-        (self.state.ending.is_some() && !self.plan.is_inline(node)) || self.is_failing_loop(node)
+        (self.state.ending.is_some() && !self.plan.is_inline(node))
+            || self.is_failing_loop(node)
+            || self.has_lost_race(node)
     }
 
     pub(crate) fn failure(&self) -> Option<&RunFailed> {
@@ -120,19 +129,25 @@ pub(crate) fn wind_down(builder: &mut DecisionBuilder, ending: Ending) -> bool {
 fn drain_calls(builder: &mut DecisionBuilder, reason: &str) -> bool {
     let mut all_settled = true;
     for &node in &builder.plan.clone().order {
-        if builder.run.is_active_parent(TaskId::step(node)) {
-            children::retry_due_children(builder, node);
-        } else if builder.run.must_repeat_call(node, builder.task(TaskId::step(node))) {
-            schedule::advance_step(builder, node);
-        } else if builder.plan.awaits_cancelled_child_runs(node) {
-            cancellation::request_child_run_cancels(builder, TaskId::step(node));
-        }
+        learn_outcome(builder, node);
         match builder.run.awaits_outcome(node) {
             true => all_settled = false,
             false => cancel_if_started(builder, node, reason),
         }
     }
     all_settled
+}
+
+/// Advances a step that is stopping: repeats the calls whose outcome it must learn, and asks its
+/// child runs to cancel.
+pub(crate) fn learn_outcome(builder: &mut DecisionBuilder, node: NodeIndex) {
+    if builder.run.is_active_parent(TaskId::step(node)) {
+        children::retry_due_children(builder, node);
+    } else if builder.run.must_repeat_call(node, builder.task(TaskId::step(node))) {
+        schedule::advance_step(builder, node);
+    } else if builder.plan.awaits_cancelled_child_runs(node) {
+        cancellation::request_child_run_cancels(builder, TaskId::step(node));
+    }
 }
 
 fn log_end(builder: &mut DecisionBuilder, Ending { failed, cancelled, .. }: Ending) {

@@ -5,8 +5,8 @@ use serde::{Deserialize, Serialize};
 use throughline_json::reference::Reference;
 use throughline_json::{self as json, Array, Object, Value};
 use throughline_protocol::{
-    DrainPolicy, EventType, Failure, InterruptKind, Owner, RunId, Spending, Subject, Timestamp,
-    wire_enum,
+    DrainPolicy, EventType, Failure, InterruptKind, Owner, Position, RunId, Spending, Subject,
+    Timestamp, wire_enum,
 };
 
 use crate::plan::Reducer;
@@ -90,6 +90,8 @@ record_kinds! {
         Queued = "queued", Admitted = "admitted", Unstartable = "unstartable",
         Draining = "draining", LoopBegan = "loop", ChildStarted = "pass", ChildCompleted = "passed",
         Vars = "vars", SecretsRead = "secrets",
+        EventsSince = "since", Watching = "watching", EventsSeen = "seen", LookedBack = "looked",
+        LostRace = "outrun",
         Deferred = "deferred", Dispatched = "dispatched", EventPublished = "published";
 }
 
@@ -174,7 +176,7 @@ payloads! {
     WorkflowLoopbackLimit { node_id: String, iterations: u32, limit: u32, }
     ChannelWritten { channel: String, value: Value, reducer: Reducer, node_id: String, written_at: Timestamp, }
     CapBreached { kind: String, limit: u64, observed: u64,; ?node_id: String, }
-    LogAppended { level: String, message: String, node_id: String, fields: Object, }
+    LogAppended { level: String, message: String, fields: Object,; ?node_id: String, }
     OutputChunk { node_id: String, run_id: String, chunk: String, is_last: bool,; ?meta: Value, }
     ProviderUsage {
         node_id: String, provider: String, model: String,
@@ -264,6 +266,16 @@ payloads! {
     /// A step's child has completed. With `collected`, the outputs are only those that the workflow
     /// reads later.
     ChildCompleted { outputs: Object,; ?collected: Value, }
+    /// The published events above this position count for the run's waits and its `cancel_on`.
+    EventsSince { after: Position, }
+    /// The task, or else this entry of `cancel_on`, watches for published events with this digest.
+    Watching { source: String, event: String, keys: Vec<String>, digest: [u8; 16],; ?rule: usize, }
+    /// The task, or else this entry of `cancel_on`, is done with its events up to here.
+    EventsSeen { through: Position,; ?rule: usize, }
+    /// No event that came before the latest entry of `cancel_on` was armed cancels the run.
+    LookedBack {}
+    /// Another source of a step with `cancel_others` has completed, so this step stops.
+    LostRace {}
     /// The attempt's call has not been made, and waits in this queue of the host's.
     Deferred { queue: i64, bytes: u32, }
     /// The deferred call is about to be made.

@@ -158,6 +158,7 @@ fn mask(view: View, payload: &mut Payload) -> bool {
         Payload::OutputChunk(chunk) => view.hide(&mut chunk.meta),
         Payload::ProviderUsage(usage) => view.hide(&mut usage.model),
         Payload::Queued(queued) => view.hide(&mut queued.key),
+        Payload::Watching(watching) => view.hide(&mut watching.source),
         Payload::Vars(read) => view.hide(&mut read.vars),
         // These hold only what the host, the author or an operator said.
         Payload::RunCancelled(_)
@@ -203,6 +204,10 @@ fn mask(view: View, payload: &mut Payload) -> bool {
         | Payload::AlsoStartedBy(_)
         | Payload::KeysShared(_)
         | Payload::CallbackRenewed(_)
+        | Payload::EventsSince(_)
+        | Payload::EventsSeen(_)
+        | Payload::LookedBack(_)
+        | Payload::LostRace(_)
         | Payload::SecretsRead(_) => false,
     }
 }

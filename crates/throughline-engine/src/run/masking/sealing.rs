@@ -4,7 +4,7 @@
 use serde::{Deserialize, Serialize};
 use throughline_json::{self as json, Object, Str, Value, json};
 
-use crate::plan::Plan;
+use crate::plan::{Cipher, Plan};
 use crate::run::MaskedValues;
 use crate::run::log::{NodeCompleted, Payload, RunCompleted, UnreadableRecord};
 
@@ -37,17 +37,9 @@ impl Plan {
         Some(cipher.seal(&json::to_text(&Sealed { hidden, patch })))
     }
 
-    /// Puts the true `subject` and `data` into an event that a step has published, and returns what a
-    /// run that reads them must mask.
+    /// [`unmask_event`] under this plan's cipher.
     pub fn unmask_event(&self, event: &mut Value, sealed: &str) -> Option<MaskedValues> {
-        let Sealed { hidden, patch } = self.unseal(sealed)?;
-        *event = patched(event.clone(), &patch?)?;
-        Some(hidden)
-    }
-
-    fn unseal(&self, sealed: &str) -> Option<Sealed> {
-        let text = self.cipher.as_ref()?.open(sealed)?;
-        json::from_value(&json::parse_stored(text).ok()?).ok()
+        unmask_event(self.cipher.as_deref()?, event, sealed)
     }
 
     pub(crate) fn open(
@@ -59,7 +51,8 @@ impl Plan {
         let size = payload.len() + sealed.map_or(0, str::len);
         let unreadable =
             |cause: &str| UnreadableRecord { kind: kind.to_owned(), cause: cause.to_owned() };
-        let sealed = sealed.map_or(Some(Sealed::default()), |sealed| self.unseal(sealed));
+        let sealed = sealed
+            .map_or(Some(Sealed::default()), |sealed| unseal(self.cipher.as_deref()?, sealed));
         let Sealed { hidden, patch } =
             sealed.ok_or_else(|| unreadable("it was sealed under another master key"))?;
         let payload =
@@ -72,6 +65,18 @@ impl Plan {
             .ok_or_else(|| unreadable("its sealed part does not fit it"))?;
         Ok(Opened { payload: Payload::read(kind, &restored)?, shown: Some(logged), hidden, size })
     }
+}
+
+/// Puts the true `subject` and `data` into an event that a step has published, and returns what a
+/// run that reads them must mask.
+pub fn unmask_event(cipher: &dyn Cipher, event: &mut Value, sealed: &str) -> Option<MaskedValues> {
+    let Sealed { hidden, patch } = unseal(cipher, sealed)?;
+    *event = patched(event.clone(), &patch?)?;
+    Some(hidden)
+}
+
+fn unseal(cipher: &dyn Cipher, sealed: &str) -> Option<Sealed> {
+    json::from_value(&json::parse_stored(cipher.open(sealed)?).ok()?).ok()
 }
 
 impl Payload {

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use throughline_json::{self as json, Object, Value};
-use throughline_protocol::{ApiError, Failure, Owner, RunId, RunStatus, Timestamp};
+use throughline_protocol::{ApiError, Failure, Owner, Position, RunId, RunStatus, Timestamp};
 
 use crate::plan::Plan;
 use crate::run::interrupts::starters;
@@ -23,6 +23,8 @@ pub struct ChildRunRequest {
     pub(crate) hidden: MaskedValues,
     /// The vars that the child's workflow names. The host fills them in.
     pub vars: Object,
+    /// Where the feed ends, if the child watches for events. The host fills it in.
+    pub events_after: Position,
     pub owner: Owner,
     pub co_starters: BTreeSet<String>,
     pub link: ParentLink,
@@ -81,6 +83,7 @@ impl Run {
             inputs: request.inputs.clone(),
             metadata: request.chain.as_metadata(),
             vars: request.vars.clone(),
+            events_after: request.events_after,
             hidden: request.hidden.clone(),
             ..RunOptions::default()
         };

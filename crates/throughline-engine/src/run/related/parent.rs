@@ -2,7 +2,7 @@
 //! that run's end.
 
 use throughline_json::{self as json, Object, Value};
-use throughline_protocol::{ErrorCode, Failure, RunId, RunStatus};
+use throughline_protocol::{ErrorCode, Failure, Position, RunId, RunStatus};
 
 use crate::limits::MAX_CHILD_DEPTH;
 use crate::run::log::{ChildRunEnded, NodeDispatched, ParentLink, VariableChanged};
@@ -48,6 +48,7 @@ impl Run {
         Ok(ChildRunRequest {
             hidden: self.hidden_in(self.mask().view_with(&revealed), inputs.values()),
             vars: Object::new(),
+            events_after: Position::START,
             workflow_id: step.workflow_id.clone(),
             inputs,
             owner: started.owner.clone(),

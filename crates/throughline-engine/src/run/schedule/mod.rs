@@ -2,6 +2,7 @@
 
 pub(super) mod conditions;
 mod outputs;
+mod races;
 pub(super) mod start;
 pub(super) mod timers;
 
@@ -12,6 +13,7 @@ use self::conditions::{Arrival, arrival};
 use crate::plan::{Node, NodeIndex, TriggerRule};
 use crate::run::lifecycle::{control, ending};
 use crate::run::log::{CapBreached, ConditionFailed, NodeSkipped, NodeStarted};
+use crate::run::watches::cancel_on;
 use crate::run::{DecisionBuilder, Phase, Run, RunScope, TaskId, loops};
 use crate::steps::api::expression_failure;
 
@@ -40,6 +42,10 @@ fn advance_steps(builder: &mut DecisionBuilder) -> bool {
         builder.fail_if_log_is_full();
         return false;
     }
+    races::stop_losers(builder);
+    if must_look_back(builder) {
+        return true;
+    }
     if builder.run.state.pause.is_some() {
         control::finish_draining(builder);
         return false;
@@ -47,16 +53,27 @@ fn advance_steps(builder: &mut DecisionBuilder) -> bool {
     fail_if_unhandled(builder);
     // Sources come before their targets, so one sweep carries a result as far as it goes.
     let plan = builder.plan.clone();
-    let mut moved = false;
-    for &node in &plan.order {
+    let (mut moved, mut sweep) = (false, plan.order.iter());
+    while let Some(&node) = sweep.next() {
         if builder.is_ending() {
             return false;
         }
         if moved && builder.should_yield() {
             return true;
         }
-        moved |= advance_step(builder, node);
+        let has_moved = match builder.run.has_lost_race(node) {
+            true => advance_loser(builder, node),
+            false => advance_step(builder, node),
+        };
+        moved |= has_moved;
         moved |= !builder.is_ending() && advance_notification(builder, node);
+        // What follows a loser can lie behind the sweep.
+        if has_moved && races::stop_losers(builder) {
+            sweep = plan.order.iter();
+        }
+        if has_moved && must_look_back(builder) {
+            return true;
+        }
     }
     if builder.is_ending() {
         return false;
@@ -66,6 +83,23 @@ fn advance_steps(builder: &mut DecisionBuilder) -> bool {
         return false;
     }
     builder.has_yielded
+}
+
+/// Arms what it can of `cancel_on`. Returns whether the host must now look for earlier events,
+/// before any further step starts.
+fn must_look_back(builder: &mut DecisionBuilder) -> bool {
+    if !builder.is_ending()
+        && let Err(failure) = cancel_on::arm_rules(builder)
+    {
+        ending::fail_run(builder, failure, None);
+    }
+    builder.run.is_looking_back()
+}
+
+fn advance_loser(builder: &mut DecisionBuilder, node: NodeIndex) -> bool {
+    let logged = builder.run.state.log_bytes;
+    ending::learn_outcome(builder, node);
+    builder.run.state.log_bytes > logged
 }
 
 /// Advances a step's `notify` while the step is suspended, and cancels it afterwards. Returns
@@ -144,13 +178,17 @@ fn start_step(builder: &mut DecisionBuilder, node: NodeIndex, condition_error: O
 
 /// Fails the run for the earliest failed step that no edge routes, or else for a limit.
 pub(crate) fn fail_if_unhandled(builder: &mut DecisionBuilder) {
+    fail_for_steps(builder);
+    timers::fail_if_overdue(builder);
+    builder.fail_if_log_is_full();
+}
+
+fn fail_for_steps(builder: &mut DecisionBuilder) {
     let nodes = &builder.run.state.nodes;
     let has_failed = |node: &NodeIndex| matches!(nodes[*node].task.phase, Phase::Failed(_));
     let mut failed = Vec::from_iter((0..nodes.len()).filter(has_failed));
     failed.sort_by_key(|node| nodes[*node].settled_sequence);
     failed.into_iter().for_each(|node| fail_if_unrouted(builder, node));
-    timers::fail_if_overdue(builder);
-    builder.fail_if_log_is_full();
 }
 
 fn fail_if_unrouted(builder: &mut DecisionBuilder, node: NodeIndex) {
@@ -170,7 +208,7 @@ fn readiness_of(run: &Run, index: NodeIndex, budget: &mut Budget) -> Result<Read
     let node = &run.plan.nodes[index];
     let all_settled = node.incoming.iter().all(|edge| run.phase(edge.source).is_settled());
     let fires_early = matches!(node.rule, TriggerRule::AnySuccess | TriggerRule::AnyFailed);
-    if !all_settled && !fires_early {
+    if !all_settled && (!fires_early || run.awaits_losers(index)) {
         return Ok(Readiness::Wait);
     }
     let scope = RunScope::now(run);
@@ -209,8 +247,12 @@ impl Node {
     }
 }
 
-/// Whether an edge carries this step's failure to a step that expects one.
+/// Whether an edge carries this step's failure to a step that expects one. The failure of a step
+/// that has lost a race needs none, unless its effect may have to be undone.
 pub(crate) fn is_routed(run: &Run, failed: NodeIndex, budget: &mut Budget) -> bool {
+    if run.has_lost_race(failed) {
+        return !run.is_loser_in_doubt(failed);
+    }
     if run.must_be_undone(failed) {
         return false;
     }

@@ -6,7 +6,7 @@ use throughline_protocol::{ErrorCode, Timestamp};
 
 use crate::run::log::{CapBreached, millis};
 use crate::run::related::parent;
-use crate::run::schedule::start;
+use crate::run::schedule::{races, start};
 use crate::run::{DecisionBuilder, Phase, Run, TaskId, TaskState, interrupts};
 
 impl Run {
@@ -65,27 +65,43 @@ impl Run {
     }
 }
 
-/// Ends the waits that are due, earliest first, so that downtime does not change which of two
-/// deadlines wins.
 pub(crate) fn fire_timers(builder: &mut DecisionBuilder) {
+    fire_timers_before(builder, builder.now);
+}
+
+/// Ends the waits that were due at `time`, earliest first, so that downtime does not change which
+/// of two deadlines wins.
+pub(crate) fn fire_timers_before(builder: &mut DecisionBuilder, time: Timestamp) {
     if builder.has_ended() || builder.run.is_queued() {
         return;
     }
-    let horizon = builder.run.overdue_at().map_or(builder.now, |overdue| overdue.min(builder.now));
+    let time = time.min(builder.now);
+    let overdue_at = builder.run.overdue_at().filter(|overdue| *overdue <= time);
+    let horizon = overdue_at.unwrap_or(time);
     let run = &*builder.run;
     let ends = run.tasks().filter_map(|(task, state)| Some((run.wait_ends_at(task, state)?, task)));
     let mut due = Vec::from_iter(ends.filter(|(at, _)| *at <= horizon));
     due.sort_unstable();
     for (at, task) in due {
+        races::stop_losers(builder);
+        if builder.run.find_task(task).is_none_or(|state| state.phase.is_settled()) {
+            continue;
+        }
         match builder.task(task).phase {
             Phase::Suspended(_) => interrupts::expire_interrupt(builder, task),
             Phase::AwaitingChildRun(_) => parent::expire_child_run(builder, task),
             _ => start::end_sleep(builder, task, at),
         }
     }
-    if builder.run.state.pause.is_none() {
-        super::fail_if_unhandled(builder);
+    races::stop_losers(builder);
+    if builder.run.state.pause.is_some() {
+        return;
     }
+    match overdue_at {
+        Some(_) => super::fail_if_unhandled(builder),
+        None => super::fail_for_steps(builder),
+    }
+    builder.fail_if_log_is_full();
 }
 
 pub(crate) fn fail_if_overdue(builder: &mut DecisionBuilder) {

@@ -19,7 +19,7 @@ use crate::run::masking::{redact, values};
 use crate::run::related::outbox;
 use crate::run::schedule::start;
 use crate::run::state::{End, Pause};
-use crate::run::{OpenInterrupt, Phase, Run, TaskId, compensation, fork};
+use crate::run::{OpenInterrupt, Phase, Run, TaskId, compensation, fork, watches};
 
 /// What a child's record counts for in the log's size beside its payload, which can be empty.
 const CHILD_RECORD_BYTES: usize = 32;
@@ -75,6 +75,7 @@ impl Run {
         compensation::apply(self, task, &payload, time);
         outbox::apply(self, task, &payload);
         side_effects::apply(self, task, &payload);
+        watches::apply(self, task, &payload);
         match (task, &payload) {
             (Some(task), Payload::ChannelWritten(written)) => {
                 start::reduce(self, task, written.value.clone(), time)
@@ -180,6 +181,7 @@ impl Run {
                 return node.task.start(time);
             }
             Payload::CallbackRenewed(renewed) => return node.callback_round = renewed.round,
+            Payload::LostRace(_) => return node.has_lost_race = true,
             Payload::ConditionFailed(_) => return node.task.has_failed_condition = true,
             Payload::PrivateOutputs(private_outputs) => {
                 let of_passes =

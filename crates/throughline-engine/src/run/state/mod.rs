@@ -17,6 +17,7 @@ use crate::run::compensation::Compensation;
 use crate::run::lifecycle::queue::QueueEntry;
 use crate::run::log::{Draining, Ending, RunStarted};
 use crate::run::related::Lineage;
+use crate::run::watches::Watches;
 use crate::run::{Attempt, Secret, TaskId};
 
 /// One run of a workflow, as folded from its log.
@@ -62,6 +63,8 @@ pub(crate) struct State {
     pub histories: BTreeMap<NodeIndex, Value>,
     pub channels: Option<Value>,
     pub lineage: Lineage,
+    /// Set if the workflow watches for published events.
+    pub watches: Option<Box<Watches>>,
     pub next_sequence: u32,
     /// The sequence of the last event that could change the snapshot, apart from a pause.
     pub visible_sequence: u32,

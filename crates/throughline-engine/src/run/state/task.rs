@@ -35,6 +35,8 @@ pub(crate) struct NodeState {
     pub refusals: BTreeSet<Option<ChildIndex>>,
     /// What each of the step's tasks may have done, where its result does not tell.
     pub side_effects: BTreeMap<Option<ChildIndex>, SideEffect>,
+    /// Whether `cancel_others` has stopped the step, or is stopping it.
+    pub has_lost_race: bool,
     pub early_callbacks: Vec<EarlyCallback>,
     /// The channels as they were when a call or a loop first started, until it settles.
     pub channels: Option<Value>,
