@@ -7,7 +7,7 @@ use data_encoding::BASE64;
 use futures_util::stream::BoxStream;
 use futures_util::{StreamExt, TryStreamExt};
 use http::header::{
-    ACCEPT, AUTHORIZATION, CONNECTION, CONTENT_LENGTH, HOST, PROXY_AUTHORIZATION,
+    ACCEPT, AUTHORIZATION, CACHE_CONTROL, CONNECTION, CONTENT_LENGTH, HOST, PROXY_AUTHORIZATION,
     TRANSFER_ENCODING, USER_AGENT,
 };
 use http::{HeaderMap, HeaderValue, Method, Uri};
@@ -62,6 +62,8 @@ impl WireRequest {
         headers.remove(CONNECTION);
         headers.remove(PROXY_AUTHORIZATION);
         headers.extend(credentials.map(|credentials| (PROXY_AUTHORIZATION, credentials)));
+        // A step that polls must not be given the proxy's old copy.
+        headers.entry(CACHE_CONTROL).or_insert(const { HeaderValue::from_static("no-cache") });
         request
     }
 

@@ -39,6 +39,7 @@ async fn plain_http_to_an_address_is_forwarded_with_the_operators_credentials() 
     client().with_proxy(proxy(port, "", "")).send(request).await.unwrap();
 
     let seen = finish(server).await;
+    assert!(seen.contains("cache-control: no-cache"), "{seen}");
     assert!(seen.starts_with(&format!("POST http://127.0.0.1:{target_port}/ HTTP/1.1")), "{seen}");
     assert!(
         seen.contains(CREDENTIALS) && !seen.contains("step") && seen.ends_with("four"),

@@ -170,7 +170,9 @@ pub(super) fn is_own_refusal<B>(reply: &http::Response<B>) -> bool {
 
 pub(super) fn refusal(status: StatusCode) -> String {
     let remedy = match status {
-        StatusCode::PROXY_AUTHENTICATION_REQUIRED => "; check the user and password in its URL",
+        StatusCode::PROXY_AUTHENTICATION_REQUIRED | StatusCode::UNAUTHORIZED => {
+            "; check the user and password in its URL"
+        }
         _ => "",
     };
     format!("the proxy answered {status}{remedy}")
