@@ -52,6 +52,9 @@ pub const VARS: &str = "vars";
 /// `callback_url('step')` reads the member `step` of the scope's value of this name.
 pub const CALLBACK_URL: &str = "callback_url";
 
+/// `now()` reads the scope's value of this name, which no variable can have.
+pub const NOW: &str = "now()";
+
 /// The names that an expression can see.
 pub trait Scope {
     /// A top-level name other than `steps`, such as `inputs` or `run`.

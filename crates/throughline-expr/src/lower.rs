@@ -9,7 +9,7 @@ use super::builtins::{self, ATTRIBUTE, Builtin, Form, Kind, PATTERN, REPLACEMENT
 use super::compare::Comparison;
 use super::operators::Operator;
 use super::pattern::loses_a_backslash;
-use super::{Budget, CALLBACK_URL, ExprError, Result, number};
+use super::{Budget, CALLBACK_URL, ExprError, NOW, Result, number};
 
 /// Each operator, member and filter in a chain is one level, and the evaluator recurses on each.
 const MAX_DEPTH: usize = 64;
@@ -67,6 +67,7 @@ impl Lowering<'_> {
             }
             ast::Expr::Call(call) => match &call.expr {
                 ast::Expr::Var(function) if function.id == CALLBACK_URL => callback(&call.args),
+                ast::Expr::Var(function) if function.id == "now" => now(&call.args),
                 ast::Expr::Var(function) => {
                     inner.applied(Kind::Function, function.id, None, &call.args)
                 }
@@ -265,6 +266,14 @@ fn callback(arguments: &[CallArg]) -> Result<Node> {
         return Ok(member(Node::Name(CALLBACK_URL.to_owned()), Node::Literal(id.into())));
     }
     Err(ExprError::new("`callback_url` takes one step").advise(Some("write its id in quotes")))
+}
+
+fn now(arguments: &[CallArg]) -> Result<Node> {
+    if arguments.is_empty() {
+        return Ok(Node::Name(NOW.to_owned()));
+    }
+    Err(ExprError::new("`now` takes no arguments")
+        .advise(Some("pass it on, as in `now() | in_zone('Europe/Berlin')`")))
 }
 
 fn member(of: Node, key: Node) -> Node {

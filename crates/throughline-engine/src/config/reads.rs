@@ -3,7 +3,7 @@
 
 use std::ops::Bound;
 
-use throughline_expr::{CALLBACK_URL, Read, SECRETS, VARS};
+use throughline_expr::{CALLBACK_URL, NOW, Read, SECRETS, VARS};
 use throughline_json::excerpt;
 
 use super::{Checker, ExprContext, NodeIndex, VisibleSteps};
@@ -24,6 +24,8 @@ const LOCAL_NAMES: &[(&str, &str)] = &[
         "only the steps that an approval's `refine` sends back see it, and not their `when`",
     ),
     ("previous", "only the keys of a step with `repeat` see it, and not its `when`"),
+    ("now", "write `now()`"),
+    (NOW, "only a step's keys, its `when` and the workflow's `outputs` see it"),
 ];
 
 impl ExprContext<'_> {

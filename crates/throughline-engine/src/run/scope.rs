@@ -2,9 +2,9 @@
 
 use std::cell::OnceCell;
 
-use throughline_expr::{Budget, CALLBACK_URL, ExprError, SECRETS, Scope, StepView, VARS};
+use throughline_expr::{Budget, CALLBACK_URL, ExprError, NOW, SECRETS, Scope, StepView, VARS};
 use throughline_json::{self as json, Object, Value, json};
-use throughline_protocol::{ErrorCode, Failure};
+use throughline_protocol::{ErrorCode, Failure, Timestamp};
 
 use crate::limits::MAX_OUTPUT_BYTES;
 use crate::plan::{Edge, NodeIndex, Port, Role};
@@ -21,6 +21,7 @@ pub(crate) struct RunScope<'a> {
     task: Option<TaskId>,
     about_run: OnceCell<Value>,
     index: OnceCell<Value>,
+    now: OnceCell<Value>,
     earlier_variables: OnceCell<Option<Value>>,
     link: OnceCell<Option<Value>>,
     callback_urls: OnceCell<Value>,
@@ -41,6 +42,7 @@ impl<'a> RunScope<'a> {
             task,
             about_run: OnceCell::new(),
             index: OnceCell::new(),
+            now: OnceCell::new(),
             earlier_variables: OnceCell::new(),
             link: OnceCell::new(),
             callback_urls: OnceCell::new(),
@@ -89,6 +91,21 @@ impl<'a> RunScope<'a> {
             return None;
         };
         self.link.get_or_init(|| self.run.link_to(TaskId::step(owner)).map(Value::from)).as_ref()
+    }
+
+    /// What `now()` gives. It comes from the log, so every attempt and every replay gets the same.
+    fn time(&self) -> Timestamp {
+        let Some(task) = self.task else { return self.run.state.last_record_at };
+        let started = self
+            .run
+            .find_task(task)
+            .filter(|task| task.starts > 0)
+            .map(|task| task.first_started_at);
+        // `repeat.while` is asked for a pass that has not begun, and can be asked again after a delay.
+        let between_passes =
+            || Some(self.run.state.nodes[task.node].children.as_ref()?.last_settled_at);
+        let time = self.run.identity_of(self.task).now.or(started).or_else(between_passes);
+        time.unwrap_or(self.run.state.last_record_at)
     }
 
     /// The names that a pass adds. A compensation reads those of the pass that it undoes.
@@ -220,7 +237,7 @@ impl Scope for RunScope<'_> {
             SECRETS => self.secrets,
             VARS => state.vars.as_ref(),
             "run" => Some(self.about_run.get_or_init(|| {
-                let Identity { run: id, started_at } = self.run.identity_of(self.task);
+                let Identity { run: id, started_at, .. } = self.run.identity_of(self.task);
                 let mut about = json!({
                     "id": id,
                     "workflow": plan.id,
@@ -236,6 +253,7 @@ impl Scope for RunScope<'_> {
                 }
                 about
             })),
+            NOW => Some(self.now.get_or_init(|| json!(self.time()))),
             "link" => self.link(),
             "history" => self.run.history(self.task?.node),
             "channels" => {

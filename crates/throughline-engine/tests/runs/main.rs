@@ -10,6 +10,7 @@ mod callbacks;
 mod calls;
 mod channels;
 mod child_run_cancellation;
+mod clock;
 mod compensation;
 mod conditions;
 mod control;

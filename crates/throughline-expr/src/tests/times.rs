@@ -20,6 +20,7 @@ fn standard_forms_are_read() {
         '01/02/2027' | to_datetime => ! read it with its format
         '2027-02-30' | to_datetime => ! not a date or time
         '1799058600' | to_datetime => ! not a date or time
+        now(utc=true) => ! takes no arguments
         1799058600 | to_datetime => ! `from_unix('seconds')`
         '2027-07-04T10:30:00+01:00[Europe/Berlin]' | to_datetime => ! does not have the time's offset
         "#,

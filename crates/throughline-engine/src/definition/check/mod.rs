@@ -17,6 +17,8 @@ mod triggers;
 use std::cell::RefCell;
 use std::collections::BTreeSet;
 
+use throughline_expr::NOW;
+
 use super::revision_flags::{FAIL_UNHANDLED, KEEP_APART, own_property};
 use super::step_types;
 use crate::config::{Checker, ExprContext, Graph, NodeOutline, Patterns, Vertex, VisibleSteps};
@@ -70,8 +72,11 @@ pub fn plan(
     // Everything that holds expressions.
     let nodes = every((0..graph.nodes.len()).map(|index| node::in_graph(checker, index)));
     let outputs = optional(outputs, |outputs| {
-        ExprContext { is_shown: true, ..checker.exprs(VisibleSteps::Everything, true) }
-            .named_templates(outputs)
+        ExprContext {
+            is_shown: true,
+            ..checker.exprs(VisibleSteps::Everything, true).seeing(&[NOW])
+        }
+        .named_templates(outputs)
     });
     let configurable_schema = optional(root.get("configurableSchema"), |tree| checker.schema(tree));
     let policy = definition.get("settings").and_then(|settings| settings.get("compensation"));

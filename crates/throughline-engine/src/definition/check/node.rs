@@ -2,6 +2,8 @@
 
 use std::ops::Bound;
 
+use throughline_expr::NOW;
+
 use super::{edge, looping, sensitive};
 use crate::config::{Checker, ExprContext, NodeConfig, Vertex, VisibleSteps, millis, time_limit};
 use crate::definition::step_types;
@@ -67,7 +69,7 @@ pub fn node(vertex: &Vertex, exprs: ExprContext, names: &[&'static str]) -> Opti
     let disabled = fields.flag("disabled");
     let settings = fields.get("settings").and_then(|settings| SETTINGS.read(settings, report));
     let templates = settings.as_ref().is_some_and(|settings| settings.flag("templates"));
-    let exprs = ExprContext { templates, node_id: Some(vertex.id.into()), ..exprs };
+    let exprs = ExprContext { templates, node_id: Some(vertex.id.into()), ..exprs.seeing(&[NOW]) };
     let when = settings.as_ref().and_then(|settings| settings.get("when"));
     let when = optional(when, |when| exprs.expression(when));
     let exprs = exprs.seeing(names);

@@ -137,8 +137,11 @@ impl Run {
     pub(crate) fn identity_of(&self, task: Option<TaskId>) -> Identity {
         let earlier =
             task.and_then(|task| self.find_task(task)?.earlier.as_ref()?.identity.clone());
-        earlier
-            .unwrap_or_else(|| Identity { run: self.id.clone(), started_at: self.state.started_at })
+        earlier.unwrap_or_else(|| Identity {
+            run: self.id.clone(),
+            started_at: self.state.started_at,
+            now: None,
+        })
     }
 }
 

@@ -8,7 +8,9 @@ use throughline_protocol::{ApiError, EventType, RunId, RunStatus, Timestamp};
 use crate::plan::{NodeIndex, Role};
 use crate::run::interrupts::{callbacks, starters};
 use crate::run::lifecycle::create;
-use crate::run::log::{Ending, ForkMode, LogRecord, Payload, Reopened, RetriedAs, SideEffect};
+use crate::run::log::{
+    Ending, ForkMode, Identity, LogRecord, Payload, Reopened, RetriedAs, SideEffect,
+};
 use crate::run::schedule::is_routed;
 use crate::run::{
     ChildRunRequest, Decision, DecisionBuilder, EffectState, Fork, History, Phase, Run, TaskId,
@@ -105,8 +107,10 @@ impl<'a> History<'a> {
             let (is_in_doubt, child) =
                 tried.remove(&(task, run.latest_attempt(task).round)).unwrap_or_default();
             let earlier = task_state.earlier.as_deref();
+            let now = Some(task_state.first_started_at);
             let identity = earlier.and_then(|earlier| earlier.identity.clone());
-            let identity = identity.or_else(|| is_in_doubt.then(|| own.clone()));
+            let identity =
+                identity.or_else(|| is_in_doubt.then(|| Identity { now, ..own.clone() }));
             let child = child.or_else(|| earlier?.child.clone());
             let side_effect = Some(self.run.side_effect(task).unwrap_or(SideEffect::Nothing));
             (task, Reopened { identity, child, side_effect })

@@ -251,8 +251,9 @@ payloads! {
     /// The step was started only to report an error in its condition, so a fork must evaluate that
     /// condition again.
     ConditionFailed {}
-    /// The run in whose name a call is made, as far as the request can show it.
-    Identity { run: RunId, started_at: Timestamp, }
+    /// The run in whose name a call is made, as far as the request can show it, and what
+    /// `now()` gave for that call.
+    Identity { run: RunId, started_at: Timestamp,; ?now: Timestamp, }
     /// The run has been retried as `run`. This follows the terminal event.
     RetriedAs { run: RunId, }
     /// The run waits for a `concurrency` slot among those with this key.

@@ -61,6 +61,7 @@ impl Run {
         let state = &mut self.state;
         let (sequence, (_, private)) = (state.next_sequence, payload.kind());
         state.log_bytes += size;
+        state.last_record_at = time;
         state.next_sequence += u32::from(!private);
         match &payload {
             Payload::NodeRetried(retried) if !retried.waits_out_conflict() => {

@@ -32,6 +32,7 @@ pub struct Run {
 pub(crate) struct State {
     pub started: Option<RunStarted>,
     pub started_at: Timestamp,
+    pub last_record_at: Timestamp,
     /// The names of the keys, beside the owner's, that asked for a retry or a branch which this run
     /// comes from.
     pub co_starters: BTreeSet<String>,
