@@ -8,6 +8,7 @@
 //! | `commands` | Requests that change a run: create, submit, call back, fork, erase |
 //! | `scheduler` | Wakes runs that no request asks for: timers, recovery, deferred calls, deadlocks |
 //! | `triggers` | Starts runs from schedules, events and inbound webhooks |
+//! | `inbound` | Reads the bodies that senders post to triggers and callbacks |
 //! | `driver` | The loop for one run: load, decide, commit, act |
 //! | `executors` | Makes the calls that steps ask for |
 //! | `state` | A run in memory: loading, its memory permit, and the cache |
@@ -22,6 +23,7 @@ mod blocking;
 mod commands;
 mod driver;
 pub mod executors;
+mod inbound;
 mod queries;
 mod records;
 mod runtime;
@@ -34,6 +36,7 @@ mod workflows;
 
 pub use commands::forks::ForkKind;
 pub use commands::{IdempotencyRecordFor, NewRun, Outcome, no_such_run};
+pub use inbound::MAX_POSTED_BYTES;
 pub use queries::summary::{InterruptSummary, SnapshotText};
 pub use queries::{FoldedRun, RunLog};
 
@@ -41,5 +44,7 @@ pub use records::fold_record;
 pub use runtime::Runtime;
 pub use settings::secrets::Secrets;
 pub use settings::vars::Vars;
-pub use triggers::{TriggerBacklog, WebhookOutcome, WebhookRequest, WebhookTrigger};
+pub use triggers::{
+    ScheduleCursor, TriggerBacklog, WebhookOutcome, WebhookRequest, WebhookTrigger,
+};
 pub use workflows::{MasterKey, Registration, WorkflowRevision, Workflows};

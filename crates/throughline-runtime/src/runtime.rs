@@ -14,11 +14,13 @@ use crate::Workflows;
 use crate::blocking::BlockingPool;
 use crate::driver::Driver;
 use crate::executors::script::Scripts;
+use crate::inbound::LogLimit;
 use crate::scheduler::deadlocks::{self, DeadlockDetector};
 use crate::scheduler::deferred::DeferredQueues;
 use crate::scheduler::timers::{self, TimerSignal};
 use crate::scheduler::{Wakeups, recovery};
 use crate::state::cache::{self, RunCache};
+use crate::triggers::TriggerCounts;
 
 pub(crate) type RunKey = (TenantKey, i64, i64);
 
@@ -37,6 +39,8 @@ pub struct Runtime {
     pub(crate) deferred: DeferredQueues,
     pub(crate) cache: RunCache,
     pub(crate) blocking: BlockingPool,
+    pub(crate) trigger_counts: TriggerCounts,
+    pub(crate) log_limit: LogLimit,
     /// The drivers of the runs that are active in this process.
     pub(crate) drivers: Mutex<BTreeMap<RunKey, Weak<Driver>>>,
     last_run_key: Mutex<i64>,
@@ -57,6 +61,8 @@ impl Runtime {
             deferred: DeferredQueues::default(),
             cache: RunCache::new(&world.budget.runs),
             blocking: BlockingPool::new(),
+            trigger_counts: TriggerCounts::default(),
+            log_limit: LogLimit::default(),
             drivers: Mutex::default(),
             last_run_key: Mutex::default(),
         });

@@ -2,13 +2,16 @@
 
 use std::marker::PhantomData;
 
+use axum::body::Body;
 use axum::http::header::{CACHE_CONTROL, CONTENT_TYPE, RETRY_AFTER, WWW_AUTHENTICATE};
 use axum::http::{HeaderValue, StatusCode};
 use axum::response::{IntoResponse, Response};
 use serde::Serialize;
 use throughline_protocol::ApiError;
+use throughline_protocol::api::workflows::HookReceipt;
 use throughline_protocol::api::{ErrorFormat, Raw};
 use throughline_service::Reply;
+use throughline_service::triggers::HookReply;
 
 use crate::eep::Problem;
 
@@ -59,6 +62,15 @@ impl<T> IntoHttp<T> for Reply<T> {
 impl<T> IntoHttp<T> for ResponseOf<T> {
     fn into_http(self) -> Response {
         self.0
+    }
+}
+
+impl IntoHttp<HookReceipt> for HookReply {
+    fn into_http(self) -> Response {
+        match self {
+            Self::Receipt(reply) => reply.into_http(),
+            Self::Response(own) => (own.status, own.headers, Body::from(own.body)).into_response(),
+        }
     }
 }
 

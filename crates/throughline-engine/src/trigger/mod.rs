@@ -1,15 +1,19 @@
 //! What starts a workflow's runs beside a request, and how many of them may go on at once.
 
 mod chain;
+mod respond;
 mod schedule;
+
+use std::sync::Arc;
 
 use throughline_expr::{Budget, Expr, ExprError, SingleName, Template, expected};
 use throughline_json::{self as json, Object, Value};
 use throughline_protocol::pattern::Pattern;
-use throughline_protocol::{ApiError, wire_enum};
+use throughline_protocol::{ApiError, RunId, wire_enum};
 
 pub use self::chain::{Chain, Verdict};
-pub use self::schedule::{Cron, Missed, Schedule, Tick};
+pub use self::respond::{Respond, Response, Success};
+pub use self::schedule::{Cron, Missed, Overlap, Schedule, Tick};
 use crate::param::{Param, Text};
 
 #[derive(Debug)]
@@ -32,7 +36,7 @@ pub struct DisabledTrigger {
 #[derive(Debug)]
 pub enum TriggerKind {
     Schedule(Box<Schedule>),
-    Webhook(Webhook),
+    Webhook(Arc<Webhook>),
     Event(EventFilter),
 }
 
@@ -59,11 +63,20 @@ pub struct Webhook {
     pub methods: Vec<http::Method>,
     /// `None` if anyone who knows the URL may start a run.
     pub verify: Option<Verify>,
-    /// Names a delivery, so that a repeat of it can be told.
-    pub dedupe: Option<Expr>,
+    pub dedupe: Option<Dedupe>,
+    /// `None` if the sender gets the host's receipt.
+    pub respond: Option<Respond>,
 }
 
+/// Names a delivery, so that a repeat of it can be told.
 #[derive(Debug)]
+pub struct Dedupe {
+    pub name: Expr,
+    /// Whether the sender gives only some kinds of delivery an id. The others are all distinct.
+    pub is_optional: bool,
+}
+
+#[derive(Clone, Debug)]
 pub struct Verify {
     pub scheme: Scheme,
     /// The names of secrets, any of which may have signed.
@@ -77,6 +90,9 @@ wire_enum! {
         Standard = "standard",
         Stripe = "stripe",
         GitHub = "github",
+        Slack = "slack",
+        Shopify = "shopify",
+        Twilio = "twilio",
         Hmac = "hmac",
     }
 }
@@ -103,16 +119,19 @@ fn error_in(key: &str) -> impl FnOnce(ExprError) -> ApiError {
     move |error| ApiError::invalid(format!("the trigger's `{key}`: {error}"))
 }
 
+/// Each key has a whole budget, since each may go through the largest body.
 impl Trigger {
-    /// The inputs of the run that a firing starts, or nothing if `when` passes it over.
-    pub fn inputs_for(&self, firing: &Value) -> Result<Option<Object>, ApiError> {
-        let (scope, budget) = (&SingleName("trigger", firing), &mut Budget::for_step());
-        let wanted = self.when.as_ref().map_or(Ok(true), |when| when.test(scope, budget));
-        if !wanted.map_err(error_in("when"))? {
-            return Ok(None);
-        }
-        match self.inputs.render(scope, budget).map_err(error_in("inputs"))? {
-            Value::Object(inputs) => Ok(Some(inputs)),
+    /// Whether `when` lets a firing start a run.
+    pub fn wants(&self, firing: &Value) -> Result<bool, ApiError> {
+        let Some(when) = &self.when else { return Ok(true) };
+        when.test(&SingleName("trigger", firing), &mut Budget::for_step()).map_err(error_in("when"))
+    }
+
+    /// The inputs of the run that a firing starts.
+    pub fn inputs_for(&self, firing: &Value) -> Result<Object, ApiError> {
+        let inputs = self.inputs.render(&SingleName("trigger", firing), &mut Budget::for_step());
+        match inputs.map_err(error_in("inputs"))? {
+            Value::Object(inputs) => Ok(inputs),
             other => Err(error_in("inputs")(expected("names with values", &other))),
         }
     }
@@ -122,13 +141,22 @@ impl Webhook {
     /// What the delivery's repeats have in common. An empty name is refused, since every delivery
     /// without one would otherwise pass for a repeat of the first.
     pub fn delivery_name(&self, firing: &Value) -> Result<Option<String>, ApiError> {
-        let Some(dedupe) = &self.dedupe else { return Ok(None) };
-        let name = dedupe.evaluate_field(&SingleName("trigger", firing), &mut Budget::for_step());
+        let Some(Dedupe { name, is_optional }) = &self.dedupe else { return Ok(None) };
+        let name = name.evaluate_field(&SingleName("trigger", firing), &mut Budget::for_step());
         match name.map_err(error_in("dedupe"))? {
-            name if name.is_null() || name == "" => {
-                Err(error_in("dedupe")(ExprError::new("it is empty for this request")))
-            }
-            name => Ok(Some(json::canonical(&name))),
+            name if !name.is_null() && name != "" => Ok(Some(json::canonical(&name))),
+            _ if *is_optional => Ok(None),
+            _ => Err(error_in("dedupe")(ExprError::new("it is empty for this request"))),
         }
+    }
+
+    /// The trigger's own reply, if it has one. `run` is `None` for a delivery that is ignored.
+    pub fn response(
+        &self,
+        firing: &Value,
+        run: Option<&RunId>,
+    ) -> Result<Option<Response>, ApiError> {
+        let response = self.respond.as_ref().map(|respond| respond.render(firing, run));
+        response.transpose().map_err(error_in("respond"))
     }
 }

@@ -18,6 +18,19 @@ pub struct Schedule {
     pub cron: Cron,
     pub zone: TimeZone,
     pub missed: Missed,
+    pub overlap: Overlap,
+}
+
+wire_enum! {
+    /// What becomes of a time that comes while an earlier run of the schedule has not ended.
+    #[derive(Default)]
+    pub enum Overlap {
+        #[default]
+        Allow = "allow",
+        Skip = "skip",
+        /// It waits for that run's end, unless a later time takes its place.
+        Latest = "latest",
+    }
 }
 
 wire_enum! {
@@ -35,6 +48,12 @@ wire_enum! {
 pub struct Tick {
     pub at: Timestamp,
     pub is_late: bool,
+}
+
+impl Tick {
+    pub fn new(at: Timestamp, now: Timestamp) -> Self {
+        Self { at, is_late: now.since(at) > GRACE }
+    }
 }
 
 #[derive(Debug)]
@@ -67,6 +86,15 @@ impl Cron {
         // croner searches up to the year 5000, and 50 years hold every kind of year.
         let ever = cron.next_from(civil::date(4950, 1, 1).into());
         ever.map(|_| cron).ok_or_else(|| "no such day ever comes".to_owned())
+    }
+
+    /// Whether POSIX and Vixie cron disagree on its days. If day and weekday are both set, either
+    /// is enough for POSIX, as it is here. Vixie cron needs both if one of them starts with `*`.
+    pub fn has_ambiguous_days(&self) -> bool {
+        let fields = Vec::from_iter(self.line.split_whitespace());
+        let [.., day, _, weekday] = fields[..] else { return false };
+        let is_set = |field| !matches!(field, "*" | "?");
+        is_set(day) && is_set(weekday) && (day.starts_with('*') || weekday.starts_with('*'))
     }
 
     fn next_from(&self, start: DateTime) -> Option<DateTime> {
@@ -142,8 +170,7 @@ impl Schedule {
                 _ => ceiling = middle,
             }
         }
-        let is_late = now.since(at) > GRACE;
-        (!is_late || self.missed == Missed::Once).then_some(Tick { at, is_late })
+        Some(Tick::new(at, now)).filter(|tick| !tick.is_late || self.missed == Missed::Once)
     }
 }
 
@@ -153,7 +180,7 @@ mod tests {
 
     fn schedule(line: &str, zone: &str) -> Schedule {
         let (cron, zone) = (Cron::parse(line).unwrap(), TimeZone::get(zone).unwrap());
-        Schedule { cron, zone, missed: Missed::Once }
+        Schedule { cron, zone, missed: Missed::Once, overlap: Overlap::Allow }
     }
 
     fn utc(minute: &str) -> Timestamp {
@@ -215,6 +242,8 @@ mod tests {
         let after = "2027-01-01T12:00";
         assert_fires("0 0 29 2 *", "Asia/Tokyo", after, &["2028-02-28T15:00", "2032-02-28T15:00"]);
         assert_fires("0 0 5 * mon", "UTC", after, &["2027-01-04T00:00", "2027-01-05T00:00"]);
+        let odd_or_monday = ["2027-01-03T00:00", "2027-01-04T00:00", "2027-01-05T00:00"];
+        assert_fires("0 0 */2 * mon", "UTC", after, &odd_or_monday);
         assert_fires("0 0 L * *", "UTC", after, &["2027-01-31T00:00", "2027-02-28T00:00"]);
         assert_fires("0 0 * * 7", "UTC", after, &["2027-01-03T00:00"]);
     }

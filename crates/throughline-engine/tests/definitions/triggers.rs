@@ -18,7 +18,18 @@ fn trigger(keys: &str) -> String {
 fn a_fault_in_a_trigger_is_named_with_its_line() {
     let (schedule, hook) = ("type: schedule, cron: '@daily'", "type: webhook, verify: none");
     let verify = |keys| format!("type: webhook, verify: {{{keys}}}");
+    let respond = |keys| format!("{hook}, respond: {{{keys}}}");
     let cases = [
+        (format!("{schedule}, overlap: queue"), "cannot be `queue`…allow, skip, latest"),
+        (respond("status: 404"), "from 200 to 299"),
+        (respond("headers: {Set-Cookie: a=b}"), "cannot set `set-cookie`"),
+        (respond("headers: '{{ trigger.headers }}'"), "must be a map"),
+        (respond("headers: {content-type: text/javascript}"), "cannot be of type"),
+        (respond("headers: {content-type: '{{ trigger.query.type }}'}"), "cannot be of type"),
+        (respond("headers: {content-type: application/json}, body: '[{{ run.id }}]'"), "meaning"),
+        (respond("body: '{{ run.tags }}'"), "only a run's id"),
+        (respond("body: '{{ inputs.order }}'"), "cannot see `inputs`"),
+        (respond("body: '{{ secrets.A }}'"), "secret"),
         ("type: schedule".to_owned(), "needs `cron`"),
         ("type: schedule, cron: '30 2 * *'".to_owned(), "triggers.t.cron…it has 4 fields"),
         ("type: schedule, cron: '30 24 * * *'".to_owned(), "is no cron line"),
@@ -52,6 +63,17 @@ fn a_fault_in_a_trigger_is_named_with_its_line() {
     }
     let required = trigger(schedule).replace("string", "{type: string, required: true}");
     assert_reads(&only_problem(required).message, "does not give the input `order`");
+}
+
+#[test]
+fn a_cron_line_that_vixie_cron_reads_differently_gets_a_warning() {
+    let warnings = |line| loaded(&trigger(&format!("type: schedule, cron: '{line}'"))).warnings;
+    for line in ["0 0 */2 * MON", "0 0 1 * */2", "0 0 0 */2 * */3", "0 0 *,1 * 1"] {
+        assert_reads(&warnings(line)[0].message, "day or its weekday…Vixie cron needs both");
+    }
+    for line in ["0 0 */2 * *", "*/5 */2 * */3 MON", "0 0 1-31/2 * MON", "0 0 ? * */2", "@daily"] {
+        assert!(warnings(line).is_empty(), "{line}");
+    }
 }
 
 #[test]

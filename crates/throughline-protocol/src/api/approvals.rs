@@ -62,6 +62,8 @@ routes! {
         },
         openapi: {"requestBody": {"content": {
             "application/x-www-form-urlencoded": {"schema": {"type": "object"}},
+            "multipart/form-data": {"schema": {"type": "object"}},
+            "text/plain": {"schema": {"type": "string"}},
         }}},
     }
 }

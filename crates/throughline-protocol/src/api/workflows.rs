@@ -7,7 +7,7 @@ use utoipa::{IntoParams, PartialSchema, ToSchema};
 
 use super::openapi::{schema_from, string_enum};
 use super::{AnyJson, IdempotencyKey, Name, PageQuery};
-use crate::{RunId, Timestamp, page, routes};
+use crate::{RunId, Timestamp, page, routes, wire_enum};
 
 routes! {
     /// Definitions and their triggers.
@@ -64,6 +64,8 @@ routes! {
     ///
     /// Takes no key: the trigger's `verify` names the signature that a request must bear. A method
     /// that the trigger's `methods` do not list is `404`. By default they list `POST` alone.
+    /// A `GET` with `hub.mode=subscribe` gets its `hub.challenge` back. A trigger with `respond`
+    /// gives that reply in place of the receipt.
     Hook: ANY "/hooks/{tenant}/{workflowId}/{trigger}" (tenant: Name, workflow: Name, trigger: String) {
         auth: Public,
         body: AnyJson,
@@ -73,6 +75,7 @@ routes! {
         },
         openapi: {"requestBody": {"content": {
             "application/x-www-form-urlencoded": {"schema": {"type": "object"}},
+            "multipart/form-data": {"schema": {"type": "object"}},
             "text/plain": {"schema": {"type": "string"}},
         }}},
     }
@@ -224,17 +227,17 @@ impl Definition {
     }
 }
 
-#[derive(Serialize, ToSchema)]
+#[derive(Serialize, Deserialize, ToSchema)]
 pub struct TriggerList {
     pub triggers: Vec<Trigger>,
 }
 
-#[derive(Default, Serialize, ToSchema)]
+#[derive(Default, Serialize, Deserialize, ToSchema)]
 pub struct Trigger {
     pub name: String,
     #[serde(rename = "type")]
     #[schema(schema_with = trigger_type_schema)]
-    pub kind: &'static str,
+    pub kind: String,
     pub enabled: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(schema_with = next_firing_schema)]
@@ -242,6 +245,9 @@ pub struct Trigger {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(schema_with = next_firing_schema)]
     pub next_local_time: Option<Option<String>>,
+    /// A schedule's time that waits for the end of an earlier run.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub waiting: Option<Timestamp>,
     /// Of a webhook.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub url: Option<String>,
@@ -257,6 +263,42 @@ pub struct Trigger {
     /// Whether retention removed events that it had not read.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub events_pruned: Option<bool>,
+    /// What it has refused or ignored, by reason.
+    pub counts: Vec<Count>,
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+#[schema(as = TriggerCount)]
+pub struct Count {
+    #[schema(inline)]
+    pub reason: CountReason,
+    pub count: u64,
+    pub last_at: Timestamp,
+    /// That of the latest.
+    pub message: String,
+}
+
+wire_enum! {
+    /// Why a delivery, a time or an event started no run.
+    pub enum CountReason {
+        Disabled = "disabled",
+        WrongMethod = "wrong_method",
+        TooLarge = "too_large",
+        Incomplete = "incomplete",
+        SecretMissing = "secret_missing",
+        BadSignature = "bad_signature",
+        Undecodable = "undecodable",
+        WhenFalse = "when_false",
+        WhenFailed = "when_failed",
+        DedupeFailed = "dedupe_failed",
+        InputsFailed = "inputs_failed",
+        Duplicate = "duplicate",
+        Unavailable = "unavailable",
+        /// The delivery was taken, and its sender got the receipt.
+        RespondFailed = "respond_failed",
+        Overlap = "overlap",
+        Missed = "missed",
+    }
 }
 
 fn trigger_type_schema() -> RefOr<Schema> {

@@ -7,6 +7,7 @@ use throughline_engine::trigger::{Chain, EventFilter, Verdict};
 use throughline_events::{AsCloudEvent, eep_type};
 use throughline_json::{self as json, Object, Value, json};
 use throughline_platform::budget::Share;
+use throughline_protocol::api::workflows::CountReason;
 use throughline_protocol::text::REDACTED;
 use throughline_protocol::{ErrorCode, EventId, Failure, Position};
 use throughline_store::{
@@ -40,7 +41,7 @@ impl BoundTrigger {
 
         let (queue, mut queued) = mpsc::unbounded_channel();
         let decide = async move {
-            let mut reached = after;
+            let (mut reached, mut ignored) = (after, Vec::new());
             let mut step_to = |position, run| {
                 drop(queue.send((row.advance(TriggerCursor::Feed(stream, position)), run)))
             };
@@ -53,7 +54,9 @@ impl BoundTrigger {
                 let wanted =
                     entry.events().filter(|event| event.position() > after && wants(filter, event));
                 for event in Vec::from_iter(wanted) {
-                    let Some((metadata, inputs)) = self.run_for(event).await? else { continue };
+                    let Some((metadata, inputs)) = self.run_for(event, &mut ignored).await? else {
+                        continue;
+                    };
                     let run = self.decide_or_fail(&metadata, inputs, entry.records.trace()).await?;
                     reached = event.position();
                     step_to(reached, Some(run));
@@ -63,7 +66,7 @@ impl BoundTrigger {
             if end > reached || reached == after {
                 step_to(end, None);
             }
-            Ok::<_, StoreError>(())
+            Ok::<_, StoreError>(ignored)
         };
         // The moves of the cursor commit concurrently but in order, and so share the store's syncs.
         // Each starts where the previous one ends, so if one fails the rest are refused, and the
@@ -74,10 +77,20 @@ impl BoundTrigger {
         let taken = steps.map(|(step, run)| self.advance(step, run)).buffer_unordered(usize::MAX);
         let (decided, taken) =
             tokio::join!(biased; decide, unconstrained(taken.collect::<Vec<_>>()));
-        taken.into_iter().collect::<Result<(), _>>().and(Ok(decided?))
+        let ignored = decided?;
+        taken.into_iter().collect::<Result<(), _>>()?;
+        for id in ignored {
+            self.count(CountReason::WhenFalse, &format!("`when` is false for the event {id}"));
+        }
+        Ok(())
     }
 
-    async fn run_for(&self, event: Event<'_>) -> Result<Option<(Value, Inputs)>, StoreError> {
+    /// Adds the event to `ignored` if the trigger's `when` is false.
+    async fn run_for(
+        &self,
+        event: Event<'_>,
+        ignored: &mut Vec<EventId>,
+    ) -> Result<Option<(Value, Inputs)>, StoreError> {
         let publisher = &self.runtime.world.publisher;
         let envelope = AsCloudEvent { publisher, feed: &self.tenant, event, subscription: None };
         let mut envelope = json::parse_stored(envelope.to_string())
@@ -87,7 +100,10 @@ impl BoundTrigger {
             members[key] = envelope[key].take();
         }
         let hidden = self.unmask(event, &mut members)?;
-        let Some(inputs) = self.inputs_for(members, hidden) else { return Ok(None) };
+        let Some(inputs) = self.inputs_for(members, hidden) else {
+            ignored.push(event.id());
+            return Ok(None);
+        };
 
         let link = format!("{}/{}", self.workflow.entity.name, self.trigger().name);
         let mut chain = self.chain_of(event.entry).await?;

@@ -5,13 +5,18 @@
 //! fires each. A webhook trigger has no row, and the server calls `webhooks` for each request.
 //!
 //! A triggered run commits atomically with the move of the cursor, or with its delivery's unique
-//! key. So a crash or a second node can neither repeat it nor lose it.
+//! key. So a crash or a second node can neither repeat it nor lose it. What starts no run goes to
+//! `counts`.
 
 mod backlog;
+mod counts;
 mod events;
+mod handshakes;
+mod headers;
 mod poller;
 mod schedules;
 mod signature;
+mod twilio;
 mod webhooks;
 
 use std::sync::Arc;
@@ -20,6 +25,7 @@ use throughline_engine::plan::Plan;
 use throughline_engine::run::{MaskedValues, RunOptions};
 use throughline_engine::trigger::{DisabledTrigger, EventFilter, Trigger, TriggerKind};
 use throughline_json::{Object, Value, json};
+use throughline_protocol::api::workflows::CountReason;
 use throughline_protocol::{ApiError, Failure, RunId, Subject, Timestamp, TraceContext};
 use throughline_store::{
     Awaits, CommitError, Firing, NewTrigger, StoreError, Tenant, TriggerAdvance, Write, digest,
@@ -27,7 +33,9 @@ use throughline_store::{
 
 pub use self::backlog::TriggerBacklog;
 pub(crate) use self::backlog::check_backlogs_kept;
+pub(crate) use self::counts::TriggerCounts;
 pub(crate) use self::events::attach_chain;
+pub use self::schedules::ScheduleCursor;
 pub use self::webhooks::{WebhookOutcome, WebhookRequest, WebhookTrigger};
 use crate::driver::{Driver, PendingCommit};
 use crate::{NewRun, Runtime, WorkflowRevision};
@@ -92,9 +100,17 @@ impl BoundTrigger {
 
     /// `None` if the trigger's `when` is false.
     fn inputs_for(&self, members: Value, hidden: MaskedValues) -> Option<Inputs> {
-        let inputs =
-            self.trigger().inputs_for(&self.firing(members)).map_err(unusable).transpose()?;
-        Some(inputs.map(|inputs| (inputs, hidden)))
+        let (trigger, firing) = (self.trigger(), self.firing(members));
+        let inputs = match trigger.wants(&firing) {
+            Ok(false) => return None,
+            wanted => wanted.and_then(|_| trigger.inputs_for(&firing)),
+        };
+        Some(inputs.map(|inputs| (inputs, hidden)).map_err(unusable))
+    }
+
+    fn count(&self, reason: CountReason, message: &str) {
+        let trigger = (&self.tenant, &self.workflow.entity, &*self.trigger().name);
+        self.runtime.count(trigger, reason, message);
     }
 
     /// Decides a new run without committing it. `metadata` goes into the run's `metadata.trigger`.
@@ -121,7 +137,7 @@ impl BoundTrigger {
         let id = runtime.new_run_id(tenant);
         let owner = Subject::trigger(&tenant.name, &self.trigger().name).into();
         let workflow = workflow.clone();
-        let run = NewRun { id: id.clone(), workflow, owner, options, scope: None, trace };
+        let run = NewRun { id: id.clone(), workflow, owner, options, scope: self.scope(), trace };
         let driver = Driver::of(runtime, tenant, &id);
         Ok(driver.decide_new(run).await?.map(|pending| UncommittedRun { id, driver, pending }))
     }

@@ -7,7 +7,7 @@ use throughline_engine::trigger::TriggerKind;
 use throughline_protocol::Timestamp;
 use throughline_store::{CommitError, StoreError, TriggerCursor, TriggerRow};
 
-use super::BoundTrigger;
+use super::{BoundTrigger, counts};
 use crate::scheduler::{BATCH, PEER_GRACE, POLL};
 use crate::{Runtime, WorkflowRevision};
 
@@ -15,6 +15,7 @@ impl Runtime {
     /// Begins to fire schedules and to read events for their triggers.
     pub fn start_triggers(self: &Arc<Self>) {
         self.world.tasks.supervise("the triggers", Arc::clone(self), run);
+        self.world.tasks.supervise("the triggers' counts", Arc::clone(self), counts::flush_loop);
     }
 }
 
@@ -68,10 +69,10 @@ async fn try_fire(runtime: Arc<Runtime>, row: TriggerRow) -> bool {
     if let Err(CommitError::Store(error)) = &moved {
         tracing::warn!(%workflow, trigger, "the trigger will be tried again: {error}");
     }
-    moved.is_ok()
+    moved.unwrap_or(false)
 }
 
-async fn fire(runtime: &Arc<Runtime>, row: TriggerRow) -> Result<(), CommitError> {
+async fn fire(runtime: &Arc<Runtime>, row: TriggerRow) -> Result<bool, CommitError> {
     let plan = runtime.workflows.plan(&row.tenant, row.revision_id()).await?;
     let workflow = WorkflowRevision { entity: row.workflow.clone(), revision: row.revision, plan };
     let unknown = || StoreError::Damaged("its workflow has no such trigger".to_owned());
@@ -82,7 +83,7 @@ async fn fire(runtime: &Arc<Runtime>, row: TriggerRow) -> Result<(), CommitError
             bound.fire_schedule(schedule, row, due).await
         }
         (TriggerKind::Event(filter), TriggerCursor::Feed(stream, after)) => {
-            bound.fire_on_events(filter, row, stream, after).await
+            bound.fire_on_events(filter, row, stream, after).await.map(|()| true)
         }
         _ => Err(unknown().into()),
     }

@@ -1,22 +1,36 @@
-//! Verifies the signatures on inbound webhooks. Each is HMAC-SHA256 over the exact bytes received.
+//! Verifies the signatures on inbound webhooks. Each is an HMAC, of SHA-256 or for Twilio of SHA-1.
 
+use std::borrow::Cow;
 use std::time::Duration;
 
 use data_encoding::{BASE64_NOPAD, HEXLOWER_PERMISSIVE};
 use hmac::{Hmac, KeyInit, Mac};
+use http::HeaderMap;
+use sha1::Sha1;
 use sha2::Sha256;
 use throughline_engine::trigger::{Scheme, Verify};
 use throughline_protocol::Timestamp;
 
-use super::WebhookRequest;
+use super::twilio;
 
 /// How far a signed time may be from ours. It is what the senders' own libraries allow.
 const TOLERANCE: Duration = Duration::from_secs(5 * 60);
 
-/// The signatures in a request's headers, and what they cover beside the body.
+const SHA1_BYTES: usize = 20;
+
+pub(super) struct SignedRequest<'a> {
+    /// The trigger's public URL, without the query.
+    pub url: &'a str,
+    pub query: &'a str,
+    pub headers: &'a HeaderMap,
+    pub body: &'a [u8],
+}
+
+/// The signatures in a request's headers, and what they cover.
 struct SignedParts<'a> {
-    /// Signed before the body.
-    prefix: String,
+    /// Any one of these is signed before the content.
+    prefixes: Vec<String>,
+    content: Cow<'a, [u8]>,
     seconds: Option<&'a str>,
     signatures: Vec<&'a str>,
 }
@@ -25,20 +39,22 @@ struct SignedParts<'a> {
 pub(super) fn check(
     verify: &Verify,
     secrets: &[String],
-    request: &WebhookRequest,
+    request: &SignedRequest,
     now: Timestamp,
 ) -> Result<(), String> {
-    let SignedParts { prefix, seconds, signatures } = signed_parts(verify, request)?;
+    let SignedParts { prefixes, content, seconds, signatures } = signed_parts(verify, request)?;
     let signatures: Vec<_> = signatures.into_iter().filter_map(decode).collect();
-    let mut keys = secrets.iter().flat_map(|secret| keys(verify.scheme, secret));
-    let has_signed = |key: Vec<u8>| {
-        Hmac::<Sha256>::new_from_slice(&key).is_ok_and(|mac| {
-            let mac = mac.chain_update(&prefix).chain_update(&request.body);
-            signatures.iter().any(|given| mac.clone().verify_slice(given).is_ok())
-        })
+    let is_twilio = verify.scheme == Scheme::Twilio;
+    let matches = match is_twilio && signatures.iter().any(|given| given.len() == SHA1_BYTES) {
+        true => matches_any::<Hmac<Sha1>>,
+        false => matches_any::<Hmac<Sha256>>,
     };
-    if !keys.any(has_signed) {
-        return Err("the signature does not match the body and the secret".to_owned());
+    let mut keys = secrets.iter().flat_map(|secret| keys(verify.scheme, secret));
+    if !keys.any(|key| prefixes.iter().any(|prefix| matches(&key, prefix, &content, &signatures))) {
+        return Err(match is_twilio {
+            true => format!("the signature does not match the secret and the URL {}", request.url),
+            false => "the signature does not match the body and the secret".to_owned(),
+        });
     }
     let is_recent = |seconds: &str| {
         let seconds = seconds.parse::<i64>().unwrap_or(0);
@@ -51,36 +67,67 @@ pub(super) fn check(
     }
 }
 
+fn matches_any<M: Mac + KeyInit + Clone>(
+    key: &[u8],
+    prefix: &str,
+    content: &[u8],
+    signatures: &[Vec<u8>],
+) -> bool {
+    M::new_from_slice(key).is_ok_and(|mac| {
+        let mac = mac.chain_update(prefix).chain_update(content);
+        signatures.iter().any(|given| mac.clone().verify_slice(given).is_ok())
+    })
+}
+
 fn signed_parts<'a>(
     verify: &Verify,
-    request: &'a WebhookRequest,
+    request: &SignedRequest<'a>,
 ) -> Result<SignedParts<'a>, String> {
     let find = |name: &str| request.headers.get(name)?.to_str().ok();
-    // Svix sends Standard Webhooks' headers under a prefix of its own.
     let header = |name: &str| {
-        let found =
-            find(name).or_else(|| find(&format!("svix-{}", name.strip_prefix("webhook-")?)));
-        found.ok_or_else(|| format!("the header `{name}` is missing"))
+        // Svix sends Standard Webhooks' headers under its own name, and Shopify some without `x-`.
+        let alias = || match name.strip_prefix("x-shopify-") {
+            Some(rest) => find(&format!("shopify-{rest}")),
+            None => find(&format!("svix-{}", name.strip_prefix("webhook-")?)),
+        };
+        find(name).or_else(alias).ok_or_else(|| format!("the header `{name}` is missing"))
     };
     let signed = header(verify.header.as_str())?;
+    let of_body = |prefix, seconds, signatures| SignedParts {
+        prefixes: vec![prefix],
+        content: request.body.into(),
+        seconds,
+        signatures,
+    };
     Ok(match verify.scheme {
         Scheme::Standard => {
             let (id, seconds) = (header("webhook-id")?, header("webhook-timestamp")?);
-            let signatures =
-                signed.split(' ').filter_map(|token| token.strip_prefix("v1,")).collect();
-            SignedParts { prefix: format!("{id}.{seconds}."), seconds: Some(seconds), signatures }
+            let signatures = signed.split(' ').filter_map(|token| token.strip_prefix("v1,"));
+            of_body(format!("{id}.{seconds}."), Some(seconds), signatures.collect())
         }
         Scheme::Stripe => {
             let values =
                 |key| signed.split(',').filter_map(move |part| part.trim().strip_prefix(key));
             let seconds = values("t=").next().ok_or("the signature has no time")?;
-            let signatures = values("v1=").collect();
-            SignedParts { prefix: format!("{seconds}."), seconds: Some(seconds), signatures }
+            of_body(format!("{seconds}."), Some(seconds), values("v1=").collect())
         }
-        Scheme::GitHub | Scheme::Hmac => {
-            let signatures = vec![signed.strip_prefix("sha256=").unwrap_or(signed)];
-            SignedParts { prefix: String::new(), seconds: None, signatures }
+        Scheme::Slack => {
+            let seconds = header("x-slack-request-timestamp")?;
+            of_body(
+                format!("v0:{seconds}:"),
+                Some(seconds),
+                Vec::from_iter(signed.strip_prefix("v0=")),
+            )
         }
+        Scheme::GitHub | Scheme::Shopify | Scheme::Hmac => {
+            of_body(String::new(), None, vec![signed.strip_prefix("sha256=").unwrap_or(signed)])
+        }
+        Scheme::Twilio => SignedParts {
+            prefixes: twilio::urls(request)?,
+            content: twilio::fields(request)?.into(),
+            seconds: None,
+            signatures: vec![signed],
+        },
     })
 }
 
@@ -134,9 +181,8 @@ mod tests {
                 .headers
                 .iter()
                 .map(|(name, text)| (name.parse().unwrap(), text.parse().unwrap()));
-            let (method, query, body) = (http::Method::POST, String::new(), body.to_owned().into());
-            let request =
-                WebhookRequest { method, headers: headers.collect(), query, body, trace: None };
+            let (headers, body) = (&headers.collect(), body.as_bytes());
+            let request = SignedRequest { url: "https://example.com/in", query: "", headers, body };
             let secrets: Vec<_> = secrets.iter().map(|secret| secret.to_string()).collect();
             check(&verify, &secrets, &request, Timestamp::from_millis(now * 1000))
         }
@@ -156,7 +202,7 @@ mod tests {
             one(Scheme::Stripe, "stripe-signature", format!("t={NOW},v1={HEX},v1={STRIPE},v0=00")),
             one(Scheme::GitHub, "x-hub-signature-256", format!("sha256={HEX}")),
             one(Scheme::Hmac, "x-signature", HEX.to_uppercase()),
-            one(Scheme::Hmac, "x-shopify-hmac-sha256", BASE64.to_owned()),
+            one(Scheme::Shopify, "x-shopify-hmac-sha256", BASE64.to_owned()),
         ]
     }
 

@@ -4,18 +4,20 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use http::{HeaderMap, Method};
-use throughline_engine::trigger::{TriggerKind, Verify, Webhook};
-use throughline_json::{self as json, Object, Value, json};
+use throughline_engine::trigger::{Response, Trigger, TriggerKind, TriggerType, Verify, Webhook};
+use throughline_json::{Value, json};
+use throughline_platform::budget::Share;
+use throughline_platform::files::Files;
+use throughline_protocol::api::workflows::CountReason as Reason;
 use throughline_protocol::{ApiError, ErrorCode, RunId, TraceContext, is_name};
 use throughline_store::{CommitError, Conflict, Firing, digest};
 
-use super::{BoundTrigger, signature};
+use super::signature::{self, SignedRequest};
+use super::{BoundTrigger, handshakes, headers};
+use crate::inbound::{Posted, form, one_line};
 use crate::{Runtime, Secrets};
 
-/// These headers, like signatures, are hidden from the workflow, since a run's inputs appear in its
-/// events.
-const CREDENTIALS: [&str; 3] = ["authorization", "proxy-authorization", "cookie"];
-
+#[derive(Clone)]
 pub struct WebhookRequest {
     pub method: Method,
     pub headers: HeaderMap,
@@ -24,17 +26,45 @@ pub struct WebhookRequest {
     pub trace: Option<TraceContext>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug)]
 pub enum WebhookOutcome {
     Started(RunId),
     /// Holds the run that the first delivery started.
     Repeated(RunId),
     /// The trigger's `when` is false.
     Ignored,
+    /// The answer to a handshake, or what the trigger's `respond` puts in place of the others.
+    Response(Response),
 }
 
 /// A webhook trigger of a workflow's current revision.
-pub struct WebhookTrigger(BoundTrigger);
+#[derive(Clone)]
+pub struct WebhookTrigger {
+    bound: Arc<BoundTrigger>,
+    webhook: Arc<Webhook>,
+}
+
+/// An error for the sender, and the reason under which it is counted.
+struct Refusal(Reason, ApiError);
+
+impl Refusal {
+    /// An error that is about size or load has that as its reason, wherever it arose.
+    fn of(reason: Reason) -> impl Fn(ApiError) -> Self {
+        move |error| match error.code {
+            ErrorCode::PayloadTooLarge => Self(Reason::TooLarge, error),
+            ErrorCode::ServiceUnavailable | ErrorCode::InternalError => {
+                Self(Reason::Unavailable, error)
+            }
+            _ => Self(reason, error),
+        }
+    }
+}
+
+impl<E: Into<ApiError>> From<E> for Refusal {
+    fn from(error: E) -> Self {
+        Self(Reason::Unavailable, error.into())
+    }
+}
 
 /// The caller has no key, so the error does not reveal which part of the address is unknown.
 fn no_such_webhook() -> ApiError {
@@ -48,41 +78,136 @@ impl Runtime {
         workflow: &str,
         trigger: &str,
     ) -> Result<WebhookTrigger, ApiError> {
+        let unknown = || {
+            if let Some(times) = self.log_limit.admit(&["unknown webhook"], self.world.clock.now())
+            {
+                let path = one_line(&format!("/hooks/{tenant}/{workflow}/{trigger}"));
+                tracing::info!(path, times, "there is no webhook at this address");
+            }
+            no_such_webhook()
+        };
         if !is_name(tenant) || !is_name(workflow) {
+            return Err(unknown());
+        }
+        let tenant = self.world.store.tenant(tenant).await?.ok_or_else(unknown)?;
+        let workflow = self.workflows.registered(&tenant, workflow).await?.ok_or_else(unknown)?;
+        let mut disabled = workflow.plan.disabled_triggers.iter();
+        if disabled.any(|it| it.name == trigger && it.kind == TriggerType::Webhook) {
+            let message = "the trigger is disabled";
+            self.count((&tenant, &workflow.entity, trigger), Reason::Disabled, message);
             return Err(no_such_webhook());
         }
-        let tenant = self.world.store.tenant(tenant).await?.ok_or_else(no_such_webhook)?;
-        let workflow =
-            self.workflows.registered(&tenant, workflow).await?.ok_or_else(no_such_webhook)?;
-        let bound = BoundTrigger::named(self, tenant, workflow, trigger);
-        bound.map(WebhookTrigger).ok_or_else(no_such_webhook)
+        let bound = BoundTrigger::named(self, tenant, workflow, trigger).ok_or_else(unknown)?;
+        let TriggerKind::Webhook(webhook) = &bound.trigger().kind else { return Err(unknown()) };
+        Ok(WebhookTrigger { webhook: Arc::clone(webhook), bound: Arc::new(bound) })
+    }
+
+    /// The address that a webhook trigger's senders call.
+    pub fn webhook_url(&self, tenant: &str, workflow: &str, trigger: &str) -> String {
+        format!("{}/hooks/{tenant}/{workflow}/{trigger}", self.world.publisher.base_url())
     }
 }
 
 impl WebhookTrigger {
-    /// A run is durable before this returns it. After an error the sender may try again.
-    pub async fn receive(self, request: WebhookRequest) -> Result<WebhookOutcome, ApiError> {
-        let tasks = self.0.runtime.world.tasks.clone();
-        tasks.spawn_detached(async move { self.deliver(&request).await }).await
+    /// Answers or refuses a request whose body need not be read. `None` means that it must be.
+    pub fn screen(&self, method: &Method, query: &str) -> Result<Option<Response>, ApiError> {
+        let answer = handshakes::hub_challenge(method, query);
+        if answer.is_none() && !self.webhook.methods.contains(method) {
+            let message = format!("the trigger's `methods` do not list {method}");
+            self.bound.count(Reason::WrongMethod, &message);
+            return Err(no_such_webhook());
+        }
+        Ok(answer)
     }
 
-    async fn deliver(&self, request: &WebhookRequest) -> Result<WebhookOutcome, ApiError> {
-        let (Self(bound), trigger) = (self, self.0.trigger());
-        let webhook = match &trigger.kind {
-            TriggerKind::Webhook(webhook) if webhook.methods.contains(&request.method) => webhook,
-            _ => return Err(no_such_webhook()),
-        };
-        if let Some(verify) = &webhook.verify {
-            self.verify(verify, request).await?;
+    /// Counts a delivery whose body could not be read, and returns its error.
+    pub fn unread(&self, error: ApiError) -> ApiError {
+        self.refuse(Refusal::of(Reason::Incomplete)(error))
+    }
+
+    fn refuse(&self, Refusal(reason, error): Refusal) -> ApiError {
+        self.bound.count(reason, &error.message);
+        error
+    }
+
+    /// Takes a request that has passed [`Self::screen`]. A run is durable before this returns it.
+    /// After an error the sender may try again.
+    pub async fn receive(self, request: WebhookRequest) -> Result<WebhookOutcome, ApiError> {
+        let tasks = self.bound.runtime.world.tasks.clone();
+        let deliver = async move { self.deliver(request).await.map_err(|it| self.refuse(it)) };
+        tasks.spawn_detached(deliver).await
+    }
+
+    async fn deliver(&self, request: WebhookRequest) -> Result<WebhookOutcome, Refusal> {
+        let (Self { bound, webhook }, undecodable) = (self, Refusal::of(Reason::Undecodable));
+        let BoundTrigger { runtime, tenant, workflow, .. } = &**bound;
+        let scheme = webhook.verify.as_ref().map(|verify| verify.scheme);
+        if let Some(answer) = scheme.and_then(|it| handshakes::certificate_check(it, &request.body))
+        {
+            return Ok(WebhookOutcome::Response(answer));
         }
-        let firing = bound.firing(members(webhook, request)?);
-        let Some(inputs) = trigger.inputs_for(&firing)? else { return Ok(WebhookOutcome::Ignored) };
-        let delivery = webhook.delivery_name(&firing)?.map(|name| {
-            let parts = [&*bound.workflow.entity.name, &trigger.name, &name];
+
+        let share = Share::keyless((&tenant.name, &workflow.entity.name, &bound.trigger().name));
+        let posted = Posted::inflate(runtime, share, &request.headers, request.body.clone());
+        let posted = posted.await.map_err(&undecodable)?;
+        let (request, size) = (Arc::new(request), posted.bytes().len());
+        self.verify(&request, posted.bytes()).await?;
+        let mut content = posted.parse(runtime).await.map_err(&undecodable)?;
+        content.unwrap_payload(runtime).await.map_err(&undecodable)?;
+        let mut firing = bound.firing(json!({
+            "method": request.method.as_str(),
+            "headers": headers::visible(webhook.verify.as_ref(), &request.headers)
+                .map_err(&undecodable)?,
+            "query": form::query(&request.query).map_err(&undecodable)?,
+        }));
+        firing["body"] = content.value();
+
+        let decision = self.evaluate(size, &firing, move |trigger, webhook, firing| {
+            let answer = scheme.and_then(|it| handshakes::signed_challenge(it, &firing["body"]));
+            Ok(match answer {
+                Some(answer) => Err(WebhookOutcome::Response(answer)),
+                None if trigger.wants(firing).map_err(Refusal::of(Reason::WhenFailed))? => {
+                    Ok(webhook.delivery_name(firing).map_err(Refusal::of(Reason::DedupeFailed))?)
+                }
+                None => Err(WebhookOutcome::Ignored),
+            })
+        });
+        let outcome = match decision.await? {
+            Ok(delivery_name) => {
+                let files = Files::new(&runtime.world, tenant);
+                if content.store_files(&files).await.map_err(&undecodable)? {
+                    firing["body"] = content.value();
+                }
+                let started = self.start(size, &firing, delivery_name, request.trace.clone()).await;
+                // After a failure of the store, the run may yet be committed.
+                if !matches!(started, Err(Refusal(Reason::Unavailable, _))) {
+                    content.discard_files(&files);
+                }
+                started?
+            }
+            Err(outcome) => outcome,
+        };
+        Ok(self.conclude(size, &firing, outcome).await)
+    }
+
+    async fn start(
+        &self,
+        size: usize,
+        firing: &Value,
+        delivery_name: Option<String>,
+        trace: Option<TraceContext>,
+    ) -> Result<WebhookOutcome, Refusal> {
+        let bound = &self.bound;
+        let inputs = self.evaluate(size, firing, |trigger, _, firing| {
+            trigger.inputs_for(firing).map_err(Refusal::of(Reason::InputsFailed))
+        });
+        let inputs = Ok((inputs.await?, Default::default()));
+        let run = bound.decide(&json!({}), inputs, trace).await?;
+        let run = run.map_err(Refusal::of(Reason::InputsFailed))?;
+        let delivery = delivery_name.map(|name| {
+            let parts = [&*bound.workflow.entity.name, &bound.trigger().name, &name];
             Firing::Delivery(digest(&parts.map(str::as_bytes)))
         });
-        let inputs = Ok((inputs, Default::default()));
-        let run = bound.decide(&json!({}), inputs, request.trace.clone()).await??;
         match run.commit(delivery).await {
             Err(CommitError::Conflict(Conflict::Delivered(run))) => {
                 Ok(WebhookOutcome::Repeated(run))
@@ -91,78 +216,90 @@ impl WebhookTrigger {
         }
     }
 
+    /// Counts a delivery that started no run, and applies `respond`. If that fails the delivery is
+    /// still taken, so the sender gets the receipt.
+    async fn conclude(
+        &self,
+        size: usize,
+        firing: &Value,
+        outcome: WebhookOutcome,
+    ) -> WebhookOutcome {
+        let run = match &outcome {
+            WebhookOutcome::Response(_) => return outcome,
+            WebhookOutcome::Started(run) => Some(run.clone()),
+            WebhookOutcome::Repeated(run) => {
+                let message = format!("the delivery has already started the run {run}");
+                self.bound.count(Reason::Duplicate, &message);
+                Some(run.clone())
+            }
+            WebhookOutcome::Ignored => {
+                self.bound.count(Reason::WhenFalse, "`when` is false for the delivery");
+                None
+            }
+        };
+        let response = self.evaluate(size, firing, move |_, webhook, firing| {
+            webhook.response(firing, run.as_ref()).map_err(Refusal::of(Reason::RespondFailed))
+        });
+        let response = response.await.map_err(|refusal| self.refuse(refusal));
+        response.ok().flatten().map_or(outcome, WebhookOutcome::Response)
+    }
+
+    /// Evaluates expressions, on a blocking thread if the body's `size` is large.
+    async fn evaluate<T: Send + 'static>(
+        &self,
+        size: usize,
+        firing: &Value,
+        work: impl FnOnce(&Trigger, &Webhook, &Value) -> Result<T, Refusal> + Send + 'static,
+    ) -> Result<T, Refusal> {
+        let (Self { bound, webhook }, firing) = (self.clone(), firing.clone());
+        let work = move || work(bound.trigger(), &webhook, &firing);
+        self.bound.runtime.blocking.run(size, work).await?
+    }
+
     /// The length of the shortest secret that would verify a request, if there is any.
     pub async fn shortest_secret(&self) -> Result<Option<usize>, ApiError> {
-        let TriggerKind::Webhook(Webhook { verify: Some(verify), .. }) = &self.0.trigger().kind
-        else {
-            return Ok(None);
-        };
+        let Some(verify) = &self.webhook.verify else { return Ok(None) };
         Ok(self.secrets(verify).await?.iter().map(|secret| secret.trim().len()).min())
     }
 
     async fn secrets(&self, verify: &Verify) -> Result<Vec<String>, ApiError> {
-        let secrets =
-            Secrets::new(&self.0.runtime.world).read(self.0.tenant.key, &verify.secrets).await?;
+        let BoundTrigger { runtime, tenant, .. } = &*self.bound;
+        let secrets = Secrets::new(&runtime.world).read(tenant.key, &verify.secrets).await?;
         Ok(secrets.into_iter().map(|secret| secret.value).collect())
     }
 
-    async fn verify(&self, verify: &Verify, request: &WebhookRequest) -> Result<(), ApiError> {
-        let (world, values) = (&self.0.runtime.world, self.secrets(verify).await?);
-        if values.is_empty() {
+    /// A sender may compress before it signs or after, so either form of the body may be signed.
+    async fn verify(&self, request: &Arc<WebhookRequest>, inflated: &Bytes) -> Result<(), Refusal> {
+        let Some(verify) = self.webhook.verify.clone() else { return Ok(()) };
+        let secrets = self.secrets(&verify).await?;
+        if secrets.is_empty() {
             let message = "this webhook's secret is not set; store it with `PUT /api/secrets/NAME`";
-            return Err(ApiError::new(ErrorCode::ServiceUnavailable, message));
+            let error = ApiError::new(ErrorCode::ServiceUnavailable, message);
+            return Err(Refusal(Reason::SecretMissing, error));
         }
-        signature::check(verify, &values, request, world.clock.now())
-            .map_err(|fault| ApiError::new(ErrorCode::Unauthenticated, fault))
+        let BoundTrigger { runtime, tenant, workflow, .. } = &*self.bound;
+        let url =
+            runtime.webhook_url(&tenant.name, &workflow.entity.name, &self.bound.trigger().name);
+        let (request, inflated) = (Arc::clone(request), inflated.clone());
+        let (size, now) = (inflated.len().max(request.body.len()), runtime.world.clock.now());
+        let check = move || {
+            let WebhookRequest { headers, query, body: received, .. } = &*request;
+            let check = |body: &[u8]| {
+                signature::check(
+                    &verify,
+                    &secrets,
+                    &SignedRequest { url: &url, query, headers, body },
+                    now,
+                )
+            };
+            let is_coded = received.as_ptr() != inflated.as_ptr();
+            check(&inflated).or_else(|fault| match is_coded && check(received).is_ok() {
+                true => Ok(()),
+                false => Err(fault),
+            })
+        };
+        runtime.blocking.run(size, check).await?.map_err(|fault| {
+            Refusal(Reason::BadSignature, ApiError::new(ErrorCode::Unauthenticated, fault))
+        })
     }
-}
-
-fn members(webhook: &Webhook, request: &WebhookRequest) -> Result<Value, ApiError> {
-    let is_kept = |name: &&http::HeaderName| {
-        let is_ours = webhook.verify.as_ref().is_some_and(|verify| verify.header == *name);
-        !is_ours && !CREDENTIALS.contains(&name.as_str()) && !name.as_str().contains("signature")
-    };
-    let headers = request.headers.keys().filter(is_kept).map(|name| {
-        let values = request.headers.get_all(name).iter();
-        let values: Vec<_> =
-            values.map(|value| String::from_utf8_lossy(value.as_bytes())).collect();
-        (name.to_string(), values.join(", ").into())
-    });
-    let (headers, query) = (headers.collect::<Object>(), form(request.query.as_bytes()));
-    let mut members =
-        json!({"method": request.method.as_str(), "headers": headers, "query": query});
-    members["body"] = body(request)?;
-    Ok(members)
-}
-
-/// Parses the body. A JSON object or array is accepted under any media type, since `curl -d` labels
-/// everything a form.
-fn body(request: &WebhookRequest) -> Result<Value, ApiError> {
-    let media_type =
-        request.headers.get(http::header::CONTENT_TYPE).and_then(|text| text.to_str().ok());
-    let claims = |part| media_type.is_some_and(|text| text.to_ascii_lowercase().contains(part));
-    match json::parse(&request.body[..]) {
-        _ if request.body.is_empty() => Ok(Value::Null),
-        Ok(body) if claims("json") || body.is_object() || body.is_array() => Ok(body),
-        Err(error) if claims("json") => {
-            Err(ApiError::invalid(format!("the body is not valid JSON: {error}")))
-        }
-        _ if claims("x-www-form-urlencoded") => Ok(form(&request.body).into()),
-        _ => str::from_utf8(&request.body).map(Value::from).map_err(|_| {
-            ApiError::new(ErrorCode::UnsupportedMediaType, "the body must be text in UTF-8")
-        }),
-    }
-}
-
-/// Parses a query or a form. A repeated name gets an array of values.
-fn form(text: &[u8]) -> Object {
-    let mut fields = Object::new();
-    for (name, value) in url::form_urlencoded::parse(text) {
-        match fields.entry((*name).into()).or_insert(Value::Null) {
-            first @ Value::Null => *first = value.into(),
-            Value::Array(values) => values.push(value.into()),
-            single => *single = vec![single.take(), value.into()].into(),
-        }
-    }
-    fields
 }

@@ -73,6 +73,50 @@ async fn a_schedule_fires_once_for_each_time_through_faults_and_crashes() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_schedule_that_may_not_overlap_skips_or_keeps_its_latest_time_through_faults() {
+    // A run takes 3m 15s. Minute 4 is never wanted, so with `latest` minute 3 goes on waiting, and
+    // `missed: skip` does not drop it.
+    for (overlap, minutes) in [("skip", &[1, 5, 9][..]), ("latest", &[1, 3, 7])] {
+        let root = format!(
+            "triggers: {{t: {{type: schedule, cron: '* * * * *', overlap: {overlap}, missed: skip,
+                when: \"':04:' not in trigger.scheduled_for\"}}}}"
+        );
+        let times = minutes.iter().map(|minute| format!("2030-01-01T00:0{minute}:00.000Z"));
+        let times = Vec::from_iter(times);
+        for seed in 0..4 {
+            let host = Host::with_triggers(seed, &root, "a: type: sleep, for: 195s").await;
+            host.db.fault_rate.store(10, Relaxed);
+            let end = tokio::time::Instant::now() + Duration::from_secs(9 * 60 + 50);
+            while tokio::time::Instant::now() + Duration::from_secs(45) < end {
+                host.rng.sleep_up_to(40_000).await;
+                host.be_down_for(Duration::from_millis(host.rng.below(2_000))).await;
+            }
+            tokio::time::sleep_until(end).await;
+            assert_eq!(host.fired_for(), times, "{overlap}, seed {seed}");
+            host.crash().await;
+        }
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn counts_are_exact_though_their_writes_fail() {
+    let root = "triggers: {t: {type: webhook, verify: none}}";
+    let host = Host::with_triggers(0, root, "a: type: noop").await;
+    let runtime = host.runtime();
+    let hook = runtime.webhook_trigger(&host.tenant.name, "flow", "t").await.unwrap();
+    let workflow = runtime.workflows.current(&host.tenant, "flow").await.unwrap().entity;
+    host.db.fault_rate.store(30, Relaxed);
+    for _ in 0..200 {
+        hook.screen(&http::Method::GET, "").unwrap_err();
+        sleep(Duration::from_millis(300)).await;
+    }
+    host.db.fault_rate.store(0, Relaxed);
+    sleep(Duration::from_secs(5)).await;
+    let counts = host.world().store.trigger_counts(&host.tenant, workflow.key).await.unwrap();
+    assert_eq!(Vec::from_iter(counts.iter().map(|row| row.count)), [200]);
+}
+
+#[tokio::test(start_paused = true)]
 async fn triggers_timers_and_recovery_go_on_after_a_panic() {
     let steps = ["nap: type: sleep, for: 1s", "pay: CALL, after: nap"];
     for broken in ["scheduled_triggers", "timers", "abandoned_runs"] {

@@ -1,7 +1,7 @@
 //! Workflows and their triggers.
 
 use throughline_protocol::api::workflows::*;
-use throughline_service::triggers::HookHead;
+use throughline_service::triggers::{HookHead, MAX_POSTED_BYTES};
 use throughline_service::workflows::ChainChoice;
 
 use crate::routing::{RouteRequest, Routes};
@@ -30,7 +30,8 @@ pub(super) fn routes() -> Routes {
         .add_keyed(async |request: RouteRequest<ListTriggers>, caller| {
             request.service().list_triggers(&caller, &request.route.workflow).await
         })
-        .add(async |request: RouteRequest<Hook>| {
+        .add(async |mut request: RouteRequest<Hook>| {
+            request.http.body_limit = MAX_POSTED_BYTES;
             let (method, headers) = (&request.method, &request.headers);
             let head = HookHead { peer: request.peer, method, headers, query: request.raw_query() };
             request.service().deliver_hook(&request.route, head, request.input()).await

@@ -5,6 +5,7 @@ use axum::http::header::{ACCEPT, CACHE_CONTROL, LOCATION, VARY};
 use throughline_protocol::ApiError;
 use throughline_protocol::api::approvals::*;
 use throughline_service::Reply;
+use throughline_service::triggers::MAX_POSTED_BYTES;
 
 use crate::reply::{IntoHttp, ResponseOf};
 use crate::routing::{RouteRequest, Routes};
@@ -26,9 +27,10 @@ pub(super) fn routes() -> Routes {
             let voter = request.optional_caller().await?;
             request.service().resolve_interrupt_by_link(link, voter, request.input()).await
         })
-        .add(async |request: RouteRequest<CallBack>| {
-            let (peer, token, is_form) = (request.peer, &request.route.token, request.is_form());
-            request.service().deliver_callback(peer, token, is_form, request.input()).await
+        .add(async |mut request: RouteRequest<CallBack>| {
+            request.http.body_limit = MAX_POSTED_BYTES;
+            let (peer, token, headers) = (request.peer, &request.route.token, &request.headers);
+            request.service().deliver_callback(peer, token, headers, request.input()).await
         })
 }
 

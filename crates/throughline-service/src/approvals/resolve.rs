@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
+use http::HeaderMap;
 use throughline_engine::run::{self as engine, Input as RunInput};
-use throughline_json::Value;
 use throughline_protocol::api::AnyJson;
 use throughline_protocol::api::approvals::*;
 use throughline_protocol::{ApiError, ErrorCode, Intent};
@@ -67,31 +67,30 @@ impl Service {
         .await
     }
 
-    /// The sender of a callback knows nothing of this host. So the body is the event itself, as JSON
-    /// or as a form, and an `Idempotency-Key` is ignored.
+    /// The sender of a callback knows nothing of this host. So the body is the event itself, in any
+    /// ordinary form, and an `Idempotency-Key` is ignored.
     pub async fn deliver_callback(
         &self,
         peer: Peer,
         token: &str,
-        is_form: bool,
+        headers: &HeaderMap,
         input: Input<'_, AnyJson>,
     ) -> Result<CallbackReceipt, ApiError> {
         let CallbackToken { run_id, node_id } =
             match CallbackToken::verify(token, &self.world.vault) {
                 Ok(token) => token,
-                Err(error) => return Err(self.attempt(peer, Target::Callback).failed(error).await),
+                Err(error) => {
+                    self.runtime.log_refused_callback(None, &error);
+                    return Err(self.attempt(peer, Target::Callback).failed(error).await);
+                }
             };
-        let (tenant, id) = self.locate_run(&run_id).await?;
-        let body = input.read().await?;
-        // curl labels any body as a form, so one that starts like JSON is read as JSON.
-        let event: Value = match body.bytes().trim_ascii().first() {
-            Some(b'{' | b'[') => body.json().await?,
-            _ if is_form => form_urlencoded::parse(body.bytes()).into_owned().collect(),
-            _ => body.json().await?,
+        let deliver = async {
+            let (tenant, id) = self.locate_run(&run_id).await?;
+            let body = input.read().await?.bytes().clone();
+            self.runtime.receive_callback((&tenant, &id, &node_id), headers, body).await
         };
-        drop(body);
-        self.runtime.deliver_callback(&tenant, &id, node_id, event).await?;
-        Ok(CallbackReceipt { received: true })
+        let log = |error: &_| self.runtime.log_refused_callback(Some((&run_id, &node_id)), error);
+        deliver.await.inspect_err(log).map(|()| CallbackReceipt { received: true })
     }
 }
 

@@ -26,6 +26,8 @@ pub enum Action {
     Show(Revision),
     /// Print the file that a workflow was registered from
     Source(Revision),
+    /// List a workflow's triggers, and what each has refused or ignored
+    Triggers { workflow: String },
     /// Start no more runs of a workflow; those under way go on
     Delete { workflow: String },
 }
@@ -71,6 +73,25 @@ const INPUT_COLUMNS: &[Column<Value>] = &[
     Column::new("DESCRIPTION", |input| cell(&input["description"])),
 ];
 
+const TRIGGER_COLUMNS: &[Column<Trigger>] = &[
+    Column::new("TRIGGER", |trigger| cell(&trigger.name)),
+    Column::new("TYPE", |trigger| cell(&trigger.kind)),
+    Column::new("ENABLED", |trigger| cell(&trigger.enabled)),
+    Column::new("NEXT", |trigger| cell(&trigger.next_at)),
+    Column::new("WAITING", |trigger| cell(&trigger.waiting)),
+    Column::new("BACKLOG", |trigger| cell(&trigger.backlog)),
+    Column::new("URL", |trigger| cell(&trigger.url)),
+];
+
+/// Each row has its trigger's name.
+const COUNT_COLUMNS: &[Column<(String, Count)>] = &[
+    Column::new("TRIGGER", |(trigger, _)| cell(trigger)),
+    Column::new("REASON", |(_, count)| cell(&count.reason)),
+    Column::new("COUNT", |(_, count)| cell(&count.count)),
+    Column::new("LAST", |(_, count)| cell(&count.last_at)),
+    Column::prose("MESSAGE", |(_, count)| cell(&count.message)),
+];
+
 impl Action {
     pub async fn execute(self, client: &Client) -> Result {
         let screen = &client.screen;
@@ -97,12 +118,36 @@ impl Action {
                     |line: &str| Vec::from_iter(line.split('\t').map(printable)).join("\t");
                 workflow.source.lines().try_for_each(|line| screen.print(escaped(line)))
             }
+            Self::Triggers { workflow } => triggers(client, workflow).await,
             Self::Delete { workflow } => {
                 client.request(DeleteWorkflow { workflow: workflow.clone() }).send().await?;
                 screen.done(&json!({"id": workflow}), &format!("Deleted {workflow}."))
             }
         }
     }
+}
+
+async fn triggers(client: &Client, workflow: String) -> Result {
+    let (screen, list) = (&client.screen, client.request(ListTriggers { workflow }).send().await?);
+    if screen.json {
+        let mut triggers = list.json["triggers"].as_array().into_iter().flatten();
+        return triggers.try_for_each(|trigger| screen.document(trigger));
+    }
+    let triggers = list.value.triggers;
+    if triggers.is_empty() {
+        screen.note("The workflow has no triggers.");
+        return Ok(());
+    }
+    Table::new(screen, TRIGGER_COLUMNS).print_text(&triggers)?;
+    let counts =
+        Vec::from_iter(triggers.into_iter().flat_map(|Trigger { name, counts, .. }| {
+            counts.into_iter().map(move |count| (name.clone(), count))
+        }));
+    if counts.is_empty() {
+        return Ok(());
+    }
+    screen.print("")?;
+    Table::new(screen, COUNT_COLUMNS).print_text(&counts)
 }
 
 /// Registers nothing unless every file is valid.

@@ -20,6 +20,37 @@ fn a_schedule_fires_once_for_each_time_and_outlives_the_node_that_had_it() {
 }
 
 #[test]
+fn runs_of_a_schedule_overlap_on_no_node() {
+    let nodes = cluster::<3>();
+    nodes[0].register("clock", &gated_every_second("latest"));
+    for (index, node) in nodes.iter().enumerate() {
+        let going = runs_of(node, "clock", index + 1).remove(index);
+        eventually("a waiting time", || triggers_of(node, "clock")[0].get("waiting").cloned());
+        assert_eq!(runs_of(node, "clock", 0).len(), index + 1);
+        going.decide("gate", "accept").is(200);
+    }
+}
+
+#[test]
+fn every_node_adds_to_a_triggers_counts_and_they_carry_over_from_sqlite() {
+    let refuse = |host: &Host| host.anonymous().get("/hooks/default/desk/in").is(404);
+    let nodes = cluster::<2>();
+    nodes[0].register("desk", counts::DESK);
+    concurrently(6, |n| refuse(&nodes[n % 2]));
+    let all = json!({"wrong_method": 6});
+    eventually("the other node's count", || (counts_of(&nodes[0], "desk") == all).then_some(()));
+
+    let (old, target) = source_and_target();
+    old.register("desk", counts::DESK);
+    refuse(&old);
+    let listed = triggers_of(&old, "desk")[0]["counts"].take();
+    old.kill();
+    migrate(&Workspace::new(), &old, &target).finish().succeeded();
+    let new = super::node(&target);
+    assert_eq!(triggers_of(&new, "desk")[0]["counts"], listed);
+}
+
+#[test]
 fn each_event_starts_one_run_whichever_node_took_it_and_though_one_dies() {
     let nodes = cluster::<3>();
     nodes[0].register("ship", ON_PAID);

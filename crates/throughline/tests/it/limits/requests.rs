@@ -21,7 +21,7 @@ fn bodies() {
     let ([file], [data]) = (documented("A file"), documented("An event's `data`"));
     for (limit, method, path, text) in [
         (body, "POST", "/runs", run_of("1")),
-        (body, "POST", "/hooks/default/test/in", "{}".to_owned()),
+        (25 << 20, "POST", "/hooks/default/test/in", "{}".to_owned()),
         (file, "PUT", "/api/workflows/large", NOOP.to_owned()),
         (batch, "POST", "/api/events", event_of("{}")),
     ] {

@@ -119,6 +119,6 @@ fn a_disabled_schedule_is_listed_with_no_next_time() {
     host.register("clock", &disabled(EVERY_SECOND));
     assert_eq!(
         triggers_of(&host, "clock"),
-        [json!({"name": "tick", "type": "schedule", "enabled": false})]
+        [json!({"name": "tick", "type": "schedule", "enabled": false, "counts": []})]
     );
 }

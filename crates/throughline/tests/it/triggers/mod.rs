@@ -1,8 +1,10 @@
 //! How runs get started, and how many go on at once.
 
+pub mod counts;
 mod cycles;
 mod events;
 mod limits;
+mod replies;
 mod schedules;
 pub mod webhooks;
 
@@ -22,6 +24,19 @@ pub fn runs_of(client: &Client, workflow: &str, least: usize) -> Vec<Run> {
 #[track_caller]
 pub fn triggers_of(client: &Client, workflow: &str) -> Vec<Value> {
     items(&client.get(&format!("/api/workflows/{workflow}/triggers")).is(200)["triggers"]).to_vec()
+}
+
+/// The counts of the workflow's first trigger, by reason.
+#[track_caller]
+pub fn counts_of(client: &Client, workflow: &str) -> Value {
+    let counts = triggers_of(client, workflow)[0]["counts"].take();
+    items(&counts).iter().map(|it| (text(&it["reason"]).to_owned(), it["count"].clone())).collect()
+}
+
+#[track_caller]
+fn last_message(client: &Client, workflow: &str, reason: &str) -> String {
+    let counts = triggers_of(client, workflow)[0]["counts"].take();
+    text(&items(&counts).iter().find(|it| it["reason"] == reason).unwrap()["message"]).to_owned()
 }
 
 #[track_caller]
@@ -59,6 +74,12 @@ triggers:
     inputs: {at: '{{ trigger.local_time }}'}
 steps: {only: {type: noop}}
 outputs: {at: '{{ inputs.at }}'}";
+
+/// Its runs go on until the approval `gate` is decided.
+pub fn gated_every_second(overlap: &str) -> String {
+    let trigger = format!("type: schedule, cron: '* * * * * *', overlap: {overlap}");
+    format!("triggers: {{tick: {{{trigger}}}}}\nsteps: {{gate: {{type: approval}}}}")
+}
 
 pub const ONE_FOR_EACH_CUSTOMER: &str = "
 inputs: {customer: string}

@@ -24,3 +24,20 @@ fn a_schedule_starts_runs_until_its_workflow_loses_it() {
     assert_contains(text(&listed["next_at"]), "-02-28T21:00:00.000Z");
     assert_contains(text(&listed["next_local_time"]), "-02-29T02:30:00+05:30");
 }
+
+#[test]
+fn a_time_that_overlaps_a_run_is_skipped_or_waits_for_its_end() {
+    let host = Host::start();
+    for overlap in ["skip", "latest"] {
+        host.register(overlap, &gated_every_second(overlap));
+    }
+    host.restart();
+    for overlap in ["skip", "latest"] {
+        let first = runs_of(&host, overlap, 1).remove(0);
+        eventually("an overlap", || counts_of(&host, overlap)["overlap"].as_u64());
+        assert_eq!(runs_of(&host, overlap, 1).len(), 1);
+        assert_eq!(triggers_of(&host, overlap)[0]["waiting"].is_string(), overlap == "latest");
+        first.decide("gate", "accept").is(200);
+        assert_eq!(runs_of(&host, overlap, 2).len(), 2);
+    }
+}

@@ -19,7 +19,7 @@ outputs: {{got: '{{{{ inputs.got }}}}'}}"
     )
 }
 
-fn set_secret(client: &Client, value: &str) {
+pub fn set_secret(client: &Client, value: &str) {
     client.put("/api/secrets/HOOK", &json!({"value": value}).to_string()).is(204);
 }
 
@@ -145,8 +145,8 @@ fn what_starts_no_run_says_why() {
     sender.post(HOOK, json!({"paid": true, "id": null})).invalid().saying("`dedupe`");
     sender.post(HOOK, json!({})).invalid().saying("`when`");
     sender.with("content-type", "application/json").send("POST", HOOK, "{").invalid();
-    sender.send("POST", HOOK, [0xff]).is(415);
-    sender.send("POST", HOOK, " ".repeat(2 << 20)).is(413);
+    sender.with("content-type", "text/plain").send("POST", HOOK, [0xff]).is(415);
+    sender.send("POST", HOOK, " ".repeat(26 << 20)).is(413);
 
     let unknown = sender.get(HOOK).is(404);
     for path in ["/hooks/nobody/refund/in", "/hooks/default/refun/in", "/hooks/default/refund/%00"]

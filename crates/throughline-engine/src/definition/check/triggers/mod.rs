@@ -1,5 +1,6 @@
 //! A definition's triggers.
 
+mod respond;
 mod settings;
 mod webhook;
 
@@ -12,7 +13,7 @@ use crate::config::Checker;
 use crate::packs::trigger_nodes;
 use crate::plan::Variable;
 use crate::syntax::{Fields, Layout, Report, Tree, every, unsupported};
-use crate::trigger::{DisabledTrigger, Trigger, TriggerKind, TriggerType, Webhook};
+use crate::trigger::{DisabledTrigger, Trigger, TriggerKind, TriggerType};
 
 /// Each trigger is a row that a registration writes, and may be work for every event of its source.
 const MAX_TRIGGERS: usize = 32;
@@ -120,7 +121,9 @@ pub fn refuse_unintended_triggers(checker: &Checker, definition: &Tree, live: &[
         checker.report.error(&mark.location, message, hint);
     }
     for trigger in live {
-        let TriggerKind::Webhook(Webhook { verify: None, .. }) = trigger.kind else { continue };
+        if !matches!(&trigger.kind, TriggerKind::Webhook(webhook) if webhook.verify.is_none()) {
+            continue;
+        }
         let Some(&index) = checker.graph.index_by_id.get(trigger.name.as_str()) else { continue };
         let node = checker.graph.nodes[index].tree;
         let is_hook = node.has("typeId", "core.trigger.webhook");

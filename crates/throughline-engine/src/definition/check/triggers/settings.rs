@@ -1,5 +1,7 @@
 //! The settings of one trigger.
 
+use std::sync::Arc;
+
 use jiff::tz::TimeZone;
 use throughline_expr::{CALLBACK_URL, Expr, Read, Template};
 use throughline_json::excerpt;
@@ -10,12 +12,14 @@ use crate::config::{Checker, ExprContext, VisibleSteps};
 use crate::plan::Variable;
 use crate::syntax::reference::Kind;
 use crate::syntax::{Fields, Form, Layout, Report, Tree, every, hint_for, optional};
-use crate::trigger::{Cron, EventFilter, Missed, Schedule, Trigger, TriggerKind, TriggerType};
+use crate::trigger::{
+    Cron, EventFilter, Missed, Overlap, Schedule, Trigger, TriggerKind, TriggerType,
+};
 
 fn keys(kind: TriggerType) -> &'static [&'static str] {
     match kind {
-        TriggerType::Schedule => &["cron", "timezone", "missed", "when", "inputs"],
-        TriggerType::Webhook => &["verify", "dedupe", "methods", "when", "inputs"],
+        TriggerType::Schedule => &["cron", "timezone", "missed", "overlap", "when", "inputs"],
+        TriggerType::Webhook => &["verify", "dedupe", "methods", "respond", "when", "inputs"],
         TriggerType::Event => &["source", "types", "when", "inputs"],
     }
 }
@@ -56,7 +60,7 @@ pub fn trigger(
     let settings = Settings { exprs, report, kind, config };
     let kind = match kind {
         TriggerType::Schedule => settings.schedule().map(Box::new).map(TriggerKind::Schedule),
-        TriggerType::Webhook => settings.webhook().map(TriggerKind::Webhook),
+        TriggerType::Webhook => settings.webhook().map(Arc::new).map(TriggerKind::Webhook),
         TriggerType::Event => settings.events(trigger.get("eventType")).map(TriggerKind::Event),
     };
     let when = optional(settings.config.get("when"), |when| settings.expression(when));
@@ -88,14 +92,27 @@ impl Settings<'_> {
                 let message = format!("`{}` is no cron line: {fault}", excerpt(line));
                 report.error(&tree.location, message, hint);
             };
-            Cron::parse(line).map_err(refuse).ok()
+            let cron = Cron::parse(line).map_err(refuse).ok()?;
+            if cron.has_ambiguous_days() {
+                let message = format!(
+                    "`{}` fires when its day or its weekday matches, as in POSIX; Vixie cron needs both",
+                    excerpt(line)
+                );
+                let hint = "if either is meant, write a range in place of `*`, as in `1-31/2`; \
+                    for both, leave one field `*` and test it in `when`";
+                report.warn(&tree.location, message, hint);
+            }
+            Some(cron)
         });
         let zone = optional(config.get("timezone"), |tree| zone(tree, report));
         let missed = optional(config.get("missed"), |tree| {
             tree.choice(Missed::NAMES, Missed::parse, report)
         });
+        let overlap = optional(config.get("overlap"), |tree| {
+            tree.choice(Overlap::NAMES, Overlap::parse, report)
+        });
         let (zone, missed) = (zone?.unwrap_or(TimeZone::UTC), missed?.unwrap_or_default());
-        Some(Schedule { cron: cron?, zone, missed })
+        Some(Schedule { cron: cron?, zone, missed, overlap: overlap?.unwrap_or_default() })
     }
 
     fn source(&self) -> Option<Option<String>> {
@@ -147,7 +164,7 @@ impl Settings<'_> {
         Some(template)
     }
 
-    fn check_reads(&self, tree: &Tree, reads: &[Read]) {
+    pub fn check_reads(&self, tree: &Tree, reads: &[Read]) {
         let members = members(self.kind);
         for Read { root, member, .. } in reads {
             match (root.as_str(), member.as_deref()) {

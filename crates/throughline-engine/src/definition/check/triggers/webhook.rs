@@ -7,24 +7,50 @@ use throughline_protocol::is_identifier;
 use super::settings::Settings;
 use crate::syntax::reference::Kind;
 use crate::syntax::{Fields, Layout, Shape, Tree, every, optional};
-use crate::trigger::{Scheme, Verify, Webhook};
+use crate::trigger::{Dedupe, Scheme, Verify, Webhook};
 
 const VERIFY: Layout = Layout::closed("`verify`", &["scheme", "secret", "header"]);
 
 /// Enough for a rotation. Each is a read of the store for every request.
 const MAX_SECRETS: usize = 4;
 
-/// Where a scheme puts its signature, and the name that its sender keeps for a delivery's retries.
-fn conventions(scheme: Scheme) -> Option<(&'static str, &'static str)> {
-    match scheme {
-        Scheme::Standard => Some((
-            "webhook-signature",
-            "trigger.headers['webhook-id'] if 'webhook-id' in trigger.headers else trigger.headers['svix-id']",
-        )),
-        Scheme::Stripe => Some(("stripe-signature", "trigger.body.id")),
-        Scheme::GitHub => Some(("x-hub-signature-256", "trigger.headers['x-github-delivery']")),
-        Scheme::Hmac => None,
-    }
+/// Where a scheme puts its signature.
+fn usual_header(scheme: Scheme) -> Option<&'static str> {
+    Some(match scheme {
+        Scheme::Standard => "webhook-signature",
+        Scheme::Stripe => "stripe-signature",
+        Scheme::GitHub => "x-hub-signature-256",
+        Scheme::Slack => "x-slack-signature",
+        Scheme::Shopify => "x-shopify-hmac-sha256",
+        Scheme::Twilio => "x-twilio-signature",
+        Scheme::Hmac => return None,
+    })
+}
+
+/// The name that a scheme's sender keeps for a delivery's retries, and gives to no other delivery.
+fn usual_dedupe(scheme: Scheme) -> Option<Dedupe> {
+    let name = match scheme {
+        Scheme::Standard => {
+            "trigger.headers['webhook-id'] if 'webhook-id' in trigger.headers else trigger.headers['svix-id']"
+        }
+        Scheme::Stripe => "trigger.body.id",
+        Scheme::GitHub => "trigger.headers['x-github-delivery']",
+        // An event has the first, and a command or an interaction the second.
+        Scheme::Slack => "trigger.body.event_id | default(trigger.body.trigger_id | default(none))",
+        // The event's id will not do, since one action of a merchant gives it to several deliveries.
+        Scheme::Shopify => {
+            "trigger.headers['x-shopify-webhook-id'] | default(trigger.headers['shopify-webhook-id'] | default(none))"
+        }
+        // A message's or a call's id is in each of its status callbacks. The token is not signed,
+        // so it counts only together with what is.
+        Scheme::Twilio => {
+            "[trigger.headers['i-twilio-idempotency-token'], trigger.query, trigger.body] \
+             if 'i-twilio-idempotency-token' in trigger.headers else none"
+        }
+        Scheme::Hmac => return None,
+    };
+    let is_optional = matches!(scheme, Scheme::Slack | Scheme::Shopify | Scheme::Twilio);
+    Some(Dedupe { name: Expr::parse(name).ok()?, is_optional })
 }
 
 impl Settings<'_> {
@@ -41,26 +67,24 @@ impl Settings<'_> {
                 report.refuse(&config.tree.key_location(), "a webhook needs `verify`", hint)
             }
         };
+        let respond = optional(config.get("respond"), |tree| self.respond(tree));
         let dedupe = match config.get("dedupe") {
             Some(tree) if tree.is(false) => None,
             Some(tree) => Some(self.dedupe(tree)?),
-            None => {
-                let usual = verify.as_ref()?.as_ref().and_then(|verify| conventions(verify.scheme));
-                usual.and_then(|(_, name)| Expr::parse(name).ok())
-            }
+            None => verify.as_ref()?.as_ref().and_then(|verify| usual_dedupe(verify.scheme)),
         };
         let methods = methods?.filter(|methods| !methods.is_empty()).unwrap_or(vec![Method::POST]);
-        Some(Webhook { methods, verify: verify?, dedupe })
+        Some(Webhook { methods, verify: verify?, dedupe, respond: respond? })
     }
 
-    fn dedupe(&self, tree: &Tree) -> Option<Expr> {
+    fn dedupe(&self, tree: &Tree) -> Option<Dedupe> {
         let name = self.expression(tree)?;
         if name.reads().is_empty() {
             let message = "`dedupe` is the same for every request, so only the first would count";
             let hint = "read an id, as in `trigger.body.id`";
             return self.report.refuse(&tree.location, message, hint);
         }
-        Some(name)
+        Some(Dedupe { name, is_optional: false })
     }
 
     fn verify(&self, tree: &Tree) -> Option<Verify> {
@@ -83,7 +107,7 @@ impl Settings<'_> {
     }
 
     fn header(&self, verify: &Fields, scheme: Scheme) -> Option<HeaderName> {
-        if let Some((usual, _)) = conventions(scheme).filter(|_| verify.get("header").is_none()) {
+        if let Some(usual) = usual_header(scheme).filter(|_| verify.get("header").is_none()) {
             return Some(HeaderName::from_static(usual));
         }
         let tree = verify.required("header")?;

@@ -1,0 +1,65 @@
+//! Turns what is posted to a callback URL into its event.
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+use http::HeaderMap;
+use http::header::CONTENT_TYPE;
+use throughline_engine::limits::MAX_OUTPUT_BYTES;
+use throughline_json::{Object, Value};
+use throughline_platform::budget::Share;
+use throughline_platform::files::Files;
+use throughline_protocol::{ApiError, RunId};
+use throughline_store::Tenant;
+
+use super::{Posted, one_line, parse, too_large};
+use crate::Runtime;
+
+/// The event becomes a step's outputs, which have a little around it.
+const MAX_EVENT_BYTES: usize = MAX_OUTPUT_BYTES - 1024;
+
+impl Runtime {
+    /// Reads a callback whose token has been verified, and delivers it.
+    pub async fn receive_callback(
+        self: &Arc<Self>,
+        (tenant, id, node_id): (&Tenant, &RunId, &str),
+        headers: &HeaderMap,
+        body: Bytes,
+    ) -> Result<(), ApiError> {
+        let posted = Posted::inflate(self, Share::named(tenant.key, "callbacks"), headers, body);
+        let mut content = posted.await?.parse(self).await?;
+        content.unwrap_payload(self).await?;
+        if content.value().size() > MAX_EVENT_BYTES {
+            let limit = MAX_OUTPUT_BYTES >> 20;
+            return Err(too_large(format!(
+                "an event must be under {limit} MiB, without its files"
+            )));
+        }
+        let files = Files::new(&self.world, tenant);
+        content.store_files(&files).await?;
+        let event = match content.value() {
+            Value::Null => Object::new().into(),
+            // Text with no type is more likely to be broken JSON than an event.
+            Value::String(text) if !headers.contains_key(CONTENT_TYPE) => {
+                self.blocking.run(text.len(), || parse::json_of("the body", text)).await??
+            }
+            event => event,
+        };
+        let delivered = self.deliver_callback(tenant, id, node_id.to_owned(), event).await;
+        // After any other error the callback may yet be committed.
+        if delivered.as_ref().err().is_none_or(|error| error.code.status() < 500) {
+            content.discard_files(&files);
+        }
+        delivered
+    }
+
+    /// `wait` is the run and the step that the token names, unless the token itself is refused.
+    pub fn log_refused_callback(&self, wait: Option<(&str, &str)>, error: &ApiError) {
+        let ((run, step), reason) = (wait.unzip(), error.code.as_str());
+        let kind = ["callback", run.unwrap_or_default(), step.unwrap_or_default(), reason];
+        if let Some(times) = self.log_limit.admit(&kind, self.world.clock.now()) {
+            let message = one_line(&error.message);
+            tracing::warn!(run, step, %reason, times, "a callback was refused: {message}");
+        }
+    }
+}

@@ -1,0 +1,144 @@
+//! A parsed body, whose files are in memory until someone wants them.
+
+use std::convert::Infallible;
+
+use bytes::Bytes;
+use data_encoding::HEXLOWER;
+use futures_util::stream;
+use http::HeaderMap;
+use http::header::{AsHeaderName, CONTENT_DISPOSITION, CONTENT_TYPE};
+use percent_encoding::percent_decode_str;
+use sha2::{Digest, Sha256};
+use throughline_engine::media::{self, MediaType};
+use throughline_json::{Str, Value};
+use throughline_platform::budget::Reservation;
+use throughline_platform::files::{Files, PutError};
+use throughline_protocol::{ApiError, File};
+
+use super::{form, parse};
+use crate::Runtime;
+
+pub(super) const UNKNOWN_TYPE: &str = "application/octet-stream";
+
+pub(crate) struct Content {
+    shape: Shape,
+    _memory: Reservation,
+}
+
+pub(super) enum Shape {
+    Whole(Item),
+    Form(Vec<(String, Item)>),
+}
+
+pub(super) enum Item {
+    Value(Value),
+    /// The file's id is empty until it is stored.
+    File(File, Bytes),
+}
+
+impl Item {
+    /// `name` serves if the headers give the file none.
+    pub fn file(headers: &HeaderMap, name: &str, bytes: Bytes) -> Result<Self, ApiError> {
+        let given = file_name(header_text(headers, CONTENT_DISPOSITION)?);
+        let media_type = Some(header_text(headers, CONTENT_TYPE)?).filter(|it| !it.is_empty());
+        let file = File {
+            file: String::new(),
+            name: given.filter(|given| !given.is_empty()).unwrap_or_else(|| name.to_owned()),
+            media_type: media_type.unwrap_or(UNKNOWN_TYPE).to_owned(),
+            size: bytes.len() as u64,
+            sha256: HEXLOWER.encode(&Sha256::digest(&bytes)),
+        };
+        Ok(Self::File(file, bytes))
+    }
+
+    fn value(&self) -> Value {
+        match self {
+            Self::Value(value) => value.clone(),
+            Self::File(file, _) => file.clone().into(),
+        }
+    }
+}
+
+/// The name in a `Content-Disposition`. One in the form `filename*=UTF-8''…` comes first.
+pub(super) fn file_name(disposition: &str) -> Option<String> {
+    let extended = media::parameter(disposition, "filename*").and_then(|value| {
+        let (charset, rest) = value.split_once('\'')?;
+        let bytes = Vec::from_iter(percent_decode_str(rest.split_once('\'')?.1));
+        let media_type = MediaType { charset: Some(charset.to_owned()), ..MediaType::default() };
+        Some(media_type.decode(&bytes.into()).ok()?.into())
+    });
+    extended.or_else(|| media::parameter(disposition, "filename"))
+}
+
+/// A header's value, which is empty if there is none.
+pub(super) fn header_text(
+    headers: &HeaderMap,
+    name: impl AsHeaderName + std::fmt::Display + Clone,
+) -> Result<&str, ApiError> {
+    let bytes = headers.get(name.clone()).map_or(&[][..], |value| value.as_bytes());
+    str::from_utf8(bytes)
+        .map_err(|_| ApiError::invalid(format!("the header `{name}` is not UTF-8")))
+}
+
+impl Content {
+    pub(super) fn new(shape: Shape, memory: Reservation) -> Self {
+        Self { shape, _memory: memory }
+    }
+
+    pub fn value(&self) -> Value {
+        match &self.shape {
+            Shape::Whole(item) => item.value(),
+            Shape::Form(fields) => {
+                form::by_name(fields.iter().map(|(name, item)| (name.clone(), item.value()))).into()
+            }
+        }
+    }
+
+    /// The text in a form that is only `payload=` and a JSON object, as GitHub and Slack send.
+    pub fn payload_field(&self) -> Option<Str> {
+        let Shape::Form(fields) = &self.shape else { return None };
+        let [(name, Item::Value(Value::String(text)))] = &fields[..] else { return None };
+        (name == "payload" && text.trim_start().starts_with('{')).then(|| text.clone())
+    }
+
+    /// Replaces such a form by its JSON.
+    pub async fn unwrap_payload(&mut self, runtime: &Runtime) -> Result<(), ApiError> {
+        let Some(text) = self.payload_field() else { return Ok(()) };
+        let size = text.len();
+        let parsed = runtime.blocking.run(size, || parse::json_of("the field `payload`", text));
+        self.shape = Shape::Whole(Item::Value(parsed.await??));
+        Ok(())
+    }
+
+    fn files(&mut self) -> Vec<(&mut File, &Bytes)> {
+        let items = match &mut self.shape {
+            Shape::Whole(item) => vec![item],
+            Shape::Form(fields) => fields.iter_mut().map(|(_, item)| item).collect(),
+        };
+        let files = items.into_iter().filter_map(|item| match item {
+            Item::File(file, bytes) => Some((file, &*bytes)),
+            Item::Value(_) => None,
+        });
+        files.collect()
+    }
+
+    /// Stores the files, which gives them their ids. Returns whether there are any.
+    pub async fn store_files(&mut self, files: &Files) -> Result<bool, ApiError> {
+        let mut has_files = false;
+        for (file, bytes) in self.files() {
+            let bytes = stream::iter([Ok::<_, Infallible>(bytes.clone())]);
+            let stored = Box::pin(files.put(&file.name, &file.media_type, bytes)).await;
+            *file = stored.map_err(|error| match error {
+                PutError::Store(error) => error.into(),
+                other => ApiError::invalid(other.to_string()),
+            })?;
+            has_files = true;
+        }
+        Ok(has_files)
+    }
+
+    /// Has the stored files deleted, except any that a run names.
+    pub fn discard_files(&mut self, files: &Files) {
+        self.files().into_iter().for_each(|(file, _)| files.discard(file));
+    }
+}
