@@ -6,7 +6,7 @@ use crate::report::{Figure, HOST_CPU, P50, P99, PEAK, RATE, Results, Row};
 /// A case and one of its figures.
 type Term = (&'static str, Figure);
 
-const RATIOS: [(&str, Term, Term); 14] = [
+const RATIOS: [(&str, Term, Term); 16] = [
     ("Rate of `w2`, to Restate's", ("w2", RATE), ("w2@restate", RATE)),
     ("p99 of `w2`, to Restate's p50", ("w2", P99), ("w2@restate", P50)),
     ("Peak memory in `w2`, to Restate's", ("w2", PEAK), ("w2@restate", PEAK)),
@@ -18,6 +18,8 @@ const RATIOS: [(&str, Term, Term); 14] = [
     ("Rate of `w4` over 5,000 entities, to one", ("w4-entities", RATE), ("w4", RATE)),
     ("Rate of `w2` over 20 tenants, to one", ("w2-tenants", RATE), ("w2", RATE)),
     ("Rate with ten times the stored runs", ("stored", RATE), ("stored-tenth", RATE)),
+    ("Time of an event among 100,000 waits, to 100", ("event-many", P50), ("event-few", P50)),
+    ("The same on PostgreSQL", ("event-many@postgres", P50), ("event-few@postgres", P50)),
     ("Time of a loop with ten times the items", ("loop10k", P50), ("loop1k", P50)),
     (
         "Processor time of ten times the delayed passes",

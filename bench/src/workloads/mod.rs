@@ -1,5 +1,6 @@
 //! The workloads, by name. The README describes each.
 
+mod awaited_events;
 mod console;
 mod deliveries;
 mod events;
@@ -42,6 +43,8 @@ pub enum Workload {
     History,
     Streams,
     Waiting,
+    EventFew,
+    EventMany,
     Stored,
     StoredTenth,
     Soak,
@@ -151,6 +154,8 @@ impl Workload {
             Self::History => readers::history(cluster, size).await,
             Self::Streams => readers::open_streams(cluster, connections).await,
             Self::Waiting => stored::waiting(cluster, clients, size).await,
+            Self::EventFew => awaited_events::among(cluster, clients, 100).await,
+            Self::EventMany => awaited_events::among(cluster, clients, scale(100_000)).await,
             Self::Stored => stored::under_retention(cluster, clients, duration, size).await,
             Self::StoredTenth => {
                 stored::under_retention(cluster, clients, duration, size / 10).await

@@ -9,11 +9,12 @@ use throughline_engine::run::{Decision, NewRecord, Run, Scoped};
 use throughline_protocol::{FileId, RunStatus, Spending, Timestamp};
 use throughline_store::{
     Charge, ConcurrencyLimits, Entity, Entry, Expected, Progress, Queueing, Record, Records,
-    RemoteCalls, RunScope, RunWrite, StoreError, Tenant, digest, tag_digest,
+    RemoteCalls, RunScope, RunWrite, StoreError, Tenant, WatchWrites, digest, tag_digest,
 };
 
 use crate::Runtime;
 use crate::commands::callbacks::successor_tag;
+use crate::driver::events::{Watches, watch_writes};
 use crate::queries::summary;
 
 pub(crate) fn push_records(out: &mut Records, plan: &Plan, records: &[NewRecord]) {
@@ -57,6 +58,8 @@ pub(crate) fn write_of(
     let mut write = row_write(run, workflow, expected, None, progress_of(run, decision.wake_at));
     push_records(&mut write.records, run.plan(), &decision.records);
     write.files = files_named(run.plan(), &write.records);
+    // Only a new run, or one that has ended, is written in this way.
+    write.watches = watch_writes(&Watches::new(), run);
     // This charges nothing, but keeps the account from expiring before the run next commits.
     RunWrite { charge: charge(run, run.spending()), ..write }
 }
@@ -83,6 +86,7 @@ pub(crate) fn row_write(
         queueing: queueing(run, expected, before),
         tags: if matches!(expected, Expected::New { .. }) { tags.collect() } else { Vec::new() },
         files: Vec::new(),
+        watches: WatchWrites::default(),
         summary: summary::to_store(run),
         parent: None,
         charge: None,

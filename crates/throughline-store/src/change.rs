@@ -9,9 +9,9 @@ use throughline_protocol::{EventId, FileId, Position, RunId, SubscriptionId, Tim
 use crate::queue::QueueWrite;
 use crate::{
     ApiKey, Audience, Charge, CountsWrite, Delivery, DeliveryWrite, Entity, EntitySettings,
-    Erasure, FileChunk, Firing, Gap, KeyHash, MultiWrite, NewTrigger, Parent, Progress, Queueing,
-    Records, RemoteCalls, Revision, RunOffset, SharedState, SubscriptionWrite, Tenant,
-    TriggerAdvance,
+    Erasure, FileChunk, Firing, Gap, IndexAdvance, KeyHash, MultiWrite, NewTrigger, Parent,
+    Progress, Queueing, Records, RemoteCalls, Revision, RunOffset, SharedState, SubscriptionWrite,
+    Tenant, TriggerAdvance, WatchWrites,
 };
 
 /// A hash that is stored in place of a client's text, so that the text never reaches SQL.
@@ -107,6 +107,7 @@ pub enum Write {
     },
     /// Moves a trigger's cursor without starting a run.
     AdvanceTrigger(TriggerAdvance),
+    AdvanceIndex(IndexAdvance),
     TriggerCounts(CountsWrite),
     /// A key from the environment revokes the earlier keys from the environment.
     AddKey {
@@ -160,7 +161,8 @@ pub enum Write {
     },
     /// Removes every entry up to `through` from the feed, and records the gaps that this leaves in
     /// subscriptions. It is stale if a gap begins at an event that is already pruned, since another
-    /// sweep has then counted that event.
+    /// sweep has then counted that event, and while an [index](crate::EventIndex) has yet to read
+    /// one of the entries.
     PruneFeed {
         through: Position,
         gaps: Vec<(SubscriptionId, Gap)>,
@@ -196,6 +198,7 @@ impl Write {
             | Self::Multi(_)
             | Self::Erase(_)
             | Self::AdvanceTrigger(_)
+            | Self::AdvanceIndex(_)
             | Self::TriggerCounts(_)
             | Self::PutSecret { .. }
             | Self::DeleteSecret { .. }
@@ -272,6 +275,7 @@ pub struct RunWrite {
     /// Only for a new run.
     pub parent: Option<Parent>,
     pub charge: Option<Charge>,
+    pub watches: WatchWrites,
 }
 
 impl RunWrite {

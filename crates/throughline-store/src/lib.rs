@@ -35,6 +35,7 @@ pub mod sqlite;
 mod subscriptions;
 mod trigger_counts;
 mod triggers;
+mod watches;
 
 use std::sync::Arc;
 
@@ -61,6 +62,7 @@ pub use shared_state::*;
 pub use subscriptions::*;
 pub use trigger_counts::*;
 pub use triggers::*;
+pub use watches::*;
 
 pub type Result<T, E = StoreError> = std::result::Result<T, E>;
 
@@ -85,6 +87,7 @@ pub trait Store:
     + FileStore
     + SharedStateStore
     + TriggerStore
+    + WatchStore
 {
 }
 

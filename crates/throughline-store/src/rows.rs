@@ -13,10 +13,10 @@ use crate::queue::unpack_keys;
 use crate::{
     ANY_PUBLISHED, ApiKey, AttemptOutcome, Audience, CallOwners, Deferral, Delivery,
     DeliveryAttempt, DeliveryState, Digest, Entity, EntityKey, EntitySettings, Entry, ErrorClass,
-    ExpiredEntries, Gap, GapReason, InheritedPart, OwnedSubscription, Progress, Pruned, QueueEntry,
-    Records, Result, Revision, RunOffset, RunRow, SealedSecret, Secret, SharedState, Stage,
-    StoreError, Stream, SubscriptionRow, Tenant, TenantKey, TriggerCursor, TriggerRow, Var,
-    WorkflowHead,
+    EventIndex, ExpiredEntries, Gap, GapReason, IndexedEvent, InheritedPart, OwnedSubscription,
+    Progress, Pruned, QueueEntry, Records, Result, Revision, RunOffset, RunRow, SealedSecret,
+    Secret, SharedState, Stage, StoreError, Stream, SubscriptionRow, Tenant, TenantKey,
+    TriggerCursor, TriggerRow, Var, WatchRow, WorkflowHead,
 };
 
 /// The value in one column.
@@ -169,6 +169,9 @@ records! {
     Var { name, value, updated_at }
     SharedState { version, keep_until, value }
     TriggerRow { key, tenant, workflow, revision, name, cursor, due, is_owned_by_peer }
+    EventIndex { id, tenant, source, selector, cursor }
+    IndexedEvent { id, bytes }
+    WatchRow { digest, index, missed, index_cursor, head, next }
 
     EventId { position, salt }
     Entry { position, salt, time, source, source_seq, run, audience, records }
@@ -202,7 +205,7 @@ macro_rules! optional_records {
     )+};
 }
 
-optional_records! { Entity: 2, EventId: 2, RunOffset: 2, Deferral: 3, (String, i64): 2 }
+optional_records! { IndexedEvent: 3, Entity: 2, EventId: 2, RunOffset: 2, Deferral: 3, (String, i64): 2 }
 
 impl FromRow for Option<Box<Audience>> {
     fn from_row(row: &mut Columns) -> Result<Self> {

@@ -104,6 +104,7 @@ impl Log {
             summary: None,
             parent: None,
             files: Vec::new(),
+            watches: Default::default(),
             charge: None,
             tags: Vec::new(),
         });

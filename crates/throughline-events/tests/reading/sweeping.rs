@@ -33,6 +33,7 @@ async fn end_runs(log: &Log, world: &World, workflow: &Entity, count: usize) {
             remote_calls: Default::default(),
             firing: None,
             files: Vec::new(),
+            watches: Default::default(),
             queueing: None,
             tags: Vec::new(),
             summary: None,

@@ -58,9 +58,8 @@ impl Driver {
                 *state = State::default();
                 return Ok(Err(no_such_run()));
             };
-            let (pending, refusal) = self.decide(state, loaded, recovery, input).await?;
-            match pending.finish().await? {
-                Ok(pending) => break (pending, refusal),
+            match self.decide(state, loaded, recovery, input).await? {
+                Ok(decided) => break decided,
                 // The run has outgrown its memory permit, and is loaded again under a larger one.
                 Err(OverBudget(needed)) => state.weight = Some(needed),
             }
@@ -94,15 +93,15 @@ impl Driver {
         Ok(Some((loaded, recover.into_iter().chain(admit).collect())))
     }
 
-    /// Gives the engine `earlier`, then the calls' results, then `input`. Returns all its decisions
-    /// as one commit, and its refusal of `input`, if any.
+    /// Gives the engine the run's events, `earlier`, the calls' results, and then `input`. Returns all
+    /// its decisions as one commit, and its refusal of `input`, if any.
     async fn decide(
         &self,
         state: &mut State,
         loaded: Box<LoadedRun>,
         mut earlier: Vec<Input>,
         input: &Input,
-    ) -> Result<(PendingCommit, Option<ApiError>), StoreError> {
+    ) -> Result<Result<(PendingCommit, Option<ApiError>), OverBudget>, StoreError> {
         let account = self.runtime.read_account(&self.tenant, &loaded.run).await?;
         let results = &mut state.results;
         results.append(&mut self.new_results.lock());
@@ -116,6 +115,13 @@ impl Driver {
             loaded.run.log_bytes() + earlier.iter().chain(&input).map(Input::size).sum::<usize>();
         let now = self.runtime.world.clock.now();
         let mut pending = PendingCommit::new(Arc::clone(&self.runtime), loaded, now);
+        if !pending.watches.is_empty() {
+            pending.complete_publishes();
+            pending = match Box::pin(self.take_events(pending)).await? {
+                Ok(pending) => pending,
+                Err(over) => return Ok(Err(over)),
+            };
+        }
         let decide = move || {
             pending.complete_publishes();
             if let Some(account) = account {
@@ -129,7 +135,8 @@ impl Driver {
             pending.publish(&event_salts);
             (pending, refusal)
         };
-        self.runtime.blocking.run(bytes, decide).await
+        let (pending, refusal) = self.runtime.blocking.run(bytes, decide).await?;
+        Ok(pending.finish().await?.map(|pending| (pending, refusal)))
     }
 
     /// A commit that failed may or may not have happened. This starts a task that reloads the run

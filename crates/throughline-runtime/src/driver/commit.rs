@@ -10,7 +10,7 @@ use throughline_store::{
     Change, CommitError, Expected, Firing, IdempotencyRecord, Progress, RunWrite,
 };
 
-use super::{Driver, PendingCommit, Results, State, outbox};
+use super::{Driver, PendingCommit, Results, State, events, outbox};
 use crate::state::{LARGE_RUN_BYTES, LoadedRun};
 use crate::{IdempotencyRecordFor, Outcome, records};
 
@@ -62,9 +62,11 @@ impl Driver {
             records: std::mem::take(&mut pending.records),
             remote_calls: loaded.remote_calls.settle(run),
             firing,
+            watches: events::watch_writes(&pending.watches, run),
             charge: pending.account.and_then(|read| records::charge(run, read)),
             ..records::row_write(run, &loaded.workflow, expected, loaded.progress, progress)
         };
+        let adds_watches = !own.watches.put.is_empty();
         let changes_a_queue = own.queueing.is_some();
         let mut write = results.combine(own, &pending.atomic_calls);
         if let Some(trace) = &loaded.trace {
@@ -81,6 +83,10 @@ impl Driver {
         spans.into_iter().flatten().for_each(|span| runtime.world.export(span));
         runtime.world.telemetry.metrics.calls_deferred.inc_by(pending.deferrals);
         runtime.world.telemetry.metrics.calls_dispatched.inc_by(pending.dispatches);
+        if adds_watches {
+            runtime.wakeups.indexing.index_is_due.notify_one();
+            runtime.wakeups.indexing.watch_is_due.notify_one();
+        }
         if changes_a_queue {
             runtime.timers.notify_due(now);
             runtime.deadlocks.queue_changed();

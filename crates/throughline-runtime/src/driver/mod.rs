@@ -1,7 +1,8 @@
 //! Drives one run. Every input, be it a request, a timer or a call's result, takes the same path:
 //!
 //! 1. **Load** the run, from the cache or by folding its log ([`apply`]).
-//! 2. **Decide**: the engine turns the input into records and calls, with no I/O ([`pending`]).
+//! 2. **Decide**: the engine turns the run's [`events`], and then the input, into records and calls,
+//!    with no I/O ([`pending`]).
 //! 3. **Commit** the records, at the version that was loaded ([`commit`]).
 //! 4. **Act**: only now make the calls ([`call`]) and message other runs ([`outbox`]).
 //!
@@ -14,6 +15,7 @@
 mod apply;
 mod call;
 mod commit;
+pub(crate) mod events;
 mod outbox;
 mod pending;
 mod staged;
@@ -114,7 +116,8 @@ impl Driver {
         self.apply(&mut state, input, Some(idempotency_record)).await?
     }
 
-    /// Fires the timers that are due, recovers lost calls, and delivers an outbox that was postponed.
+    /// Takes published events, fires the timers that are due, recovers lost calls, and delivers an
+    /// outbox that was postponed.
     pub async fn wake(self: Arc<Self>, log_bytes: u64, wake_guard: WakeGuard) {
         let mut state = self.lock_fresh(Some(log_bytes)).await;
         drop(wake_guard);

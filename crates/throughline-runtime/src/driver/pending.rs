@@ -12,6 +12,7 @@ use throughline_platform::budget::{CONNECTION_BYTES, Permit, Share};
 use throughline_protocol::{ApiError, ErrorCode, Failure, Spending, Timestamp};
 use throughline_store::{Deferral, Records, StoreError};
 
+use super::events::Watches;
 use crate::state::{LoadedRun, OverBudget};
 use crate::{Runtime, Secrets, records};
 
@@ -28,6 +29,8 @@ pub(crate) struct PendingCommit {
     pub(super) wake_at: Option<Timestamp>,
     /// What the run's account held before these decisions, if the run has one.
     pub(super) account: Option<Spending>,
+    /// The run's watches as the store has them.
+    pub(super) watches: Watches,
     /// Calls that cannot be rendered before their secrets are read.
     awaiting_secrets: Vec<Call>,
     /// The slots of deferred calls that have been dispatched, until their requests are rendered.
@@ -47,8 +50,10 @@ pub(super) struct ReadyCall {
 
 impl PendingCommit {
     pub(super) fn new(runtime: Arc<Runtime>, loaded: Box<LoadedRun>, now: Timestamp) -> Self {
+        let watches = if loaded.progress.is_some() { loaded.run.watches() } else { Watches::new() };
         Self {
             runtime,
+            watches,
             loaded,
             now,
             records: Records::default(),

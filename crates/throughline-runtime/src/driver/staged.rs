@@ -105,6 +105,7 @@ impl Driver {
         let workflow = runtime.workflows.current(tenant, &request.workflow_id).await?;
         let mut request = request.clone();
         request.vars = vars::named_by(&runtime.world, tenant, &workflow.plan).await?;
+        request.events_after = runtime.events_after(tenant, &workflow.plan).await?;
         let (child, decision) =
             Run::start_child(id.clone(), workflow.plan, &request, runtime.world.clock.now())?;
         let expected = records::expected_new(&child, workflow.revision);

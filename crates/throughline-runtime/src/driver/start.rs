@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use throughline_engine::run::{Run, Scoped};
 use throughline_json::bytes_indexed;
-use throughline_protocol::{ApiError, Spending};
+use throughline_protocol::{ApiError, EventId, Spending, Subject};
 use throughline_store::{CommitError, Firing, RunScope, StoreError};
 
 use super::{Driver, PendingCommit};
@@ -22,6 +22,10 @@ impl Driver {
     ) -> Result<Result<PendingCommit, ApiError>, StoreError> {
         new.options.vars =
             vars::named_by(&self.runtime.world, &self.tenant, &new.workflow.plan).await?;
+        new.options.events_after = match triggering_event(&new) {
+            Some(event) => event.position,
+            None => self.runtime.events_after(&self.tenant, &new.workflow.plan).await?,
+        };
         let inputs = new.options.inputs.size().min(u32::MAX as usize);
         let mut bytes = estimated_weight(2 * inputs as u64);
         loop {
@@ -68,4 +72,12 @@ impl Driver {
         }
         committed
     }
+}
+
+/// The event that starts this run, if a trigger does. The events after it count for the run, however
+/// far behind the trigger is.
+fn triggering_event(new: &NewRun) -> Option<EventId> {
+    let metadata = new.options.metadata.as_ref();
+    let metadata = metadata.filter(|_| new.owner.subject.issuer == Subject::TRIGGER_ISSUER)?;
+    EventId::parse(metadata.get("trigger")?["event"].as_str()?)
 }

@@ -1,4 +1,5 @@
-//! Wakes runs when no request does: when a timer is due, and after a crash of this or another node.
+//! Wakes runs when no request does: when a timer is due, when an event has come, and after a crash
+//! of this or another node.
 //!
 //! The path of a timer: a commit stores the run's `wake_at` and notifies the [`TimerSignal`]. The
 //! task in `timers` reads the due rows, and [`Runtime::wake`] hands each to its driver, which ticks
@@ -10,6 +11,7 @@
 
 pub(crate) mod deadlocks;
 pub(crate) mod deferred;
+pub(crate) mod indexer;
 pub(crate) mod recovery;
 pub(crate) mod timers;
 
@@ -39,17 +41,21 @@ pub(crate) const BATCH: usize = 256;
 /// A tenant, and whether the runs are large.
 type Class = (TenantKey, bool);
 
-/// A position in a scan: a timer's time (zero for recovery), and a run's key.
+/// A position in a scan: a timer's time (zero for other causes), and a run's key.
 type Cursor = (Timestamp, i64);
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Cause {
     Timer,
+    Event,
     Recovery,
 }
 
 #[derive(Default)]
-pub(crate) struct Wakeups(Mutex<State>);
+pub(crate) struct Wakeups {
+    state: Mutex<State>,
+    pub indexing: indexer::IndexSignals,
+}
 
 #[derive(Default)]
 struct State {
@@ -64,7 +70,7 @@ pub(crate) struct WakeGuard(Arc<Runtime>, RunKey);
 
 impl Drop for WakeGuard {
     fn drop(&mut self) {
-        self.0.wakeups.0.lock().pending.remove(&self.1);
+        self.0.wakeups.state.lock().pending.remove(&self.1);
     }
 }
 
@@ -83,10 +89,14 @@ impl Cause {
         runtime: &Runtime,
         after: Cursor,
     ) -> Result<(Vec<RunRow>, Option<Cursor>), StoreError> {
-        if self == Self::Timer {
-            return timers::due(runtime, after, BATCH).await.map(|due| (due.rows, due.end));
-        }
-        let rows = runtime.world.store.abandoned_runs(after.1, BATCH).await?;
+        let store = &runtime.world.store;
+        let rows = match self {
+            Self::Timer => {
+                return timers::due(runtime, after, BATCH).await.map(|due| (due.rows, due.end));
+            }
+            Self::Event => store.runs_with_due_watches(after.1, BATCH).await?,
+            Self::Recovery => store.abandoned_runs(after.1, BATCH).await?,
+        };
         let end = rows.last().map(|last| self.cursor_at(last));
         Ok((rows, end))
     }
@@ -109,7 +119,7 @@ impl Runtime {
     }
 
     fn slots(&self, class: Class) -> Arc<Semaphore> {
-        let slots = &mut self.wakeups.0.lock().slots;
+        let slots = &mut self.wakeups.state.lock().slots;
         Arc::clone(slots.entry(class).or_insert_with(|| Semaphore::new(BATCH).into()))
     }
 
@@ -121,7 +131,7 @@ impl Runtime {
         slot: OwnedSemaphorePermit,
     ) {
         let key = run_key(tenant, id);
-        if self.wakeups.0.lock().pending.insert(key) {
+        if self.wakeups.state.lock().pending.insert(key) {
             let (driver, pending) =
                 (Driver::of(self, tenant, id), WakeGuard(Arc::clone(self), key));
             self.world.tasks.spawn(async move {
@@ -137,7 +147,7 @@ impl Runtime {
             let class = class_of(&row.tenant, row.log_bytes);
             match self.slots(class).try_acquire_owned() {
                 Ok(slot) => self.wake(&row.tenant, &row.id, row.log_bytes, slot),
-                Err(_) if self.wakeups.0.lock().catching_up.insert((class, cause)) => {
+                Err(_) if self.wakeups.state.lock().catching_up.insert((class, cause)) => {
                     let (time, key) = cause.cursor_at(row);
                     let catch_up = Arc::clone(self).catch_up(class, cause, (time, key - 1));
                     self.world.tasks.spawn(catch_up);
@@ -162,6 +172,6 @@ impl Runtime {
             }
             next = end;
         }
-        self.wakeups.0.lock().catching_up.remove(&(class, cause));
+        self.wakeups.state.lock().catching_up.remove(&(class, cause));
     }
 }

@@ -108,6 +108,11 @@ impl LoadedRun {
         self.run.log_bytes() + self.run.mask().bytes() + self.indexed_bytes + nodes
     }
 
+    /// Like [`Self::resize_permit`], but keeps a permit that is larger already.
+    pub fn grow_permit(&mut self, extra: usize) -> Result<(), OverBudget> {
+        if self.weight() + extra > self.permit.bytes() { self.resize_permit(extra) } else { Ok(()) }
+    }
+
     /// Makes the permit cover the run as it is now, and `extra` bytes.
     pub fn resize_permit(&mut self, extra: usize) -> Result<(), OverBudget> {
         let bytes = (self.weight() + extra).next_multiple_of(STEP_BYTES);

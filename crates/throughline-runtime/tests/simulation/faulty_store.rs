@@ -179,6 +179,22 @@ delegate! { TriggerStore [
     }
 }
 
+delegate! { WatchStore [
+    due_indexes(after: Digest, limit: usize) -> Vec<EventIndex>;
+    runs_with_due_watches(after: i64, limit: usize) -> Vec<RunRow>;
+    watches(tenant: &Tenant, run: i64) -> Vec<WatchRow>;
+    next_match(index: Digest, digest: Digest, after: Position) -> Option<IndexedEvent>;
+]
+    async fn index_became_due(&self) {
+        loop {
+            self.db.store.index_became_due().await;
+            if !self.db.loses_notification() {
+                return;
+            }
+        }
+    }
+}
+
 delegate! { LogStore [
     read(tenant: &Tenant, streams: &[Stream], after: Position, limit: usize) -> Page;
     positions_before(tenant: &Tenant, stream: Stream, before: Position, limit: usize)

@@ -14,7 +14,7 @@ use super::database::storable;
 use super::statement::Context;
 use super::texts::Texts;
 use super::triggers::{add_counts, encode_advance, encode_queue_write, replace_triggers};
-use super::{catalog, files, settings, shared_state, subscriptions};
+use super::{catalog, files, settings, shared_state, subscriptions, watches};
 use crate::{
     Change, Conflict, Delivery, DeliveryAttempt, DeliveryWrite, Erasure, Expected, Firing, Gap,
     IdempotencyRecord, MultiWrite, NewDescendants, NewEvent, NodeId, Origin, Records, RunWrite,
@@ -57,6 +57,7 @@ impl Encoded {
             Write::AdvanceTrigger(advance) => {
                 return json!({"kind": "advance_trigger", "advance": encode_advance(*advance)});
             }
+            Write::AdvanceIndex(advance) => return watches::encode_advance(advance),
             Write::PruneFeed { through, gaps } => {
                 let gaps = Value::from_iter(gaps.iter().map(|(id, missed)| gap(*id, missed)));
                 return json!({"kind": "prune_feed", "through": through, "gaps": gaps});
@@ -187,6 +188,9 @@ fn run(write: &RunWrite, time: Timestamp, inherited_bytes: usize, texts: &mut Te
     }
     if let Some(charge) = write.charge {
         encoded["charge"] = json!({"account": charge.account, "amounts": charge.amounts(), "ceilings": charge.ceilings()});
+    }
+    if !write.watches.is_empty() {
+        encoded["watches"] = watches::encode_writes(&id.tenant, &write.watches);
     }
     if !write.files.is_empty() {
         encoded["files"] = write.files.iter().map(files::encode_id).collect();

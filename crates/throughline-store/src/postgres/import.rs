@@ -71,6 +71,12 @@ const TABLES: &[(&str, &str)] = &[
         "trigger_counts",
         "SELECT tenant, workflow, name, reason, count, last_at, CAST(message AS BLOB) AS message, write_id FROM trigger_counts",
     ),
+    (
+        "event_indexes",
+        "SELECT id, tenant, source, CAST(selector AS BLOB) AS selector, start, mark, is_due, kept_to FROM event_indexes",
+    ),
+    ("indexed_events", "SELECT * FROM indexed_events"),
+    ("watches", "SELECT * FROM watches"),
     ("queue", "SELECT tenant, q.* FROM queue q CROSS JOIN entities e ON e.key = workflow"),
     (
         "log",

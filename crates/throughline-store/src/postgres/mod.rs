@@ -26,6 +26,7 @@ mod subscriptions;
 mod texts;
 mod tls;
 mod triggers;
+mod watches;
 mod writer;
 
 use std::sync::{Arc, OnceLock};
@@ -58,6 +59,7 @@ struct Shared {
     listener: OnceLock<Arc<dyn LogListener>>,
     signals: broadcast::Sender<Signal>,
     trigger_became_due: Notify,
+    index_became_due: Notify,
 }
 
 impl Store for PostgresStore {}
@@ -71,6 +73,7 @@ impl PostgresStore {
             listener: OnceLock::new(),
             signals: broadcast::Sender::new(1024),
             trigger_became_due: Notify::new(),
+            index_became_due: Notify::new(),
         });
         let membership = match role {
             Role::Serve => node::join(&shared, address).await?,

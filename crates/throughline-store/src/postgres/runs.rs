@@ -39,6 +39,8 @@ macro_rules! select_runs {
     };
 }
 
+pub(super) use {run_columns, select_runs};
+
 #[async_trait]
 impl RunStore for PostgresStore {
     async fn run(&self, tenant: &Tenant, id: &RunId) -> Result<Option<RunRow>> {
@@ -206,7 +208,7 @@ fn add_entries(RunPage { row, entries, .. }: &mut RunPage, stored: LogRow, from:
 }
 
 impl PostgresStore {
-    async fn list_runs(&self, sql: &str, args: &[Arg]) -> Result<Vec<RunRow>> {
+    pub(super) async fn list_runs(&self, sql: &str, args: &[Arg]) -> Result<Vec<RunRow>> {
         Ok(self.db.all(sql, args).await?.into_iter().map(|run| self.with_owners(run)).collect())
     }
 

@@ -212,6 +212,9 @@ impl Writer {
         if results.any_trigger_due {
             self.shared.trigger_became_due.notify_one();
         }
+        if results.any_index_due {
+            self.shared.index_became_due.notify_one();
+        }
         for (reply, outcome) in replies {
             let _ = reply.send(outcome);
         }
@@ -224,6 +227,7 @@ struct Results {
     /// Position, salt, follows, source and source seq.
     entries: [std::vec::IntoIter<Option<i64>>; 5],
     any_trigger_due: bool,
+    any_index_due: bool,
 }
 
 impl Results {
@@ -232,7 +236,8 @@ impl Results {
         let conflicts = row.try_get(0).map(Vec::into_iter).map_err(damaged)?;
         let column = |index: usize| row.try_get(index).map(Vec::into_iter).map_err(damaged);
         let entries = [column(1)?, column(2)?, column(3)?, column(4)?, column(5)?];
-        Ok(Self { conflicts, entries, any_trigger_due: row.try_get(6).map_err(damaged)? })
+        let flag = |index: usize| row.try_get(index).map_err(damaged);
+        Ok(Self { conflicts, entries, any_trigger_due: flag(6)?, any_index_due: flag(7)? })
     }
 
     fn take(

@@ -7,6 +7,7 @@ use super::log::Heads;
 use super::{
     Database, catalog, deliveries, descendants, entities, erasure, files, idempotency, multi_write,
     publish, queue, retention, run_writes, settings, shared_state, subscriptions, triggers,
+    watches,
 };
 use crate::{Appended, Change, CommitError, Committed, Conflict, Firing, Tenant, Write};
 
@@ -63,6 +64,7 @@ impl<'a> Batch<'a> {
                 triggers::move_cursor(context, advance)?;
             }
             Write::TriggerCounts(write) => triggers::add_counts(context, &write)?,
+            Write::AdvanceIndex(advance) => watches::advance(context, advance)?,
             Write::AddKey { key, hash, from_environment } => {
                 catalog::add_key(context, &key, hash, from_environment)?
             }

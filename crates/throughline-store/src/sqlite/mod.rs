@@ -28,6 +28,7 @@ mod settings;
 mod shared_state;
 mod subscriptions;
 mod triggers;
+mod watches;
 mod writer;
 
 pub use open::back_up;
@@ -52,6 +53,7 @@ struct Shared {
     cache: Cache,
     last_batch_failed: std::sync::atomic::AtomicBool,
     trigger_became_due: tokio::sync::Notify,
+    index_became_due: tokio::sync::Notify,
     listener: std::sync::OnceLock<std::sync::Arc<dyn crate::LogListener>>,
 }
 

@@ -6,7 +6,7 @@ use throughline_protocol::Timestamp;
 use super::apply::{Applied, Batch, Context};
 use super::erasure::with_secure_delete;
 use super::log::{self, NewEntry};
-use super::{accounts, descendants, files, triggers};
+use super::{accounts, descendants, files, triggers, watches};
 use crate::{Conflict, Expected, Firing, Progress, RunScope, RunWrite};
 
 pub(super) fn write(batch: &mut Batch, context: Context, write: RunWrite) -> Applied {
@@ -23,6 +23,7 @@ pub(super) fn write(batch: &mut Batch, context: Context, write: RunWrite) -> App
         firing,
         tags,
         files,
+        watches,
         summary,
         parent,
         ..
@@ -86,6 +87,7 @@ pub(super) fn write(batch: &mut Batch, context: Context, write: RunWrite) -> App
         accounts::charge(context, id.key, charge)?;
     }
     files::attach(context, id.key, &files)?;
+    watches::write(context, id.key, watches)?;
     if let Some(summary) = summary {
         let sql =
             "INSERT INTO run_summaries VALUES (?1, ?2) ON CONFLICT DO UPDATE SET summary = ?2";

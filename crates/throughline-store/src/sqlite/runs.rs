@@ -22,6 +22,8 @@ macro_rules! select_runs {
     };
 }
 
+pub(super) use select_runs;
+
 const BY_ID: &str = select_runs!("", "WHERE r.key = ? AND salt = ? AND r.tenant = ?");
 
 // SQLite would seek a `(time, key)` pair by its time alone, and scan every run with that time. So
@@ -194,7 +196,7 @@ impl RunStore for SqliteStore {
 }
 
 impl SqliteStore {
-    async fn list_runs(
+    pub(super) async fn list_runs(
         &self,
         sql: &'static str,
         values: impl Params + Send + 'static,

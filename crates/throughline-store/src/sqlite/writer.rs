@@ -11,7 +11,7 @@ use tokio::sync::{mpsc, oneshot};
 use super::apply::Batch;
 use super::log::Heads;
 use super::open::BUSY_TIMEOUT;
-use super::{Database, Shared, triggers};
+use super::{Database, Shared, triggers, watches};
 use crate::fair_queue::{FairQueue, PAUSE};
 use crate::{Change, CommitError, Committed, Result};
 
@@ -91,14 +91,18 @@ impl Writer {
                 Err(CommitError::Store(error)) => Err(error),
                 committed_or_conflict => Ok(committed_or_conflict),
             });
-            Ok((outcomes.collect::<Result<Vec<_>>>()?, triggers::mark_due(&batch)?))
+            let outcomes = outcomes.collect::<Result<Vec<_>>>()?;
+            Ok((outcomes, triggers::mark_due(&batch)?, watches::mark_due(&batch)?))
         });
         self.shared.last_batch_failed.store(outcomes.is_err(), Ordering::Relaxed);
         if batch.changed_catalog {
             self.shared.cache.clear();
         }
         match outcomes {
-            Ok((outcomes, any_trigger_due)) => {
+            Ok((outcomes, any_trigger_due, any_index_due)) => {
+                if any_index_due {
+                    self.shared.index_became_due.notify_one();
+                }
                 if any_trigger_due {
                     self.shared.trigger_became_due.notify_one();
                 }

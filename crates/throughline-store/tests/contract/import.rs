@@ -1,6 +1,6 @@
 //! Copying a SQLite database into PostgreSQL.
 
-use throughline_protocol::Spending;
+use throughline_protocol::{Position, Spending};
 use throughline_store::postgres::{Address, import};
 use throughline_store::*;
 use throughline_testbed::Postgres;
@@ -8,6 +8,7 @@ use throughline_testbed::Postgres;
 use crate::databases;
 use crate::sqlite_file::Database;
 use crate::support::*;
+use crate::watches::{index_all, watching};
 
 const SPENT: Spending = Spending { tokens: 1, retries: 2, steps: 3 };
 
@@ -50,4 +51,25 @@ async fn all_that_is_kept_about_a_run_carries_over() {
     assert_eq!(store.contended_queue_entries().await.unwrap()[0].awaited_by, [1]);
     let grandchild = Run { parent: child_of(2), ..acme.run("pay", 3).await };
     assert_eq!(grandchild.attempt("born", None).await, Some(Conflict::TooManyDescendants));
+}
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+async fn watches_and_their_indexes_carry_over() {
+    let (source, target) = (Database::new(), Postgres::shared().database());
+    let (watches, indexes) = {
+        let acme = source.open(Role::Serve).await;
+        watching(&acme, 1, 7, Position::START).await;
+        let [event] = acme.events().await;
+        index_all(&acme, &[(7, event)]).await;
+        acme.events::<1>().await;
+        (acme.store.watches(&acme.tenant, 1).await, acme.store.due_indexes([0; 16], 9).await)
+    };
+    import(&source.path(), &Address::parse(&target.url()).unwrap(), "key", |_, _, _| ())
+        .await
+        .unwrap();
+
+    let Client { store, tenant } = Client::of(&databases::node(&target).await, "acme").await;
+    assert_eq!(store.watches(&tenant, 1).await.unwrap(), watches.unwrap());
+    assert_eq!(store.due_indexes([0; 16], 9).await.unwrap(), indexes.unwrap());
+    assert_eq!(keys_of(store.runs_with_due_watches(0, 9).await), [1]);
 }

@@ -49,4 +49,5 @@ mod subscriptions;
 mod support;
 mod triggers;
 mod upgrades;
+mod watches;
 mod workflows;

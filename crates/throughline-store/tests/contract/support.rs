@@ -145,6 +145,7 @@ impl Client {
             parent: None,
             charge: None,
             files: Vec::new(),
+            watches: WatchWrites::default(),
         }
     }
 
@@ -213,6 +214,7 @@ pub struct Run {
     pub parent: Option<Parent>,
     pub charge: Option<Charge>,
     pub files: Vec<FileId>,
+    pub watches: WatchWrites,
 }
 
 impl Run {
@@ -234,6 +236,7 @@ impl Run {
             summary: self.summary.take(),
             parent: self.parent.take(),
             files: std::mem::take(&mut self.files),
+            watches: std::mem::take(&mut self.watches),
             charge: self.charge.take(),
             tags: self.tags.iter().map(|tag| tag_digest(tag)).collect(),
         });

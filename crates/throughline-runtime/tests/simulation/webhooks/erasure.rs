@@ -43,6 +43,7 @@ async fn add_run(host: &Host, time: Timestamp) -> RunId {
         remote_calls: RemoteCalls::default(),
         firing: None,
         files: Vec::new(),
+        watches: Default::default(),
         queueing: None,
         summary: None,
         parent: None,

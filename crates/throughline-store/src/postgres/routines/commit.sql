@@ -17,11 +17,11 @@ CREATE PROCEDURE commit_batch(
     texts bytea[] = NULL, schema_id bigint[] = '{1}',
     INOUT conflicts text[] = NULL, INOUT positions bigint[] = NULL, INOUT salts bigint[] = NULL,
     INOUT follows bigint[] = NULL, INOUT sources bigint[] = NULL, INOUT source_seqs bigint[] = NULL,
-    INOUT any_trigger_due boolean = NULL
+    INOUT any_trigger_due boolean = NULL, INOUT any_index_due boolean = NULL
 ) LANGUAGE plpgsql AS $$
 BEGIN
     PERFORM throughline.require_schema(schema_id);
-    SELECT * INTO conflicts, positions, salts, follows, sources, source_seqs, any_trigger_due
+    SELECT * INTO conflicts, positions, salts, follows, sources, source_seqs, any_trigger_due, any_index_due
     FROM throughline.apply_batch(this_node, batch_number, tenant_keys, changes, texts);
     -- Otherwise the server would hold the locks until it had sent the results to the node.
     COMMIT;
@@ -31,7 +31,7 @@ END $$;
 CREATE FUNCTION apply_batch(
     this_node bigint, batch_number bigint, tenant_keys bigint[], changes jsonb, texts bytea[],
     OUT conflicts text[], OUT positions bigint[], OUT salts bigint[], OUT follows bigint[],
-    OUT sources bigint[], OUT source_seqs bigint[], OUT any_trigger_due boolean
+    OUT sources bigint[], OUT source_seqs bigint[], OUT any_trigger_due boolean, OUT any_index_due boolean
 ) LANGUAGE plpgsql
 SET search_path = throughline
 SET lock_timeout = '4s'
@@ -66,6 +66,7 @@ DECLARE
     s integer;
     logged attempts[] := '{}';
     changed_catalog boolean := false;
+    has_published boolean := false;
     notification text := this_node;
 BEGIN
     IF current_setting('synchronous_commit') = 'off' THEN
@@ -101,6 +102,7 @@ BEGIN
                 WHEN 'publish' THEN conflict := admit_events(feed, c);
                 WHEN 'deliveries' THEN conflict := write_delivery_state(t, at, this_node, c);
                 WHEN 'advance_trigger' THEN conflict := advance_trigger(t, at, this_node, c->'advance');
+                WHEN 'advance_index' THEN conflict := advance_index(t, c);
                 WHEN 'prune_feed' THEN conflict := prune_feed(t, at, c);
                 WHEN 'erase' THEN conflict := erase_run(t, c, texts, base);
                 WHEN 'file_chunk' THEN conflict := write_file_chunk(t, at, c, texts, base);
@@ -138,6 +140,7 @@ BEGIN
             entry := jsonb_populate_record(NULL::log, e);
             text_numbers := array_append(text_numbers, base + (e->'text')::integer);
             IF entry.source IS NULL THEN
+                has_published := true;
                 entry.source := ensure_entity(feed, e->>'name');
             END IF;
             s := array_position(source_keys, entry.source);
@@ -190,6 +193,7 @@ BEGIN
     IF any_trigger_due THEN
         any_trigger_due := mark_triggers_due(this_node, entries);
     END IF;
+    any_index_due := CASE WHEN has_published THEN mark_indexes_due(entries) ELSE false END;
     -- Each counter is written once, since every update leaves a dead row version that later lookups
     -- must pass.
     FOR i IN 1 .. cardinality(source_keys) LOOP

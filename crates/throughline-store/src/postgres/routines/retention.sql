@@ -161,6 +161,9 @@ BEGIN
     IF EXISTS (SELECT FROM jsonb_populate_recordset(NULL::gaps, c->'gaps') WHERE first_position <= h.floor) THEN
         RETURN 'stale';
     END IF;
+    IF NOT prune_watches(t, through, h.position) THEN
+        RETURN 'stale';
+    END IF;
     FOR newest IN
         SELECT * FROM (
             SELECT DISTINCT ON (source, run IS NULL) source, run, position, salt FROM log

@@ -61,6 +61,9 @@ BEGIN
     IF c ? 'charge' THEN
         PERFORM charge_account(t, r.key, c->'charge');
     END IF;
+    IF c ? 'watches' THEN
+        PERFORM write_watches(t, r.key, c->'watches');
+    END IF;
     IF c ? 'files' THEN
         PERFORM attach_files(t, r.key, c->'files');
     END IF;

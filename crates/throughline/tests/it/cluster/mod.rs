@@ -5,6 +5,7 @@ mod connecting;
 mod late_statements;
 mod migrate_db;
 mod outages;
+mod published_events;
 mod requests;
 mod sessions;
 mod takeover;

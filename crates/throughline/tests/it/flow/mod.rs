@@ -4,5 +4,6 @@ mod callbacks;
 mod chains;
 mod compensation;
 mod gates;
+pub mod published_events;
 mod refine;
 mod unknown_outcomes;

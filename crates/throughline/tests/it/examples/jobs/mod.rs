@@ -2,6 +2,7 @@
 
 mod draft_and_review;
 mod nightly_sync;
+mod onboarding;
 mod refund_request;
 
 use crate::secrets::set;
