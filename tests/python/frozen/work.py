@@ -155,6 +155,7 @@ def start_runs(env: Environment, voter: str) -> dict[str, Any]:
     env.until(runs["finished"], "run.completed")
     runs["hooked"] = call_hook(env, "first")["runId"]
     env.until(runs["hooked"], "run.completed")
+    call_hook(env, "first")  # The trigger counts this duplicate.
     for name, workflow, awaited in [
         ("vote", "vote", "node.suspended"),
         ("naps", "naps", "node.started"),

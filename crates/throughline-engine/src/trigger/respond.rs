@@ -10,7 +10,8 @@ use throughline_protocol::RunId;
 
 use crate::param::{FromJson, Param};
 
-const MAX_BODY_BYTES: usize = 1 << 20;
+/// A larger reply to a `GET` could be dropped for lack of memory, and the request handled again.
+const MAX_BODY_BYTES: usize = 64 << 10;
 const PLAIN_TEXT: HeaderValue = HeaderValue::from_static("text/plain; charset=utf-8");
 const JSON: HeaderValue = HeaderValue::from_static("application/json");
 
@@ -85,8 +86,8 @@ impl Respond {
             other => (Some(JSON), json::to_text(&other)),
         };
         if body.len() > MAX_BODY_BYTES {
-            let limit = MAX_BODY_BYTES >> 20;
-            return Err(ExprError::new(format!("the body may have at most {limit} MiB")));
+            let limit = MAX_BODY_BYTES >> 10;
+            return Err(ExprError::new(format!("the body may have at most {limit} KiB")));
         }
         if matches!(status.as_u16(), 204 | 205) && !body.is_empty() {
             return Err(ExprError::new(format!("a reply of {status} can have no body")));

@@ -9,11 +9,12 @@ use throughline_engine::limits::MAX_OUTPUT_BYTES;
 use throughline_json::{Object, Value};
 use throughline_platform::budget::Share;
 use throughline_platform::files::Files;
-use throughline_protocol::{ApiError, RunId};
-use throughline_store::Tenant;
+use throughline_protocol::{ApiError, File, RunId};
+use throughline_store::{StoreError, Tenant};
 
+use super::multipart::MAX_FILES;
 use super::{Posted, one_line, parse, too_large};
-use crate::Runtime;
+use crate::{RunLog, Runtime, records};
 
 /// The event becomes a step's outputs, which have a little around it.
 const MAX_EVENT_BYTES: usize = MAX_OUTPUT_BYTES - 1024;
@@ -36,7 +37,10 @@ impl Runtime {
             )));
         }
         let files = Files::new(&self.world, tenant);
-        content.store_files(&files).await?;
+        if let Some(hash) = content.first_hash() {
+            let earlier = self.files_logged_with(tenant, id, hash).await?;
+            content.store_files(&files, earlier).await?;
+        }
         let event = match content.value() {
             Value::Null => Object::new().into(),
             // Text with no type is more likely to be broken JSON than an event.
@@ -51,6 +55,31 @@ impl Runtime {
             content.discard_files(&files);
         }
         delivered
+    }
+
+    /// The files that a run has logged together with one of this hash. A callback that is repeated
+    /// takes their ids, and so equals the first.
+    async fn files_logged_with(
+        &self,
+        tenant: &Tenant,
+        id: &RunId,
+        hash: String,
+    ) -> Result<Vec<File>, StoreError> {
+        let Some(log) = self.read_log(tenant, id).await? else { return Ok(Vec::new()) };
+        let plan = self.workflows.plan(tenant, log.row.revision_id()).await?;
+        let search = move |log: RunLog| {
+            let entries = log.entries.iter().rev().filter(|entry| {
+                let mut records = entry.records.with_sealed_parts();
+                records.any(|(record, sealed)| sealed.is_some() || record.payload.contains(&hash))
+            });
+            let ids = entries.flat_map(|entry| records::files_named(&plan, &entry.records));
+            Vec::from_iter(ids.take(2 * MAX_FILES))
+        };
+        let (files, mut found) = (Files::new(&self.world, tenant), Vec::new());
+        for id in log.offload(self, search).await? {
+            found.extend(files.open(&id.to_string()).await?.map(|stored| stored.file));
+        }
+        Ok(found)
     }
 
     /// `wait` is the run and the step that the token names, unless the token itself is refused.

@@ -37,13 +37,14 @@ pub(super) enum Item {
 }
 
 impl Item {
-    /// `name` serves if the headers give the file none.
+    /// `name` serves if the headers give the file none. A directory is left out of theirs.
     pub fn file(headers: &HeaderMap, name: &str, bytes: Bytes) -> Result<Self, ApiError> {
         let given = file_name(header_text(headers, CONTENT_DISPOSITION)?);
+        let given = given.as_deref().and_then(|path| path.rsplit(['/', '\\']).next());
         let media_type = Some(header_text(headers, CONTENT_TYPE)?).filter(|it| !it.is_empty());
         let file = File {
             file: String::new(),
-            name: given.filter(|given| !given.is_empty()).unwrap_or_else(|| name.to_owned()),
+            name: given.filter(|given| !given.is_empty()).unwrap_or(name).to_owned(),
             media_type: media_type.unwrap_or(UNKNOWN_TYPE).to_owned(),
             size: bytes.len() as u64,
             sha256: HEXLOWER.encode(&Sha256::digest(&bytes)),
@@ -122,19 +123,34 @@ impl Content {
         files.collect()
     }
 
-    /// Stores the files, which gives them their ids. Returns whether there are any.
-    pub async fn store_files(&mut self, files: &Files) -> Result<bool, ApiError> {
-        let mut has_files = false;
+    /// The hash of the first file, if there is one.
+    pub fn first_hash(&mut self) -> Option<String> {
+        self.files().first().map(|(file, _)| file.sha256.clone())
+    }
+
+    /// Gives each file its id: that of an equal one among `stored`, or else a new one under which
+    /// it is stored. Returns whether there are any files.
+    pub async fn store_files(
+        &mut self,
+        files: &Files,
+        mut stored: Vec<File>,
+    ) -> Result<bool, ApiError> {
         for (file, bytes) in self.files() {
+            let is_equal =
+                |other: &&File| File { file: String::new(), ..(*other).clone() } == *file;
+            if let Some(equal) = stored.iter().find(is_equal) {
+                file.clone_from(equal);
+                continue;
+            }
             let bytes = stream::iter([Ok::<_, Infallible>(bytes.clone())]);
-            let stored = Box::pin(files.put(&file.name, &file.media_type, bytes)).await;
-            *file = stored.map_err(|error| match error {
+            let new = Box::pin(files.put(&file.name, &file.media_type, bytes)).await;
+            *file = new.map_err(|error| match error {
                 PutError::Store(error) => error.into(),
                 other => ApiError::invalid(other.to_string()),
             })?;
-            has_files = true;
+            stored.push(file.clone());
         }
-        Ok(has_files)
+        Ok(!stored.is_empty())
     }
 
     /// Has the stored files deleted, except any that a run names.

@@ -16,7 +16,7 @@ use super::{form, parse, too_large};
 
 const MAX_PARTS: usize = 10_000;
 /// Each file is a commit of its own.
-const MAX_FILES: usize = 100;
+pub(super) const MAX_FILES: usize = 100;
 
 struct Part {
     name: String,

@@ -19,6 +19,7 @@ pub(super) fn certificate_check(scheme: Scheme, body: &[u8]) -> Option<Response>
     const MAX_BYTES: usize = 256;
     let is_check = scheme == Scheme::Slack
         && body.len() <= MAX_BYTES
+        && !body.starts_with(b"{")
         && body.split(|&byte| byte == b'&').any(|field| field == b"ssl_check=1");
     is_check.then(|| Response::text(""))
 }

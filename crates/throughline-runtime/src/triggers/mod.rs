@@ -17,6 +17,7 @@ mod poller;
 mod schedules;
 mod signature;
 mod twilio;
+mod verify;
 mod webhooks;
 
 use std::sync::Arc;

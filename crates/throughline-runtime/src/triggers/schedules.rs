@@ -58,20 +58,23 @@ impl BoundTrigger {
         let now = world.clock.now().max(stored);
         let ScheduleCursor { waiting, next: due } = ScheduleCursor::of(schedule, stored);
         let (mut candidate, mut passed_over) = (None, Vec::new());
+        let unwanted = |time| (CountReason::WhenFalse, format!("`when` is false for {time}"));
+        // Behind a waiting time, the cursor also stays behind those whose `when` is false.
+        let mut missed_since = None;
         if due <= now {
             let tick = schedule.tick(due, now);
-            if tick.is_none_or(|tick| tick.at != due) {
+            if waiting.is_none() && tick.is_none_or(|tick| tick.at != due) {
+                missed_since = Some(due);
                 let message = format!("the schedule has missed times since {due}");
                 passed_over.push((CountReason::Missed, message));
             }
             candidate = tick.and_then(|tick| self.schedule_inputs(schedule, tick));
-            if let (Some(Tick { at, .. }), None) = (tick, &candidate) {
-                passed_over.push((CountReason::WhenFalse, format!("`when` is false for {at}")));
-            }
+            passed_over.extend(tick.filter(|_| candidate.is_none()).map(|tick| unwanted(tick.at)));
         }
         match (waiting, &candidate) {
             (Some(time), None) => {
                 candidate = self.schedule_inputs(schedule, Tick::new(time, now));
+                passed_over.extend(candidate.is_none().then(|| unwanted(time)));
             }
             (Some(time), Some((later, _))) => {
                 let message = format!("{time} waited for an earlier run, and gave way to {later}");
@@ -83,7 +86,6 @@ impl BoundTrigger {
         let mut cursor = ScheduleCursor { waiting: None, next: schedule.next_after(now) };
         let mut has_started = false;
         if let Some((at, inputs)) = candidate {
-            let missed_since = (at > due).then_some(due);
             let step = row.clone().advance(cursor.stored());
             has_started = self.start_if_free(at, missed_since, inputs, step).await?;
             match schedule.overlap {
@@ -101,7 +103,7 @@ impl BoundTrigger {
             }
             self.advance(row.advance(cursor.stored()), None).await?;
         }
-        // Only the node that moved the cursor gets here, so each time is counted once.
+        // Only the node that moved the cursor gets here, so no time is counted twice.
         passed_over.iter().for_each(|(reason, message)| self.count(*reason, message));
         Ok(true)
     }

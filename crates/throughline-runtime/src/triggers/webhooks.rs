@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use http::{HeaderMap, Method};
-use throughline_engine::trigger::{Response, Trigger, TriggerKind, TriggerType, Verify, Webhook};
+use throughline_engine::trigger::{Response, Trigger, TriggerKind, TriggerType, Webhook};
 use throughline_json::{Value, json};
 use throughline_platform::budget::Share;
 use throughline_platform::files::Files;
@@ -12,10 +12,9 @@ use throughline_protocol::api::workflows::CountReason as Reason;
 use throughline_protocol::{ApiError, ErrorCode, RunId, TraceContext, is_name};
 use throughline_store::{CommitError, Conflict, Firing, digest};
 
-use super::signature::{self, SignedRequest};
 use super::{BoundTrigger, handshakes, headers};
+use crate::Runtime;
 use crate::inbound::{Posted, form, one_line};
-use crate::{Runtime, Secrets};
 
 #[derive(Clone)]
 pub struct WebhookRequest {
@@ -40,12 +39,12 @@ pub enum WebhookOutcome {
 /// A webhook trigger of a workflow's current revision.
 #[derive(Clone)]
 pub struct WebhookTrigger {
-    bound: Arc<BoundTrigger>,
-    webhook: Arc<Webhook>,
+    pub(super) bound: Arc<BoundTrigger>,
+    pub(super) webhook: Arc<Webhook>,
 }
 
 /// An error for the sender, and the reason under which it is counted.
-struct Refusal(Reason, ApiError);
+pub(super) struct Refusal(pub Reason, pub ApiError);
 
 impl Refusal {
     /// An error that is about size or load has that as its reason, wherever it arose.
@@ -175,7 +174,7 @@ impl WebhookTrigger {
         let outcome = match decision.await? {
             Ok(delivery_name) => {
                 let files = Files::new(&runtime.world, tenant);
-                if content.store_files(&files).await.map_err(&undecodable)? {
+                if content.store_files(&files, Vec::new()).await.map_err(&undecodable)? {
                     firing["body"] = content.value();
                 }
                 let started = self.start(size, &firing, delivery_name, request.trace.clone()).await;
@@ -237,6 +236,9 @@ impl WebhookTrigger {
                 None
             }
         };
+        if self.webhook.respond.is_none() {
+            return outcome;
+        }
         let response = self.evaluate(size, firing, move |_, webhook, firing| {
             webhook.response(firing, run.as_ref()).map_err(Refusal::of(Reason::RespondFailed))
         });
@@ -254,52 +256,5 @@ impl WebhookTrigger {
         let (Self { bound, webhook }, firing) = (self.clone(), firing.clone());
         let work = move || work(bound.trigger(), &webhook, &firing);
         self.bound.runtime.blocking.run(size, work).await?
-    }
-
-    /// The length of the shortest secret that would verify a request, if there is any.
-    pub async fn shortest_secret(&self) -> Result<Option<usize>, ApiError> {
-        let Some(verify) = &self.webhook.verify else { return Ok(None) };
-        Ok(self.secrets(verify).await?.iter().map(|secret| secret.trim().len()).min())
-    }
-
-    async fn secrets(&self, verify: &Verify) -> Result<Vec<String>, ApiError> {
-        let BoundTrigger { runtime, tenant, .. } = &*self.bound;
-        let secrets = Secrets::new(&runtime.world).read(tenant.key, &verify.secrets).await?;
-        Ok(secrets.into_iter().map(|secret| secret.value).collect())
-    }
-
-    /// A sender may compress before it signs or after, so either form of the body may be signed.
-    async fn verify(&self, request: &Arc<WebhookRequest>, inflated: &Bytes) -> Result<(), Refusal> {
-        let Some(verify) = self.webhook.verify.clone() else { return Ok(()) };
-        let secrets = self.secrets(&verify).await?;
-        if secrets.is_empty() {
-            let message = "this webhook's secret is not set; store it with `PUT /api/secrets/NAME`";
-            let error = ApiError::new(ErrorCode::ServiceUnavailable, message);
-            return Err(Refusal(Reason::SecretMissing, error));
-        }
-        let BoundTrigger { runtime, tenant, workflow, .. } = &*self.bound;
-        let url =
-            runtime.webhook_url(&tenant.name, &workflow.entity.name, &self.bound.trigger().name);
-        let (request, inflated) = (Arc::clone(request), inflated.clone());
-        let (size, now) = (inflated.len().max(request.body.len()), runtime.world.clock.now());
-        let check = move || {
-            let WebhookRequest { headers, query, body: received, .. } = &*request;
-            let check = |body: &[u8]| {
-                signature::check(
-                    &verify,
-                    &secrets,
-                    &SignedRequest { url: &url, query, headers, body },
-                    now,
-                )
-            };
-            let is_coded = received.as_ptr() != inflated.as_ptr();
-            check(&inflated).or_else(|fault| match is_coded && check(received).is_ok() {
-                true => Ok(()),
-                false => Err(fault),
-            })
-        };
-        runtime.blocking.run(size, check).await?.map_err(|fault| {
-            Refusal(Reason::BadSignature, ApiError::new(ErrorCode::Unauthenticated, fault))
-        })
     }
 }

@@ -92,6 +92,19 @@ fn a_workflow_shows_its_revisions_and_when_it_next_fires() {
 }
 
 #[test]
+fn a_workflow_shows_what_its_triggers_have_refused() {
+    let host = Host::start();
+    let trigger = "{type: webhook, verify: none}";
+    host.register("test", &format!("triggers: {{in: {trigger}}}\n{NOOP}"));
+    let sender = host.anonymous().with("content-type", "text/plain; charset=<i>");
+    sender.send("POST", "/hooks/default/test/in", "a").is(415);
+    let page = Browser::of(&host).page("/workflows/test");
+    assert_contains(&page, "1 × undecodable");
+    assert_contains(&page, "which is not known");
+    assert_lacks(&page, "`<i>`");
+}
+
+#[test]
 fn a_failed_step_shows_its_attempts_and_can_be_retried_or_forked() {
     let (host, service) = (Host::start(), Mock::start());
     service.script(|_| Some(Answer::status(503)));

@@ -59,7 +59,8 @@ impl Fixture {
         }
     }
 
-    /// The owner's reply from every route that only reads, but for the metrics, which vary.
+    /// The owner's reply from every route that only reads, but for the metrics, which vary, and a
+    /// trigger's counts of the requests that it refused.
     pub fn owners_view(&self) -> Vec<(String, String)> {
         let reads = self.operations.iter().filter(|operation| {
             operation.method == "GET"
@@ -68,7 +69,13 @@ impl Fixture {
         });
         let read = |operation| {
             let request = self.resources.requests(operation).swap_remove(0);
-            (request.path.clone(), send(&self.host, operation, &request).1)
+            let mut reply = send(&self.host, operation, &request).1;
+            if operation.id == "listTriggers" {
+                let mut list: Value = reply.parse().unwrap();
+                list["triggers"][0]["counts"] = Value::Null;
+                reply = list.to_string();
+            }
+            (request.path, reply)
         };
         reads.map(read).collect()
     }

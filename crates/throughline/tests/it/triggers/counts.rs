@@ -70,7 +70,7 @@ fn a_flood_is_counted_exactly_in_few_writes_and_one_line() {
     let host = Host::with_flags(&["--guess-limit", "100000"]);
     host.register("desk", DESK);
     set_secret(&host, SECRET);
-    let commits = || host.metric(r#"throughline_commits_total{outcome="committed"}"#);
+    let commits = || host.metric(r#"commits_total{outcome="committed"}"#);
     let (before, began) = (commits(), std::time::Instant::now());
     concurrently(4, |_| {
         (0..100).for_each(|_| drop(host.anonymous().post(HOOK, json!({})).is(401)))
