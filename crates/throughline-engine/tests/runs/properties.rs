@@ -60,17 +60,21 @@ struct Step {
     is_disabled: bool,
     /// Whether the edges to it need their source to have answered 200.
     is_conditional: bool,
+    cancels_others: bool,
 }
 
-fn graphs(kinds: Vec<&'static str>) -> impl Strategy<Value = Vec<Step>> {
+/// `races` is the share of the steps that have `cancel_others`.
+fn graphs(kinds: Vec<&'static str>, races: f64) -> impl Strategy<Value = Vec<Step>> {
     // The rules that route a failure come up more often, so that runs go on past one.
     let rules = [TriggerRule::ALL, &[TriggerRule::AllComplete, TriggerRule::AnyFailed]].concat();
-    let flags = (prop::bool::weighted(0.08), prop::bool::weighted(0.15));
+    let flags =
+        (prop::bool::weighted(0.08), prop::bool::weighted(0.15), prop::bool::weighted(races));
     let step = (select(kinds), vec(any::<Index>(), 0..4), select(rules), flags).prop_map(
-        |(keys, sources, rule, (is_disabled, is_conditional))| Step {
+        |(keys, sources, rule, (is_disabled, is_conditional, cancels_others))| Step {
             keys,
             sources,
-            rule,
+            rule: if cancels_others { TriggerRule::AnySuccess } else { rule },
+            cancels_others,
             is_disabled,
             is_conditional,
         },
@@ -106,6 +110,9 @@ fn workflow(steps: &[Step], routes_all: bool) -> Workflow {
         definition["edges"] = edges.into();
         for (at, step) in steps.iter().rev().enumerate() {
             definition["nodes"][at]["disabled"] = step.is_disabled.into();
+            if step.cancels_others && !step.sources.is_empty() && at + 1 < steps.len() {
+                definition["nodes"][at]["settings"]["cancelOthers"] = true.into();
+            }
         }
     })
 }
@@ -265,7 +272,7 @@ proptest! {
 
     #[test]
     fn any_run_ends_in_exactly_one_terminal_event_with_nothing_after_it(
-        steps in graphs([UNTIMED_STEPS, OTHER_STEPS].concat()),
+        steps in graphs([UNTIMED_STEPS, OTHER_STEPS].concat(), 0.2),
         routes_all in any::<bool>(),
         timeout in weighted(0.25, 1..3_000),
         recursion_limit in weighted(0.1, 1..6),
@@ -306,7 +313,7 @@ proptest! {
 
     #[test]
     fn any_run_replays_exactly_and_any_branch_or_retry_of_it_ends(
-        steps in graphs([UNTIMED_STEPS, OTHER_STEPS].concat()),
+        steps in graphs([UNTIMED_STEPS, OTHER_STEPS].concat(), 0.2),
         routes_all in prop::bool::weighted(0.2),
         timeout in weighted(0.2, 1..3_000),
         during in vec(stimuli(), 0..30),
@@ -345,7 +352,7 @@ proptest! {
 
     #[test]
     fn the_same_answers_give_the_same_outcome_in_any_order_through_pauses_and_crashes(
-        steps in graphs(UNTIMED_STEPS.to_vec()),
+        steps in graphs(UNTIMED_STEPS.to_vec(), 0.0),
         routes_all in any::<bool>(),
         refusing in any::<u16>(),
         order in vec((any::<Index>(), vec(disturbances(), 0..3)), 0..20),

@@ -84,10 +84,12 @@ fn the_earlier_deadline_wins_after_downtime() {
           ask: {{type: approval, timeout: 2s}}
           late: {{type: sleep, for: 3s}}
           soon: {{type: sleep, for: 1s}}
-          join: {{type: noop, after: [ask, late, soon], {JOIN}}}"
+          then: {{type: noop, after: late}}
+          apart: {{type: sleep, for: 4s}}
+          join: {{type: noop, after: [ask, then, soon], {JOIN}}}"
     ));
     host.skip(60_000).tick();
-    assert_eq!(host.states(), "cancelled cancelled completed completed");
+    assert_eq!(host.states(), "cancelled cancelled completed skipped completed completed");
     host.assert_replays(0);
 }
 

@@ -16,6 +16,7 @@ mod rng;
 
 // The tests: single behaviours, and then whole histories.
 mod fixtures;
+mod published_events;
 mod runs;
 mod triggers;
 mod webhooks;

@@ -25,13 +25,13 @@ impl Host {
         host
     }
 
-    async fn be_down_for(&self, span: Duration) {
+    pub async fn be_down_for(&self, span: Duration) {
         self.crash().await;
         sleep(span).await;
         self.restart();
     }
 
-    async fn publish_event(&self, kind: &str, n: u64) -> EventId {
+    pub async fn publish_event(&self, kind: &str, n: u64) -> EventId {
         let (source, kind, data) =
             ("shop".into(), kind.into(), json!({"n": n}).as_object().cloned());
         let event = Publication { source, kind, data, ..Publication::default() };

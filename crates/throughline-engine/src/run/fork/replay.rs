@@ -156,7 +156,10 @@ impl<'a, 'h> Replay<'a, 'h> {
 
     fn is_engine_decision(&self, record: &LogRecord) -> bool {
         let is_parent = |task| self.run.is_active_parent(task);
+        let has_lost_race = record.task.is_some_and(|task| self.run.has_lost_race(task.node));
         match record.event() {
+            // A race can be decided between two timers, where no step would start.
+            Some(EventType::NodeSkipped) if has_lost_race => false,
             Some(EventType::NodeStarted | EventType::NodeSkipped | EventType::RunCompleted) => true,
             Some(EventType::NodeFailed | EventType::NodeCancelled) => false,
             None if record.kind == LostRace::KIND => false,

@@ -55,21 +55,20 @@ pub(crate) fn stop_losers(builder: &mut DecisionBuilder) -> bool {
         if !has_winner(builder, join) {
             continue;
         }
-        let (pending, active): (Vec<_>, Vec<_>) = losers(builder.run, join)
-            .into_iter()
-            .partition(|node| *builder.run.phase(*node) == Phase::Pending);
-        for node in active {
+        for node in losers(builder.run, join) {
             if !builder.run.has_lost_race(node) {
                 builder.log_at(TaskId::step(node), LostRace {});
             }
         }
-        for task in pending.into_iter().map(TaskId::step) {
-            let node_id = builder.node_id(task);
-            builder.log_at(task, NodeSkipped { node_id, reason: REASON.to_owned() });
-        }
     }
     for &node in &plan.order {
-        if builder.run.has_lost_race(node) && !builder.run.must_finish(node) {
+        if !builder.run.has_lost_race(node) {
+            continue;
+        }
+        if *builder.run.phase(node) == Phase::Pending {
+            let (task, reason) = (TaskId::step(node), REASON.to_owned());
+            builder.log_at(task, NodeSkipped { node_id: builder.node_id(task), reason });
+        } else if !builder.run.must_finish(node) {
             ending::cancel_if_started(builder, node, REASON);
         }
     }
@@ -86,7 +85,7 @@ fn has_winner(builder: &mut DecisionBuilder, join: NodeIndex) -> bool {
 }
 
 /// The unsettled sources of the step, and the unsettled steps that only lead to those of them which
-/// have not started. Sources come before their targets.
+/// have not started.
 fn losers(run: &Run, join: NodeIndex) -> Vec<NodeIndex> {
     let (mut losers, mut will_not_start) = (Vec::new(), vec![false; run.plan.nodes.len()]);
     for &node in run.plan.order.iter().rev().filter(|node| !run.phase(**node).is_settled()) {
@@ -97,6 +96,5 @@ fn losers(run: &Run, join: NodeIndex) -> Vec<NodeIndex> {
             losers.push(node);
         }
     }
-    losers.reverse();
     losers
 }
