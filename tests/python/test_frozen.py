@@ -119,6 +119,8 @@ def finish_the_runs_of_later_formats(env, runs):
     masked, tree, late = (env.until(run, "run.completed")["outputs"] for run in ended)
     assert masked == {"shown": 12, "masked": "no. [REDACTED]"}
     assert (tree["outputs"], late["payload"]) == (ACCEPT, {"paid": 7})
+    publish(env, "sent", "sent")
+    assert env.until(runs["awaiting"], "run.completed")["outputs"]["payload"] == AWKWARD
 
 
 def fire_the_triggers(env, recorded):

@@ -9,7 +9,7 @@
 use async_trait::async_trait;
 use throughline_protocol::{EventId, Position};
 
-use crate::{Digest, EntityKey, Result, RunRow, Tenant, digest};
+use crate::{Digest, EntityKey, Entry, Result, RunRow, Tenant, digest};
 
 /// The most watches that one [`IndexAdvance`] makes due, which bounds how long it holds up commits.
 pub const WATCHES_PER_ADVANCE: usize = 2_000;
@@ -35,6 +35,9 @@ pub trait WatchStore: Send + Sync {
         digest: Digest,
         after: Position,
     ) -> Result<Option<IndexedEvent>>;
+
+    /// The entry of an [`IndexedEvent`], even if that has left the feed.
+    async fn indexed_entry(&self, tenant: &Tenant, position: Position) -> Result<Option<Entry>>;
 }
 
 /// How a change alters its run's watches.
@@ -82,7 +85,8 @@ pub struct WatchRow {
     pub next: Option<IndexedEvent>,
 }
 
-/// [Pruning](crate::Write::PruneFeed) deletes it with its event, unless a watch is due for it.
+/// [Pruning](crate::Write::PruneFeed) deletes it with its event. While a watch is due for it, both
+/// are kept, though the event leaves the feed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct IndexedEvent {
     pub id: EventId,

@@ -80,6 +80,12 @@ WORKFLOWS: dict[str, Any] = {
             "paid": {"type": "wait_for_event", "after": "gate"},
         }
     },
+    "awaiting": {
+        "steps": {
+            "sent": {"type": "wait_for_event", "source": "shop", "event": "com.shop.sent"}
+            | {"correlation": AWKWARD}
+        }
+    },
     "queue": {"concurrency": 1, "steps": {"gate": GATE}},
     "triggered": {
         "inputs": {"by": "string"},
@@ -169,6 +175,7 @@ def start_runs(env: Environment, voter: str) -> dict[str, Any]:
         ("ahead", "queue", "node.suspended"),
         ("queued", "queue", None),
         ("masked", "masked", "node.suspended"),
+        ("awaiting", "awaiting", "node.suspended"),
         ("late", "late", "node.suspended"),
         ("large", "large", "node.started"),
     ]:

@@ -35,8 +35,7 @@ impl Feed {
                 (watch.selector.event == *kind && watch.after.0 < position)
                     && watch.selector.digest(data, cipher) == Some(**digest)
             })?;
-            let (id, data) =
-                (EventId { position: Position(position), salt: 0 }, Some(data.clone()));
+            let (id, data) = (EventId { position: Position(position), salt: 0 }, data.clone());
             Some(MatchedEvent {
                 digest: *digest,
                 id,
@@ -149,21 +148,13 @@ fn an_event_that_does_not_fit_the_schema_is_logged_and_too_many_fail_the_wait() 
 }
 
 #[test]
-fn a_match_that_has_left_the_feed_fails_a_wait_and_a_mere_gap_is_logged() {
+fn events_that_left_the_feed_before_a_wait_began_are_logged_as_a_gap() {
     let mut host = start("steps: {paid: {WAIT}}");
     let digest = *host.run.watches().keys().next().unwrap();
     let noted = host.run.note_pruned(digest, Position(1), host.now);
     host.commit(noted).unwrap();
     assert_eq!(host.payload("log.appended", "paid")["fields"]["reason"], "events-pruned");
     assert_eq!(host.run.watch_cursor(digest), Some(Position(1)));
-
-    let mut feed = Feed::default();
-    feed.publish(&host, "paid", json!({})).publish(&host, "paid", json!({}));
-    let gone = MatchedEvent { data: None, ..feed.next_for(&host).unwrap() };
-    let taken = host.run.take_event(&gone, host.now);
-    host.commit(taken).unwrap();
-    host.tick();
-    assert_eq!(host.failure(""), "not_found events-pruned");
 }
 
 #[test]

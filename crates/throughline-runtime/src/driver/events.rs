@@ -11,9 +11,7 @@ use throughline_engine::plan::Plan;
 use throughline_engine::run::{MatchedEvent, Run, Watch, WatchDigest};
 use throughline_json as json;
 use throughline_protocol::{EventId, Position};
-use throughline_store::{
-    self as store, IndexedEvent, StoreError, Stream, Tenant, WatchRow, WatchWrites,
-};
+use throughline_store::{self as store, IndexedEvent, StoreError, Tenant, WatchRow, WatchWrites};
 use tokio::time::{Instant, timeout};
 
 use super::{Driver, PendingCommit};
@@ -104,15 +102,14 @@ impl Driver {
         id: EventId,
         bytes: usize,
     ) -> Result<PendingCommit, StoreError> {
-        let (runtime, before) = (Arc::clone(&self.runtime), id.position.previous());
-        let page = runtime.world.store.read(&self.tenant, &[Stream::Published], before, 1).await?;
+        let runtime = Arc::clone(&self.runtime);
+        let entry = runtime.world.store.indexed_entry(&self.tenant, id.position).await?;
         let take = move || {
-            let event =
-                page.entries.iter().flat_map(|entry| entry.events()).find(|it| it.id() == id);
-            let (data, hidden) = event.map(|it| true_data(&runtime.world, it)).transpose()?.unzip();
-            let time = event.map_or(id.position.time(), |event| event.entry.time);
-            let matched =
-                MatchedEvent { digest, id, time, data, hidden: hidden.unwrap_or_default() };
+            // It is kept while the watch is due, so it is gone only if another node has taken it.
+            let gone = || StoreError::Unavailable(format!("the event {id} has just been pruned"));
+            let event = entry.as_ref().and_then(|entry| entry.events().next()).ok_or_else(gone)?;
+            let (data, hidden) = true_data(&runtime.world, event)?;
+            let matched = MatchedEvent { digest, id, time: event.entry.time, data, hidden };
             let now = pending.now;
             let decision = pending.loaded.with_run(|run| run.take_event(&matched, now));
             pending.add(decision);
@@ -145,7 +142,7 @@ impl Driver {
     }
 }
 
-/// A match that is known to have been pruned says more than the gap around it.
+/// A match that was kept from within the gap is taken first.
 fn is_before(missed: Position, next: Option<IndexedEvent>) -> bool {
     next.is_none_or(|next| missed < next.id.position)
 }

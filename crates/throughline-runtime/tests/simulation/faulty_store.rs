@@ -184,6 +184,7 @@ delegate! { WatchStore [
     runs_with_due_watches(after: i64, limit: usize) -> Vec<RunRow>;
     watches(tenant: &Tenant, run: i64) -> Vec<WatchRow>;
     next_match(index: Digest, digest: Digest, after: Position) -> Option<IndexedEvent>;
+    indexed_entry(tenant: &Tenant, position: Position) -> Option<Entry>;
 ]
     async fn index_became_due(&self) {
         loop {

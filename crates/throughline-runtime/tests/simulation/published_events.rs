@@ -130,7 +130,8 @@ async fn a_wait_looks_back_through_the_index_and_a_waiting_run_is_never_read() {
     host.db.calls.lock().clear();
     sleep(60 * MINUTE).await;
     assert_eq!(host.status(&second).await, RunStatus::Completed);
-    assert_eq!(host.db.calls.lock()["read"], 1, "only the matching event is read");
+    let reads = ["read", "indexed_entry"].map(|read| host.db.calls.lock().get(read).copied());
+    assert_eq!(reads, [None, Some(1)], "only the matching event is read");
     host.crash().await;
 }
 
@@ -153,7 +154,7 @@ async fn one_event_wakes_thousands_of_runs_on_a_small_budget() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn an_event_that_was_pruned_first_is_reported() {
+async fn pruning_spares_an_awaited_event_and_a_later_wait_reports_the_gap() {
     let host = Host::new(0).await;
     host.register("flow", "", &["nap: type: sleep, for: 1m", &format!("paid: {PAID}, after: nap")])
         .await;
@@ -169,7 +170,7 @@ async fn an_event_that_was_pruned_first_is_reported() {
     host.write(Write::PruneFeed { through: event.position, gaps: Vec::new() }).await;
     *host.db.interceptor.lock() = None;
     sleep(MINUTE / 6).await;
-    assert_eq!(host.last_payload(&waiting).await["error"]["details"]["reason"], "events-pruned");
+    assert_eq!(host.last_payload(&waiting).await["outputs"]["payload"], json!({"n": 1}));
 
     // Once no run is due for it, not even the index knows of the event.
     host.write(Write::PruneFeed { through: event.position, gaps: Vec::new() }).await;

@@ -17,6 +17,8 @@ macro_rules! entry_columns {
     };
 }
 
+pub(super) use entry_columns;
+
 #[async_trait]
 impl LogStore for PostgresStore {
     async fn read(

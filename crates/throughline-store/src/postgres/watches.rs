@@ -7,10 +7,11 @@ use throughline_protocol::Position;
 use super::PostgresStore;
 use super::changes::bytea;
 use super::database::args;
+use super::log::entry_columns;
 use super::runs::{run_columns, select_runs};
 use crate::{
-    Digest, EventIndex, IndexAdvance, IndexedEvent, Result, RunRow, Tenant, WATCHES_PER_ADVANCE,
-    Watch, WatchRow, WatchStore, WatchWrites,
+    Digest, Entry, EventIndex, IndexAdvance, IndexedEvent, Result, RunRow, Tenant,
+    WATCHES_PER_ADVANCE, Watch, WatchRow, WatchStore, WatchWrites,
 };
 
 #[async_trait]
@@ -42,6 +43,15 @@ impl WatchStore for PostgresStore {
     ) -> Result<Option<IndexedEvent>> {
         let sql = "SELECT position, salt, bytes FROM throughline.next_match($1, $2, $3)";
         self.db.first(sql, args![&index[..], &digest[..], after.0]).await
+    }
+
+    async fn indexed_entry(&self, tenant: &Tenant, position: Position) -> Result<Option<Entry>> {
+        let sql = concat!(
+            "SELECT ",
+            entry_columns!(),
+            " FROM throughline.log l WHERE tenant = $1 AND position = $2"
+        );
+        self.db.first(sql, args![tenant.key, position.0]).await
     }
 }
 

@@ -209,8 +209,11 @@ pub(super) fn prune_feed(
                                   published_position = ?, published_salt = ? WHERE key = ?";
     db.execute(sql, (through.0, any.0, any.1, published.0, published.1, tenant.0))?;
 
-    let sql = "DELETE FROM log WHERE tenant = ? AND run IS NULL AND position > ? AND position <= ?";
-    db.execute(sql, range)?;
+    // This includes the events that were kept for a watch the last time.
+    let sql =
+        "DELETE FROM log WHERE tenant = ?1 AND run IS NULL AND position <= ?2 AND position NOT IN (
+                   SELECT position FROM indexed_events WHERE tenant = ?1 AND position <= ?2)";
+    db.execute(sql, [tenant.0, through.0])?;
     let sql =
         "DELETE FROM log WHERE tenant = ? AND run IS NOT NULL AND position > ? AND position <= ?
                AND NOT EXISTS (SELECT 1 FROM runs WHERE key = run)";

@@ -7,9 +7,9 @@ use throughline_protocol::Position;
 
 use super::apply::{Applied, Batch, Context};
 use super::runs::select_runs;
-use super::{SqliteStore, entities, log, sql_limit};
+use super::{Database, SqliteStore, entities, log, sql_limit};
 use crate::{
-    Conflict, Digest, EventIndex, IndexAdvance, IndexedEvent, Result, RunRow, Tenant,
+    Conflict, Digest, Entry, EventIndex, IndexAdvance, IndexedEvent, Result, RunRow, Tenant,
     WATCHES_PER_ADVANCE, WatchRow, WatchStore, WatchWrites,
 };
 
@@ -56,6 +56,17 @@ impl WatchStore for SqliteStore {
         let sql = "SELECT position, salt, bytes FROM indexed_events
                    WHERE event_index = ? AND digest = ? AND position > ? ORDER BY position LIMIT 1";
         self.connections.first(sql, (index, digest, after.0)).await
+    }
+
+    async fn indexed_entry(&self, tenant: &Tenant, position: Position) -> Result<Option<Entry>> {
+        let (sql, values) = (
+            log::select_entries!("WHERE position = ? AND +l.tenant = ?"),
+            [position.0, tenant.key.0],
+        );
+        let read = move |db: &Database| {
+            db.prepare_cached(sql)?.query_and_then(values, log::entry_from)?.next().transpose()
+        };
+        self.connections.read(read).await
     }
 }
 

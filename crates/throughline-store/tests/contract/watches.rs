@@ -153,14 +153,17 @@ async fn pruning_waits_for_an_index_and_keeps_a_match_that_is_awaited(store: Arc
     let WatchRow { index, missed, next, .. } = row_of(&run).await;
     assert_eq!((missed, next.unwrap().id), (None, awaited));
     let held = async |digest| store.next_match(index, [digest; 16], Position::START).await.unwrap();
-    assert_eq!(held(8).await, None);
+    let entry = async |id: EventId| store.indexed_entry(&acme.tenant, id.position).await.unwrap();
+    assert_eq!((held(8).await, entry(other).await), (None, None));
+    assert_eq!(entry(awaited).await.unwrap().last_event_id(), Some(awaited));
+    assert_eq!(acme.log().await, []);
 
     // Without a watch, the match and the index go too, so a new event makes nothing due.
     run.watches.removed.push([7; 16]);
     run.append(&[]).await;
     acme.prune_feed(other.position).await;
     acme.events::<1>().await;
-    assert_eq!((held(7).await, due_index(&acme).await), (None, None));
+    assert_eq!((held(7).await, entry(awaited).await, due_index(&acme).await), (None, None, None));
 }
 
 async fn a_watch_that_begins_below_pruned_events_is_told(store: Arc<dyn Store>) {

@@ -16,7 +16,6 @@ use crate::steps::api::check_schema;
 
 /// The `cancelledBy` of a run that an event has cancelled.
 const CANCELLED_BY: &str = "cancel_on";
-const EVENTS_PRUNED: &str = "events-pruned";
 
 /// A published event that matches one of a run's watches.
 #[derive(Clone, Debug)]
@@ -24,8 +23,8 @@ pub struct MatchedEvent {
     pub digest: WatchDigest,
     pub id: EventId,
     pub time: Timestamp,
-    /// Its true `data`, or `None` if it has left the feed.
-    pub data: Option<Value>,
+    /// Its true `data`.
+    pub data: Value,
     /// The values in that which its publisher masks.
     pub hidden: MaskedValues,
 }
@@ -62,7 +61,7 @@ impl Run {
                 "events of its source up to {} had left the feed before {who} could look at them",
                 through.time()
             );
-            warn(&mut builder, watcher, message, json!({"reason": EVENTS_PRUNED}));
+            warn(&mut builder, watcher, message, json!({"reason": "events-pruned"}));
         }
         builder.yield_to_tick()
     }
@@ -100,13 +99,8 @@ fn cancel(builder: &mut DecisionBuilder, rule: Watcher, id: EventId) {
 }
 
 fn end_wait(builder: &mut DecisionBuilder, task: TaskId, event: &MatchedEvent) {
-    let (id, plan) = (event.id, builder.plan.clone());
+    let (id, data, plan) = (event.id, &event.data, builder.plan.clone());
     let Step::Interrupt(step) = &plan.nodes[task.node].step else { return };
-    let Some(data) = &event.data else {
-        let message = format!("the awaited event {id} left the feed before the run could read it");
-        let failure = Failure::permanent(ErrorCode::NotFound, EVENTS_PRUNED, message);
-        return interrupts::fail_wait(builder, task, failure);
-    };
     builder.hide(event.hidden.clone());
     let value = json!({"eventPayload": data, "eventId": id});
     let fits = json::storable_size(&value).map_err(|fault| format!("the event {fault}"));

@@ -156,12 +156,13 @@ DECLARE
     through bigint := c->'through';
     h heads;
     newest record;
+    awaited bigint[];
 BEGIN
     SELECT * INTO h FROM heads WHERE tenant = t;
     IF EXISTS (SELECT FROM jsonb_populate_recordset(NULL::gaps, c->'gaps') WHERE first_position <= h.floor) THEN
         RETURN 'stale';
     END IF;
-    IF NOT prune_watches(t, through, h.position) THEN
+    IF NOT prune_watches(t, through, h) THEN
         RETURN 'stale';
     END IF;
     FOR newest IN
@@ -180,7 +181,8 @@ BEGIN
             h.published_salt := newest.salt;
         END IF;
     END LOOP;
-    DELETE FROM log l WHERE tenant = t AND position > h.floor AND position <= through
+    awaited := indexed_positions(t, through);
+    DELETE FROM log l WHERE tenant = t AND position > h.floor AND position <= through AND position <> ALL (awaited)
         AND (run IS NULL OR (SELECT true FROM runs WHERE tenant = t AND key = l.run) IS NULL);
     UPDATE heads
     SET floor = greatest(floor, through), pruned_position = h.pruned_position, pruned_salt = h.pruned_salt,

@@ -73,19 +73,29 @@ BEGIN
     RETURN FOUND;
 END $$;
 
+-- The positions of the events up to `through` that any index holds.
+CREATE FUNCTION indexed_positions(t bigint, through bigint) RETURNS bigint[] LANGUAGE plpgsql AS $$
+BEGIN
+    RETURN ARRAY(SELECT position FROM indexed_events WHERE tenant = t AND position <= through);
+END $$;
+
 -- The watches' part in pruning the feed. Does nothing, and returns false, while an index has yet to
 -- read up to there.
-CREATE FUNCTION prune_watches(t bigint, through bigint, head bigint) RETURNS boolean LANGUAGE plpgsql AS $$
+CREATE FUNCTION prune_watches(t bigint, through bigint, h heads) RETURNS boolean LANGUAGE plpgsql AS $$
+DECLARE
+    kept bigint[] := indexed_positions(t, h.floor);
 BEGIN
     IF EXISTS (SELECT FROM event_indexes WHERE is_due AND tenant = t AND first_position(t, source, mark) <= through) THEN
         RETURN false;
     END IF;
     DELETE FROM indexed_events WHERE tenant = t AND position <= through
         AND digest NOT IN (SELECT digest FROM watches WHERE is_due);
+    DELETE FROM log WHERE tenant = t
+        AND position = ANY (ARRAY(SELECT unnest(kept) EXCEPT SELECT unnest(indexed_positions(t, h.floor))));
     DELETE FROM event_indexes i WHERE tenant = t AND kept_to <= through
         AND (SELECT true FROM watches WHERE NOT is_due AND event_index = i.id LIMIT 1) IS NULL
         AND id NOT IN (SELECT event_index FROM watches WHERE is_due);
-    UPDATE event_indexes SET kept_to = head WHERE tenant = t AND kept_to <= through;
+    UPDATE event_indexes SET kept_to = h.position WHERE tenant = t AND kept_to <= through;
     RETURN true;
 END $$;
 
