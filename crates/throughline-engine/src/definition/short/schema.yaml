@@ -93,6 +93,7 @@ definitions:
             cron: {type: string, description: "Minute, hour, day, month and weekday, as in 30 2 * * *"}
             timezone: {type: string, description: "Such as Europe/Berlin; by default UTC"}
             missed: {enum: [skip, once], description: What to do about times that passed while the host was down}
+            overlap: {enum: [allow, skip, latest], description: What to do about a time that comes while the last run is going}
       - if: {required: [type], properties: {type: {const: webhook}}}
         then:
           required: [verify]
@@ -103,6 +104,14 @@ definitions:
             inputs: *trigger_inputs
             methods: &names {type: [string, array], items: {type: string}}
             dedupe: {type: [string, boolean], description: An expression that names a delivery}
+            respond:
+              type: object
+              description: The reply to a delivery that is not refused
+              additionalProperties: false
+              properties:
+                status: {type: [integer, string]}
+                headers: {type: object}
+                body: {description: "Text, or a value to send as JSON"}
             verify:
               anyOf:
                 - const: none
@@ -110,7 +119,7 @@ definitions:
                   required: [scheme, secret]
                   additionalProperties: false
                   properties:
-                    scheme: {enum: [standard, stripe, github, hmac]}
+                    scheme: {enum: [standard, stripe, github, slack, shopify, twilio, hmac]}
                     secret: {<<: *names, description: The name of a stored secret}
                     header: {type: string}
       - if: {required: [type], properties: {type: {const: event}}}
