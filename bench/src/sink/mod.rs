@@ -153,6 +153,13 @@ impl Sink {
         self.answer_after(Duration::from_secs(24 * 3600));
     }
 
+    /// When each request first came, earliest first.
+    pub fn arrivals(&self) -> Vec<Instant> {
+        let mut arrivals = Vec::from_iter(self.endpoint.received.lock().arrivals.values().copied());
+        arrivals.sort_unstable();
+        arrivals
+    }
+
     pub fn arrival(&self, key: Key) -> Result<Instant> {
         let received = self.endpoint.received.lock();
         received.arrivals.get(&key).copied().context("a published event was not delivered")

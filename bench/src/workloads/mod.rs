@@ -4,10 +4,12 @@ mod awaited_events;
 mod console;
 mod deliveries;
 mod events;
+mod files;
 mod flood;
 pub mod growth;
 mod heavy;
 pub mod payloads;
+mod rate_limit;
 mod readers;
 pub mod runs;
 mod soak;
@@ -53,6 +55,10 @@ pub enum Workload {
     Loop10k,
     Scripts,
     Console,
+    FileLarge,
+    FileSmall,
+    RateLimit,
+    RateLimitHigh,
     Growth,
     #[value(name = "records-20k")]
     Records20k,
@@ -99,7 +105,7 @@ impl Workload {
         use Workload::*;
         match self {
             Idle => 0,
-            W3 | Backlog | History | Loop1k | Loop10k | Scripts | Growth => 1,
+            W3 | Backlog | History | Loop1k | Loop10k | Scripts | Growth | FileLarge => 1,
             Waking | Triggered | Takeover | Runaway | RunawayCancel | Repeat100 | Repeat1k
             | Posts | PostsCollect | Polls | PollsCollect | ApprovalsSmall | ApprovalsLarge
             | ShortSleep => 1,
@@ -110,7 +116,7 @@ impl Workload {
 
     /// The nodes of a workload that is about a cluster, and so runs only on PostgreSQL.
     pub fn nodes(self) -> Option<usize> {
-        (self == Self::Takeover).then_some(3)
+        matches!(self, Self::Takeover | Self::RateLimit | Self::RateLimitHigh).then_some(3)
     }
 
     /// What a payload job passes on.
@@ -165,6 +171,10 @@ impl Workload {
             Self::Loop1k => steps::for_each(cluster, clients, duration, 1000).await,
             Self::Loop10k => steps::for_each(cluster, clients, duration, 10_000).await,
             Self::Console => console::pages(cluster, clients, duration, size).await,
+            Self::FileLarge => files::large(cluster, scale(500_000_000)).await,
+            Self::FileSmall => files::small(cluster, clients, duration).await,
+            Self::RateLimit => rate_limit::shared(cluster, clients, duration, 5).await,
+            Self::RateLimitHigh => rate_limit::shared(cluster, clients, duration, 500).await,
             Self::Growth => growth::measure(cluster).await,
             Self::Scripts => steps::scripts(cluster, clients, duration).await,
             Self::Records20k

@@ -66,6 +66,16 @@ pub const CONFLICT_PATIENCE: Duration = Duration::from_secs(5 * 60);
 /// How long a `compensate` looks for the effect of a request whose outcome is unknown.
 pub const UNDO_PATIENCE: Duration = Duration::from_secs(60);
 
+/// The attempts of a step that sets no number, while the other side is down. With the default
+/// waits, they last over a minute.
+pub const OUTAGE_ATTEMPTS: u32 = 8;
+
+/// Its attempts after any other failure, such as a model's answer that was paid for and is no good.
+pub const DEFAULT_ATTEMPTS: u32 = 3;
+
+/// How long such a step waits at a server's request, in all, before those waits use attempts too.
+pub const THROTTLE_PATIENCE: Duration = Duration::from_secs(60 * 60);
+
 /// The longest `Retry-After` that is honoured, so that one wrong header cannot park a run for years.
 pub const MAX_RETRY_AFTER: Duration = Duration::from_secs(24 * 60 * 60);
 

@@ -65,17 +65,6 @@ pub trait FromJson: Sized {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Text(pub String);
 
-/// The names and values of a query string or a form. A list repeats its name; null leaves it out.
-/// A name is held once, since a long one with a long list would otherwise cost their product.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Pairs(Vec<(String, Vec<String>)>);
-
-impl Pairs {
-    pub fn iter(&self) -> impl Iterator<Item = (&str, &str)> {
-        self.0.iter().flat_map(|(name, values)| values.iter().map(move |value| (&**name, &**value)))
-    }
-}
-
 /// A whole number from 1 to `MOST`.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Count<const MOST: u32>(pub u32);
@@ -106,21 +95,7 @@ impl FromJson for Text {
     }
 }
 
-impl FromJson for Pairs {
-    const IS_FIELD: bool = true;
-
-    fn from_json(value: Value) -> Result<Self, ExprError> {
-        if !value.is_object() && !value.is_null() {
-            return Err(expected("names with their values", &value));
-        }
-        let pairs = value.as_object().into_iter().flatten().map(|(name, member)| {
-            let present = one_or_many(member).iter().filter(|value| !value.is_null());
-            (name.as_str().to_owned(), present.cloned().map(text_of).collect())
-        });
-        Ok(Self(pairs.collect()))
-    }
-}
-
+/// A list repeats its name, and null leaves it out.
 impl FromJson for HeaderMap {
     const IS_FIELD: bool = true;
 
@@ -129,20 +104,25 @@ impl FromJson for HeaderMap {
         const FRAMING: [&str; 4] = ["content-length", "transfer-encoding", "connection", "upgrade"];
         /// Far below what a map can hold, which panics when the host's own headers overflow it.
         const MOST: usize = 1000;
-        let (Pairs(pairs), mut headers) = (Pairs::from_json(value)?, Self::new());
-        if pairs.len() > MOST {
+        if !value.is_object() && !value.is_null() {
+            return Err(expected("names with their values", &value));
+        }
+        let mut headers = Self::new();
+        if value.as_object().is_some_and(|pairs| pairs.len() > MOST) {
             let message = format!("there are too many headers; a call may have {MOST}");
             return Err(ExprError::new(message));
         }
-        for (name, texts) in pairs {
-            let name = HeaderName::try_from(&name).map_err(|_| {
-                ExprError::new(format!("`{}` cannot be a header's name", excerpt(&name)))
+        for (name, member) in value.as_object().into_iter().flatten() {
+            let name = HeaderName::try_from(name.as_str()).map_err(|_| {
+                ExprError::new(format!("`{}` cannot be a header's name", excerpt(name)))
             })?;
+            let texts =
+                one_or_many(member).iter().filter(|value| !value.is_null()).cloned().map(text_of);
             let refusal = |fault| ExprError::new(format!("the header `{name}` {fault}"));
             if FRAMING.contains(&name.as_str()) {
                 return Err(refusal("is set by the connection"));
             }
-            let values: Result<Vec<_>, _> = texts.into_iter().map(HeaderValue::try_from).collect();
+            let values: Result<Vec<_>, _> = texts.map(HeaderValue::try_from).collect();
             let values = values.map_err(|_| refusal("holds a line break or a control character"));
             let mut values = values?.into_iter();
             let Some(first) = values.next() else { continue };
@@ -213,9 +193,11 @@ mod tests {
 
     #[test]
     fn a_list_repeats_its_name_and_null_leaves_it_out() {
-        let pairs = Pairs::from_json(json!({"a": [1, "x"], "b": null, "c": {"d": true}})).unwrap();
-        let pairs: Vec<_> = pairs.iter().map(|(name, value)| format!("{name}={value}")).collect();
-        assert_eq!(pairs, ["a=1", "a=x", r#"c={"d":true}"#]);
+        let headers = HeaderMap::from_json(json!({"a": [1, "x"], "b": null, "c": {"d": true}}));
+        assert_eq!(
+            format!("{:?}", headers.unwrap()),
+            r#"{"a": "1", "a": "x", "c": "{\"d\":true}"}"#
+        );
     }
 
     #[test]

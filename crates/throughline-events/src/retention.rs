@@ -25,11 +25,9 @@ const BUSY_PAUSE: Duration = Duration::from_millis(100);
 /// A sweep that deletes at least this many rows counts as busy.
 const BUSY_THRESHOLD: usize = 20;
 
-/// How long idempotency records are kept. OpenWOP requires at least a day.
+/// How long idempotency records are kept, and files that no run names. OpenWOP requires at least a
+/// day.
 pub const IDEMPOTENCY_RETENTION: Duration = Duration::from_secs(25 * 60 * 60);
-
-/// How long a file is kept if no run names it.
-const UNUSED_FILE_RETENTION: Duration = Duration::from_secs(24 * 60 * 60);
 
 #[derive(Clone, Copy, Debug)]
 pub struct Retention {
@@ -50,8 +48,7 @@ impl Retention {
         for (period, kinds) in [
             (self.attempts, &[Attempts, Gaps, EndedSubscriptions][..]),
             (self.runs, &[EndedRuns, ErasedFirings]),
-            (IDEMPOTENCY_RETENTION, &[IdempotencyRecords, SharedState]),
-            (UNUSED_FILE_RETENTION, &[Files]),
+            (IDEMPOTENCY_RETENTION, &[IdempotencyRecords, SharedState, Files]),
         ] {
             tasks
                 .supervise(name, world.clone(), move |world| sweep_rows_loop(world, period, kinds));

@@ -24,6 +24,11 @@ const CHUNKS_IN_FLIGHT: usize = 4;
 /// The most memory that reading or writing one file takes.
 pub const TRANSFER_BYTES: usize = (CHUNKS_IN_FLIGHT + 2) * FILE_CHUNK_BYTES;
 
+/// The memory that it takes to move a file of this size, if that is known.
+pub fn transfer_bytes(size: Option<u64>) -> usize {
+    size.map_or(TRANSFER_BYTES, |size| size.saturating_mul(3).min(TRANSFER_BYTES as u64) as usize)
+}
+
 const MAX_NAME_BYTES: usize = 1024;
 const DEFAULT_NAME: &str = "file";
 const DEFAULT_TYPE: &str = "application/octet-stream";

@@ -13,6 +13,7 @@ use throughline_store::{Tenant, TenantKey};
 use crate::Workflows;
 use crate::blocking::BlockingPool;
 use crate::driver::Driver;
+use crate::executors::Executors;
 use crate::executors::script::Scripts;
 use crate::inbound::LogLimit;
 use crate::scheduler::deadlocks::{self, DeadlockDetector};
@@ -31,7 +32,7 @@ pub(crate) fn run_key(tenant: &Tenant, id: &RunId) -> RunKey {
 pub struct Runtime {
     pub workflows: Workflows,
     pub(crate) world: World,
-    pub(crate) scripts: Scripts,
+    pub(crate) executors: Executors,
     pub(crate) call_counts: Counters<(&'static str, CallOutcome)>,
     pub(crate) timers: TimerSignal,
     pub(crate) wakeups: Wakeups,
@@ -53,7 +54,7 @@ impl Runtime {
         let runtime = Arc::new(Self {
             workflows: Workflows::new(world, with_fixtures),
             world: world.clone(),
-            scripts,
+            executors: Executors::new(scripts),
             call_counts: world.telemetry.metrics.calls(&Effect::kinds()),
             timers: TimerSignal::default(),
             wakeups: Wakeups::default(),

@@ -13,6 +13,7 @@ mod capabilities;
 mod cursor;
 pub mod entities;
 pub mod events;
+mod files;
 mod holds;
 mod idempotency;
 pub mod keys;

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use throughline_expr::{Expr, ExprError, ExprErrorKind, Template};
+use throughline_expr::{Expr, ExprError, ExprErrorKind, Template, UrlTemplate};
 use throughline_json::Value;
 
 use super::{Checker, NodeIndex};
@@ -114,6 +114,13 @@ impl ExprContext<'_> {
         let read =
             if self.checker.report.is_stored_revision() { T::from_stored } else { T::from_json };
         self.parsed(tree, read(value), hint)
+    }
+
+    /// `hint` gives an example of such a URL.
+    pub fn url(&self, tree: &Tree, hint: &str) -> Option<UrlTemplate> {
+        let url = self.parsed(tree, UrlTemplate::parse(tree.text(self.checker.report)?), hint)?;
+        self.check_reads(tree, &url.reads());
+        Some(url)
     }
 
     /// Text that is not empty, and may be a template.

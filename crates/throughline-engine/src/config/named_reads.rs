@@ -1,5 +1,7 @@
 //! Checks and records what an expression reads by name from the host: secrets, vars and callback URLs.
 
+use std::collections::BTreeSet;
+
 use throughline_expr::{Read, SECRETS};
 use throughline_json::excerpt;
 use throughline_protocol::is_identifier;
@@ -17,6 +19,22 @@ impl ExprContext<'_> {
     /// Has the host fetch this secret before it renders the step's request.
     pub fn note_secret(&self, name: &str) {
         self.checker.reads.borrow_mut().secrets.insert(name.to_owned());
+    }
+
+    /// Runs `read`, and also returns the secrets that the settings which it reads name.
+    pub fn with_secrets_read<T>(&self, read: impl FnOnce() -> T) -> (T, BTreeSet<String>) {
+        let earlier = std::mem::take(&mut self.checker.reads.borrow_mut().secrets);
+        let result = read();
+        let secrets = &mut self.checker.reads.borrow_mut().secrets;
+        let own = std::mem::replace(secrets, earlier);
+        secrets.extend(own.iter().cloned());
+        (result, own)
+    }
+
+    pub fn warn_of_clear_secret(&self, tree: &Tree) {
+        let message = "this key is stored in clear, and anyone who can read the workflow sees it";
+        let hint = "keep it in a secret, and write \"{{ secrets.NAME }}\"";
+        self.checker.report.warn(&tree.location, message, hint);
     }
 
     /// A secret's name must be written out, so that no data can choose which one is sent.

@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use throughline_expr::Template;
 use throughline_json::Value;
-use throughline_protocol::{RunId, Timestamp, wire_enum};
+use throughline_protocol::{File, FileId, RunId, Timestamp, wire_enum};
 
 pub use self::channel::{Channel, MAX_ENTRIES, Reducer};
 pub use self::node::{
@@ -165,10 +165,20 @@ wire_enum! {
         Boolean = "boolean",
         Object = "object",
         Array = "array",
+        File = "file",
     }
 }
 
 impl VariableType {
+    /// OpenWOP has no type for a file, so its form has an object of this `format`.
+    pub const FILE_FORMAT: &str = "throughline-file";
+
+    /// The type of a variable in OpenWOP's form.
+    pub fn of_definition(variable: &Value) -> Option<Self> {
+        let is_file = variable["format"] == Self::FILE_FORMAT;
+        Self::parse(variable["type"].as_str()?).map(|kind| if is_file { Self::File } else { kind })
+    }
+
     pub fn admits(self, value: &Value) -> bool {
         match self {
             Self::String => value.is_string(),
@@ -176,6 +186,8 @@ impl VariableType {
             Self::Boolean => value.is_boolean(),
             Self::Object => value.is_object(),
             Self::Array => value.is_array(),
+            Self::File => throughline_json::from_value::<File>(value)
+                .is_ok_and(|file| FileId::parse(&file.file).is_some()),
         }
     }
 }

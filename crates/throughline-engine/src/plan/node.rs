@@ -141,8 +141,8 @@ wire_enum! {
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Retry {
-    /// How many attempts may fail, the first included.
-    pub attempts: u32,
+    /// How many attempts may fail, the first included. Without it, that depends on how they fail.
+    pub attempts: Option<u32>,
     /// The wait after the first failure, before jitter.
     pub delay: Duration,
     /// What each further wait is multiplied by.
@@ -153,7 +153,7 @@ pub struct Retry {
 impl Default for Retry {
     fn default() -> Self {
         Self {
-            attempts: 3,
+            attempts: None,
             delay: Duration::from_millis(500),
             factor: 2.0,
             max_delay: Duration::from_secs(300),

@@ -4,10 +4,11 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 /// Each may use only those before it. The crate's documentation has the same order.
-const LAYERS: [&str; 12] = [
+const LAYERS: [&str; 13] = [
     "limits",
     "duration",
     "param",
+    "media",
     "mask",
     "syntax",
     "config",

@@ -147,7 +147,7 @@ fn each_types_own_config_is_read() {
 
     let retry = json!({"maxAttempts": 7, "maxDelayMs": 100});
     let fetch = b("core.openwop.http.fetch", json!({"url": "https://x/{{id}}", "retry": retry}));
-    assert_eq!((fetch.retry.attempts, fetch.retry.delay), (7, Duration::from_millis(100)));
+    assert_eq!((fetch.retry.attempts, fetch.retry.delay), (Some(7), Duration::from_millis(100)));
     let delay = b("core.delay", json!({"ms": 250})).step;
     assert!(
         matches!(delay, Step::Sleep(Sleep::For(Param::Fixed(span))) if span.as_millis() == 250)

@@ -122,12 +122,12 @@ fn each_key_reaches_the_plan() {
     assert_eq!(plan.variables[1].default.as_ref().unwrap().to_string(), "1.50");
 
     let (delay, max_delay) = (Duration::from_millis(200), Duration::from_secs(60));
-    assert_eq!(node("pay").retry, Retry { attempts: 5, delay, factor: 1.5, max_delay });
+    assert_eq!(node("pay").retry, Retry { attempts: Some(5), delay, factor: 1.5, max_delay });
     assert_eq!(node("pay").timeout, Some(Duration::from_secs(10)));
     let Step::Call(CallStep::Http(pay)) = &node("pay").step else { panic!() };
     assert!(matches!(pay.method, Some(Param::Fixed(http::Method::PUT))));
     assert!(matches!((&pay.headers, &pay.query), (Param::Computed(_), Param::Fixed(_))));
-    assert_eq!(pay.accept_status, [409]);
+    assert_eq!(pay.rules.accept_status, [409]);
 
     let Step::Approval(review) = &node("review").step else { panic!() };
     assert_eq!(review.actions, [Action::Accept, Action::EditAccept, Action::Reject]);

@@ -28,7 +28,10 @@ fn after_a_crash_a_person_says_what_happened() {
         let mut host = crashed();
         assert_eq!(say(&mut host, "maybe", Value::Null), Err(ErrorCode::ValidationError));
         say(&mut host, "succeeded", body).unwrap();
-        assert_eq!(host.outputs(""), json!({"status": null, "headers": {}, "body": {"id": 7}}));
+        assert_eq!(
+            host.outputs(""),
+            json!({"status": null, "headers": {}, "body": {"id": 7}, "links": {}})
+        );
     }
     let mut host = crashed();
     say(&mut host, "failed", Value::Null).unwrap();

@@ -31,7 +31,7 @@ fn exact_numbers_and_key_order_pass_from_a_reply_into_the_next_request() {
     let [order, pay] = &host.calls[..] else { panic!("{:?}", host.calls) };
     assert_eq!((request(order).method.as_str(), order.timeout), ("GET", Duration::from_secs(30)));
     assert_eq!((request(pay).method.as_str(), pay.timeout), ("POST", Duration::from_secs(5)));
-    assert_eq!(request(pay).body, body);
+    assert_eq!(request(pay).body.bytes, body);
 }
 
 #[test]
@@ -64,17 +64,16 @@ fn a_transport_fault_is_retried_and_a_refused_address_is_not() {
 }
 
 #[test]
-fn a_call_has_three_attempts_by_default() {
+fn by_default_a_call_has_eight_attempts_and_waits_that_it_is_asked_for_use_none() {
     let mut host = Harness::start(PAY);
     host.new_events();
-    for _ in 0..2 {
-        host.answer("pay", 503);
+    for status in [503, 429, 429].repeat(7) {
+        host.answer("pay", status);
         host.wake();
         assert_eq!(host.new_events(), "node.retried pay, node.started pay");
     }
     host.answer("pay", 503);
     assert_eq!(host.new_events(), "node.failed pay, run.failed");
-    assert_eq!(host.payload("node.failed", "pay")["attempts"], 3);
 }
 
 #[test]
@@ -185,10 +184,9 @@ fn a_retry_sends_the_same_body_though_another_source_has_settled_since() {
 }
 
 #[test]
-fn a_body_is_json_unless_it_is_not_or_says_that_it_is_not() {
+fn a_body_is_json_only_if_it_says_so() {
     for (media_type, body, expected) in [
         ("application/problem+json", "\u{feff}[1]", json!([1])),
-        ("application/json", "{broken", json!("{broken")),
         ("text/plain", "007", json!("007")),
         ("text/plain", "[1]", json!("[1]")),
         ("application/json", "", json!(null)),

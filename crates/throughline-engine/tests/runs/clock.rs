@@ -42,7 +42,7 @@ fn each_pass_has_its_own_time_and_a_loop_can_end_by_the_clock() {
         assert_eq!(run.wake(), 10_000);
     }
     run.answer(&run.calling()[0], 200);
-    let bodies = Vec::from_iter(run.calls.iter().map(|call| &request(call).body[..]));
+    let bodies = Vec::from_iter(run.calls.iter().map(|call| &request(call).body.bytes[..]));
     assert_eq!(bodies, [&b"0"[..], b"12", b"24"]);
     assert_eq!((run.status(), run.divergences()), (RunStatus::Completed, 0));
 }

@@ -10,7 +10,7 @@ use throughline_engine::run::{
     Attempt, Call, CallResult, Decision, Deferred, DrainPolicy, Effect, Fork, Input, Resolution,
     Run, RunOptions,
 };
-use throughline_engine::steps::http::{HttpReply, HttpRequest};
+use throughline_engine::steps::http::{HttpReply, HttpRequest, ReplyBody};
 use throughline_engine::steps::{Reply, Request};
 use throughline_json::{Value, json};
 use throughline_protocol::{ApiError, ErrorCode, Failure, RunId, RunStatus, Subject, Timestamp};
@@ -44,9 +44,15 @@ pub fn configured(section: &str, options: Value) -> RunOptions {
     RunOptions { configurable, ..RunOptions::default() }
 }
 
-pub fn reply(status: u16, body: &str) -> HttpReply {
-    let (status, body) = (status.try_into().unwrap(), Some(body.as_bytes().into()));
-    HttpReply { status, headers: http::HeaderMap::new(), body }
+pub fn reply(status: u16, body: &str) -> Box<HttpReply> {
+    Box::new(HttpReply {
+        status: status.try_into().unwrap(),
+        headers: http::HeaderMap::new(),
+        body: ReplyBody::Bytes(body.as_bytes().into()),
+        url: "https://shop.test".parse().unwrap(),
+        tokens: Vec::new(),
+        was_taken: false,
+    })
 }
 
 pub fn request(call: &Call) -> &HttpRequest {
@@ -257,7 +263,7 @@ impl Harness {
     /// The body of each request that a step or a pass has asked for.
     pub fn bodies(&self, step: &str) -> Vec<&str> {
         let bodies = self.calls_of(step).into_iter().map(|call| &request(call).body);
-        bodies.map(|body| str::from_utf8(body).unwrap()).collect()
+        bodies.map(|body| str::from_utf8(&body.bytes).unwrap()).collect()
     }
 
     /// The steps and passes whose calls are in flight.
@@ -275,7 +281,7 @@ impl Harness {
         self.calls_of(step).last().expect("the step has made no call").attempt
     }
 
-    pub fn answer_with(&mut self, step: &str, reply: HttpReply) {
+    pub fn answer_with(&mut self, step: &str, reply: Box<HttpReply>) {
         self.end_call(step, Ok(CallResult::Executed(Reply::Http(reply))));
     }
 

@@ -1,7 +1,7 @@
 //! The bounds on one run, and on what it is started with.
 
 use throughline_engine::limits::{MAX_LOG_BYTES, MAX_LOST_CALLS, MAX_OUTPUT_BYTES};
-use throughline_engine::steps::http::HttpReply;
+use throughline_engine::steps::http::{HttpReply, ReplyBody};
 use throughline_json::{MAX_DEPTH, Value, json};
 use throughline_protocol::{ErrorCode, RunStatus};
 
@@ -56,7 +56,7 @@ fn a_call_that_is_lost_again_and_again_fails_at_last() {
 #[test]
 fn a_reply_that_cannot_be_stored_fails_its_step_without_a_retry() {
     for (reply, reason) in [
-        (HttpReply { body: None, ..reply(200, "") }, "output-too-large"),
+        (HttpReply { body: ReplyBody::TooLarge, ..*reply(200, "") }.into(), "output-too-large"),
         (reply(200, &"x".repeat(MAX_OUTPUT_BYTES)), "output-too-large"),
         (reply(200, &nested(MAX_DEPTH).to_string()), "output-unstorable"),
     ] {

@@ -109,7 +109,7 @@ fn input(variable: &Variable) -> (String, Value) {
         VariableType::String => json!("https://shop.test"),
         VariableType::Number => json!(120),
         VariableType::Boolean => json!(true),
-        VariableType::Object => json!({"id": 7}),
+        VariableType::Object | VariableType::File => json!({"id": 7}),
         VariableType::Array => json!([1, "two"]),
     };
     (variable.name.clone(), value)

@@ -108,8 +108,8 @@ fn history_holds_each_rounds_outputs_whole_and_a_port_gets_the_size_of_large_one
     }));
     let feedback = json!({"scope": "whole", "text": "no"});
     let history = json!([
-        {"round": 1, "outputs": {"truncated": true, "bytes": MAX_HISTORY_ENTRY_BYTES + 37}, "refineFeedback": feedback},
-        {"round": 2, "outputs": {"status": 200, "headers": {}, "body": "short"}, "refineFeedback": feedback},
+        {"round": 1, "outputs": {"truncated": true, "bytes": MAX_HISTORY_ENTRY_BYTES + 48}, "refineFeedback": feedback},
+        {"round": 2, "outputs": {"status": 200, "headers": {}, "body": "short", "links": {}}, "refineFeedback": feedback},
     ]);
     assert_eq!(wired, history);
 }

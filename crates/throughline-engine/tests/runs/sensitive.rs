@@ -80,7 +80,7 @@ on_failure: {CALL, body: '{{ run.error.details.body }}'}",
     assert_eq!(host.bodies("each:0"), ["4242hunter2 card 4242hunter2"]);
     host.answer_with("each:0", reply(402, "4242hunter2 is declined"));
     let on_failure = request(host.calls.last().unwrap());
-    assert_eq!(on_failure.body, "4242hunter2 is declined");
+    assert_eq!(on_failure.body.bytes, "4242hunter2 is declined");
     assert!(host.log.iter().all(|record| !record.payload.contains("hunter2")));
     assert!(!host.served().contains("hunter2"));
 }

@@ -206,7 +206,7 @@ fn a_step_whose_wait_ran_out_or_whose_reply_was_too_large_is_undone() {
     assert_eq!(host.calling(), ["pay:compensate"]);
 
     let (mut host, mut large) = (Harness::start(PAY), reply(200, ""));
-    large.body = None;
+    large.body = throughline_engine::steps::http::ReplyBody::TooLarge;
     host.answer_with("pay", large);
     assert_eq!(host.calling(), ["pay:compensate"]);
 }

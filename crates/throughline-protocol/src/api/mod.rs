@@ -11,6 +11,7 @@ mod common;
 pub mod eep_discovery;
 pub mod eep_events;
 pub mod eep_subscriptions;
+pub mod files;
 pub mod forks;
 pub mod keys;
 pub mod openapi;

@@ -9,6 +9,7 @@ use futures_util::FutureExt;
 use parking_lot::Mutex;
 use throughline_engine::mask::Mask;
 use throughline_engine::run::{Attempt, Call, CallResult, Effect, Input};
+use throughline_engine::steps::api::RateLimit;
 use throughline_platform::budget::Reservation;
 use throughline_platform::telemetry::Traced;
 use throughline_platform::telemetry::metrics::CallOutcome;
@@ -18,7 +19,7 @@ use tokio::sync::{Notify, oneshot};
 use super::pending::ReadyCall;
 use super::staged::Staged;
 use super::{Driver, Results};
-use crate::executors::{self, CallContext};
+use crate::executors::{self, CallContext, Turn};
 
 /// Streamed text is committed at most this often, which bounds what one answer writes.
 const CHUNK_INTERVAL: Duration = Duration::from_millis(50);
@@ -102,6 +103,7 @@ impl Driver {
         let outcome = match result {
             Ok(CallEnd::Made(CallResult::Executed(reply))) => executors::outcome(reply),
             Ok(_) => CallOutcome::Succeeded,
+            Err(failure) if RateLimit::is_postponement(failure) => return,
             Err(_) => CallOutcome::Failed,
         };
         self.runtime.call_counts.inc((kind, outcome));
@@ -140,10 +142,14 @@ impl Driver {
             }
         };
         let context = CallContext {
+            world: &self.runtime.world,
+            executors: &self.runtime.executors,
+            tenant: &self.tenant,
             run: &self.id,
+            turn: if attempt.number == 0 { Turn::First } else { Turn::Returning },
             timeout: call.timeout,
+            has_own_timeout: call.has_own_timeout,
             egress: &Traced(&*self.runtime.world.egress, trace.as_ref()),
-            scripts: &self.runtime.scripts,
             reservation,
             mask: mask.as_deref(),
             sink: &sink,

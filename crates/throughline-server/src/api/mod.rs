@@ -1,5 +1,6 @@
 //! The product's own routes, for what the protocols leave to the host.
 
+mod files;
 mod keys;
 mod publishing;
 mod runs;
@@ -13,6 +14,7 @@ pub(crate) fn routes() -> Routes {
     Routes::default()
         .merge(workflows::routes())
         .merge(runs::routes())
+        .merge(files::routes())
         .merge(keys::routes())
         .merge(secrets::routes())
         .merge(publishing::routes())

@@ -1,13 +1,17 @@
 //! A request's body: read within bounds on its size, its time and its sender's share of memory.
 
+use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Duration;
 
 use axum::body::{Body, HttpBody};
 use axum::http::header::CONTENT_TYPE;
 use bytes::Bytes;
+use futures_util::{Stream, TryFutureExt, TryStreamExt, stream};
 use http_body_util::{BodyExt, Limited};
-use throughline_protocol::{ApiError, ErrorCode};
+use throughline_platform::coding::{self, DecodeError};
+use throughline_platform::files::{PutError, transfer_bytes};
+use throughline_protocol::{ApiError, ErrorCode, MAX_FILE_BYTES};
 use throughline_service::body as service;
 
 use super::ApiRequest;
@@ -48,6 +52,32 @@ impl ApiRequest {
             bytes.extend_from_slice(&chunk);
         }
         Ok(reader.finish(bytes))
+    }
+
+    /// A file's bytes as they arrive, without their content coding. None is read before the stream
+    /// is polled.
+    pub fn file_body(&self) -> impl Stream<Item = Result<Bytes, ApiError>> {
+        let open = async {
+            let length = self.body.lock().size_hint().exact();
+            if length > Some(MAX_FILE_BYTES as u64) {
+                let message = PutError::<Infallible>::TooLarge.to_string();
+                return Err(ApiError::new(ErrorCode::PayloadTooLarge, message));
+            }
+            let mut reader = BodyReader::new(self);
+            let decoded_length = length.filter(|_| !coding::is_encoded(&self.headers));
+            reader.reserve(transfer_bytes(decoded_length)).await?;
+            let body = std::mem::take(&mut *self.body.lock());
+            Ok(stream::try_unfold((reader, body), |(mut reader, mut body)| async move {
+                reader.restart_timeout();
+                Ok(reader.next_chunk(&mut body).await?.map(|chunk| (chunk, (reader, body))))
+            }))
+        };
+        coding::decode(&self.headers, open.try_flatten_stream()).map_err(|error| match error {
+            DecodeError::Source(error) => error,
+            DecodeError::Coding(error) => {
+                ApiError::new(ErrorCode::UnsupportedMediaType, error.to_string())
+            }
+        })
     }
 
     fn too_large(&self) -> ApiError {

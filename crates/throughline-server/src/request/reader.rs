@@ -66,6 +66,11 @@ impl<'a> BodyReader<'a> {
         Ok(())
     }
 
+    /// For a body that may take any time in all, as long as it keeps coming.
+    pub fn restart_timeout(&mut self) {
+        self.deadline = Instant::now() + BODY_TIMEOUT;
+    }
+
     pub async fn next_chunk(&mut self, body: &mut Body) -> Result<Option<Bytes>, ApiError> {
         loop {
             match timeout_at(self.deadline.min(self.period_ends), body.frame()).await {

@@ -5,6 +5,7 @@ mod check;
 mod client;
 
 mod limit_flags;
+mod local_file;
 mod logging;
 mod migrate_db;
 mod otel;

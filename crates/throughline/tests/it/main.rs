@@ -5,6 +5,7 @@
 #![cfg(test)]
 
 mod api;
+mod calls;
 mod check;
 mod cluster;
 mod commands;

@@ -100,7 +100,7 @@ pub fn node(vertex: &Vertex, exprs: ExprContext, names: &[&'static str]) -> Opti
         // OpenWOP counts the attempts after the first.
         (None, Some(count)) => count
             .count(0..=100, report)
-            .map(|more| Retry { attempts: more + 1, ..Retry::default() }),
+            .map(|more| Retry { attempts: Some(more + 1), ..Retry::default() }),
         (None, None) => Some(Retry::default()),
     };
     let shows_outputs = sensitive == Sensitivity::None;
@@ -186,7 +186,7 @@ fn retry_policy(tree: &Tree, report: &Report) -> Option<Retry> {
     let default = Retry::default();
     let max_delay = max_delay.map_or(default.max_delay, |(span, _)| span);
     Some(Retry {
-        attempts: attempts.unwrap_or(default.attempts),
+        attempts,
         delay: delay.map_or(default.delay.min(max_delay), |(span, _)| span),
         factor: factor.unwrap_or(default.factor),
         max_delay,

@@ -134,6 +134,8 @@ fn variable(fields: &Fields, report: &Report) -> Option<Variable> {
     let name = fields.required("name").and_then(|name| name.label(report));
     let required = fields.flag("required");
     let kind = fields.required("type")?.choice(VariableType::NAMES, VariableType::parse, report)?;
+    let is_file = fields.tree.has("format", VariableType::FILE_FORMAT);
+    let kind = if is_file { VariableType::File } else { kind };
     let default = optional(fields.filled("defaultValue"), |default| {
         let hint = match kind {
             VariableType::String => "put it in quotes, or change `type`",

@@ -9,6 +9,7 @@ mod step;
 
 use super::revision_flags::OWN_PROPERTIES;
 use crate::duration::{self, DurationError};
+use crate::plan::VariableType;
 use crate::syntax::{Layout, Report, Shape, Tree, unsupported};
 
 const ROOT: Layout = Layout::closed(
@@ -86,7 +87,7 @@ fn variables(inputs: &Tree, report: &Report) -> Tree {
     inputs.with_list(members.iter().map(|(name, input)| {
         let name = ("name", Some(input.key_as_value(name)));
         if input.as_str().is_some() {
-            return input.with_map([name, ("type", Some(input.clone()))]);
+            return input.with_map([name].into_iter().chain(type_members(Some(input))));
         }
         let fields = match input.shape {
             Shape::Map(_) => INPUT.read(input, report),
@@ -95,14 +96,23 @@ fn variables(inputs: &Tree, report: &Report) -> Tree {
         let Some(fields) = fields else {
             return input.with_map([name, ("type", Some(input.broken()))]);
         };
+        let [kind, format] = type_members(fields.get("type"));
         input.with_map([
             name,
-            ("type", fields.get("type").cloned()),
+            kind,
+            format,
             ("required", fields.get("required").cloned()),
             ("defaultValue", fields.filled("default").cloned()),
             ("description", fields.filled("description").cloned()),
         ])
     }))
+}
+
+fn type_members(kind: Option<&Tree>) -> [(&'static str, Option<Tree>); 2] {
+    let file = kind.filter(|kind| kind.is(VariableType::File.as_str()));
+    let object = file.map(|file| file.with_scalar(VariableType::Object.as_str()));
+    let format = file.map(|file| file.with_scalar(VariableType::FILE_FORMAT));
+    [("type", object.or(kind.cloned())), ("format", format)]
 }
 
 /// A duration as OpenWOP writes it, in milliseconds.

@@ -46,7 +46,7 @@ properties:
 definitions:
   input:
     anyOf:
-      - &input_type {enum: [string, number, boolean, object, array]}
+      - &input_type {enum: [string, number, boolean, object, array, file]}
       - type: object
         required: [type]
         additionalProperties: false

@@ -13,6 +13,8 @@ use crate::trigger::Chain;
 pub struct Call {
     pub attempt: Attempt,
     pub timeout: Duration,
+    /// Whether the step sets `timeout` itself.
+    pub has_own_timeout: bool,
     pub effect: Effect,
 }
 

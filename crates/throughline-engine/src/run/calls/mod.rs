@@ -70,7 +70,7 @@ pub(crate) fn begin_call(builder: &mut DecisionBuilder, task: TaskId) -> Result<
         Step::Call(step) => step.policy().default_timeout,
         _ => DEFAULT_CALL_TIMEOUT,
     });
-    builder.calls.push(Call { attempt, timeout, effect });
+    builder.calls.push(Call { attempt, timeout, has_own_timeout: node.timeout.is_some(), effect });
     Ok(())
 }
 

@@ -3,13 +3,40 @@
 use std::time::Duration;
 
 use sha2::{Digest, Sha256};
-use throughline_protocol::Failure;
+use throughline_protocol::{Failure, Timestamp};
 
-use crate::limits::MAX_RETRY_AFTER;
+use crate::limits::{DEFAULT_ATTEMPTS, MAX_RETRY_AFTER, OUTAGE_ATTEMPTS, THROTTLE_PATIENCE};
 use crate::plan::Retry;
 use crate::run::calls::at_most_once::{self, leaves_doubt};
+use crate::run::calls::side_effects::{detail, had_no_effect, reason_of, status_of};
 use crate::run::log::{NodeRetried, millis};
-use crate::run::{DecisionBuilder, TaskId};
+use crate::run::{DecisionBuilder, TaskId, TaskState};
+use crate::steps::api::{RateLimit, retry_after_in};
+
+/// Marks, in its details, the error of an attempt after which the step only waits for the server.
+const THROTTLED: &str = "throttled";
+
+impl NodeRetried {
+    pub(crate) fn uses_attempt(&self) -> bool {
+        !self.waits_out_conflict()
+            && !RateLimit::is_postponement(&self.last_error)
+            && detail(&self.last_error, THROTTLED).is_none()
+    }
+}
+
+impl TaskState {
+    pub(crate) fn count_retry(&mut self, retried: &NodeRetried, time: Timestamp) {
+        self.failures += u32::from(retried.uses_attempt());
+        if detail(&retried.last_error, THROTTLED).is_some() {
+            self.throttled_for += Duration::from_millis(retried.delay_ms);
+        }
+        // A call that was never sent says nothing of a conflict.
+        if !RateLimit::is_postponement(&retried.last_error) {
+            self.conflict_since =
+                retried.waits_out_conflict().then(|| self.conflict_since.unwrap_or(time));
+        }
+    }
+}
 
 /// Schedules another attempt if the failure, the step's policy and the run's budget allow one,
 /// and fails the step if not.
@@ -19,21 +46,51 @@ pub(crate) fn retry_or_fail(
     error: Failure,
     retry_after: Option<Duration>,
 ) {
+    let retry_after = retry_after.or_else(|| retry_after_in(&error));
+    if RateLimit::is_postponement(&error) {
+        return log_retry(builder, task, error, retry_after.unwrap_or_default(), None);
+    }
     if builder.plan.is_at_most_once(task.node) && leaves_doubt(&error) {
         return at_most_once::suspend_in_doubt(builder, task, &error.message);
     }
-    let (policy, state) = (builder.plan.nodes[task.node].retry, builder.task(task));
-    let may_retry = error.retryable == Some(true)
-        && state.failures + 1 < policy.attempts
-        && builder.run.has_retries_left();
-    if !may_retry {
+    if error.retryable != Some(true) {
         return builder.fail_task(task, error);
     }
-    let node_id = builder.plan.id_of(task);
+    let (node, state) = (&builder.plan.nodes[task.node], builder.task(task));
+    let (policy, failures, throttled_for) = (node.retry, state.failures, state.throttled_for);
     // The run's id is random, so its hash serves as jitter without the engine drawing any.
-    let jitter = Sha256::digest(format!("{} {node_id} {}", builder.run.id, state.failures))[0];
-    let delay = backoff(policy, state.failures, f64::from(jitter) / 256.0);
-    log_retry(builder, task, error, delay, retry_after);
+    let seed = format!("{} {} {}", builder.run.id, builder.plan.id_of(task), state.starts);
+    let jitter = f64::from(Sha256::digest(seed)[0]) / 256.0;
+
+    let is_throttled = retry_after.is_some() || status_of(&error) == Some(429);
+    if is_throttled && policy.attempts.is_none() && throttled_for < THROTTLE_PATIENCE {
+        let delay = throttled_delay(policy, throttled_for, retry_after.is_some(), jitter);
+        return log_retry(builder, task, error.with(THROTTLED, true), delay, retry_after);
+    }
+    let is_outage = is_outage(&error, node.step.has_policy(|policy| policy.uses_model));
+    let by_failure = if is_outage { OUTAGE_ATTEMPTS } else { DEFAULT_ATTEMPTS };
+    if failures + 1 >= policy.attempts.unwrap_or(by_failure) || !builder.run.has_retries_left() {
+        return builder.fail_task(task, error);
+    }
+    log_retry(builder, task, error, backoff(policy, failures, jitter), retry_after);
+}
+
+/// Whether the failure is one that a server gives while it restarts. A model call that broke off may
+/// have been paid for.
+fn is_outage(error: &Failure, uses_model: bool) -> bool {
+    status_of(error).is_some()
+        || had_no_effect(error)
+        || (!uses_model && matches!(reason_of(error), "connect" | "timeout" | "store"))
+}
+
+/// The least wait for a server that is busy. It grows with the time already spent, and faster if the
+/// server names no time.
+fn throttled_delay(policy: Retry, so_far: Duration, is_named: bool, jitter: f64) -> Duration {
+    const LONGEST: Duration = Duration::from_secs(60);
+    let delay = (if is_named { so_far / 10 } else { so_far }).min(LONGEST.min(policy.max_delay));
+    // With no wait at all, the step's patience would never run out.
+    let delay = delay.max(policy.delay).max(Duration::from_millis(10));
+    backoff(Retry { delay, ..policy }, 0, jitter)
 }
 
 /// Schedules the next attempt after `delay`, or later if the server has asked for that.

@@ -1,8 +1,10 @@
 //! Calls that need secrets, and where a secret may go. A decision only names them. The host fetches
 //! them, and has the call rendered apart from the decision.
 
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
-use throughline_expr::Budget;
+use throughline_expr::{Budget, UrlTemplate};
 use throughline_json::Value;
 use throughline_protocol::{ErrorCode, Failure};
 use url::Url;
@@ -10,8 +12,9 @@ use url::Url;
 use crate::mask::{LONG_BYTES, Mask, Origin, credentials};
 use crate::plan::Node;
 use crate::run::{Attempt, Effect, HostPattern, Run, RunScope};
-use crate::steps::Step;
 use crate::steps::api::StepContext;
+use crate::steps::http::TokenRequest;
+use crate::steps::{CallStep, Request, Step};
 
 /// A secret as a run has read it. This is a stored format, within a sealed record.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -81,20 +84,20 @@ impl Run {
             let scope = RunScope::of_task(self, attempt.task).with_secrets(&values);
             let mut context = StepContext { run: &scope, budget: &mut Budget::for_step() };
             let effect = self.effect(attempt.task, &mut context)?;
-            let to = destination(step, &effect, &scope);
+            let to = Destinations::of(step, &effect, &scope);
             Ok::<_, Failure>((effect, to))
         };
         let own = Vec::from_iter(secrets.iter().filter(|secret| names.contains(&secret.name)));
         let (effect, to) = render(&own)?;
         let Some(to) = to else { return Ok(effect) };
         // A barred secret does no harm in a branch that was not taken.
-        let (allowed, barred): (Vec<_>, Vec<_>) =
-            own.into_iter().partition(|secret| secret.may_go_to(&to));
-        match barred.first() {
-            Some(secret) if !render(&allowed).is_ok_and(|(without, _)| without == effect) => {
-                Err(secret.refusal(&to, "the call would send"))
+        let barred = own.iter().find_map(|secret| to.refusal_of(secret));
+        let allowed = Vec::from_iter(own.into_iter().filter(|one| to.refusal_of(one).is_none()));
+        match barred {
+            Some(refusal) if !render(&allowed).is_ok_and(|(without, _)| without == effect) => {
+                Err(refusal)
             }
-            _ => check_echoes(self, &effect, &to, &allowed).map(|()| effect),
+            _ => to.check_echoes(self, &effect, &allowed).map(|()| effect),
         }
     }
 }
@@ -105,20 +108,84 @@ pub(super) fn check_plain_call(
     effect: &Effect,
     scope: &RunScope,
 ) -> Result<(), Failure> {
-    let to =
-        if scope.run.state.secrets.is_empty() { None } else { destination(step, effect, scope) };
-    to.map_or(Ok(()), |to| check_echoes(scope.run, effect, &to, &[]))
+    let to = (!scope.run.state.secrets.is_empty()).then(|| Destinations::of(step, effect, scope));
+    to.flatten().map_or(Ok(()), |to| to.check_echoes(scope.run, effect, &[]))
+}
+
+/// Where a call goes, and where it gets its OAuth token.
+struct Destinations<'a> {
+    call: Destination,
+    token: Option<TokenEndpoint<'a>>,
+}
+
+struct TokenEndpoint<'a> {
+    to: Destination,
+    /// The names of the secrets that go to the endpoint, and of those that go with the call itself.
+    secrets: &'a BTreeSet<String>,
+    call_secrets: &'a BTreeSet<String>,
+}
+
+impl<'a> Destinations<'a> {
+    fn of(step: &'a Step, effect: &Effect, scope: &RunScope) -> Option<Self> {
+        let (Step::Call(step), Effect::Execute(request)) = (step, effect) else { return None };
+        let destination = |url: Url, template: Option<&UrlTemplate>| {
+            let is_fixed = template.is_none_or(|template| template.fixes_host(&url, scope));
+            Destination { url, is_fixed }
+        };
+        let token = match (step, token_request(effect)) {
+            (CallStep::Http(http), Some(token)) => http.oauth2().map(|oauth2| TokenEndpoint {
+                to: destination(token.url.clone(), Some(&oauth2.token_url)),
+                secrets: &oauth2.secrets,
+                call_secrets: &http.secrets,
+            }),
+            _ => None,
+        };
+        Some(Self { call: destination(request.url()?.into_owned(), step.policy().url), token })
+    }
+
+    /// A token that a secret has bought may go where the secret may, and to any fixed host.
+    fn refusal_of(&self, secret: &Secret) -> Option<Failure> {
+        let barred = |to, how| (!secret.may_go_to(to)).then(|| secret.refusal(to, how));
+        let (call, sends) = (&self.call, "the call would send");
+        match self.token.as_ref().filter(|token| token.secrets.contains(&secret.name)) {
+            Some(token) => barred(&token.to, sends).or_else(|| match call.is_fixed {
+                _ if token.call_secrets.contains(&secret.name) => barred(call, sends),
+                false => barred(call, "the call would send the OAuth token of"),
+                true => None,
+            }),
+            None => barred(call, sends),
+        }
+    }
+
+    fn check_echoes(&self, run: &Run, effect: &Effect, allowed: &[&Secret]) -> Result<(), Failure> {
+        let Effect::Execute(request) = effect else { return Ok(()) };
+        let Some((endpoint, token)) = self.token.as_ref().zip(token_request(effect)) else {
+            return check_echoes(run, &request.texts(), &self.call, allowed);
+        };
+        let among = |names: &BTreeSet<String>| {
+            Vec::from_iter(allowed.iter().copied().filter(|secret| names.contains(&secret.name)))
+        };
+        check_echoes(run, &request.texts(), &self.call, &among(endpoint.call_secrets))?;
+        check_echoes(run, &token.texts(), &endpoint.to, &among(endpoint.secrets))
+    }
+}
+
+fn token_request(effect: &Effect) -> Option<&TokenRequest> {
+    if let Effect::Execute(Request::Http(request)) = effect {
+        request.token.as_deref()
+    } else {
+        None
+    }
 }
 
 /// Refuses a request that holds a secret which may not go to its host. Steps read true values, so a
 /// secret that a reply has echoed could otherwise be sent anywhere.
 fn check_echoes(
     run: &Run,
-    effect: &Effect,
+    texts: &[&[u8]],
     to: &Destination,
     allowed: &[&Secret],
 ) -> Result<(), Failure> {
-    let Effect::Execute(request) = effect else { return Ok(()) };
     let secrets = run.state.secrets.iter().filter(|secret| secret.is_recognizable());
     let is_allowed = |secret: &Secret| {
         secret.may_go_to(to) || allowed.iter().any(|other| other.value == secret.value)
@@ -126,7 +193,7 @@ fn check_echoes(
     for secret in secrets.filter(|secret| !is_allowed(secret)) {
         let mut mask = Mask::default();
         mask.add_whole(&secret.value, Origin::Secret);
-        if request.texts().into_iter().any(|text| mask.is_in(text)) {
+        if texts.iter().any(|text| mask.is_in(text)) {
             let how = "a reply has repeated a secret, and the call would pass on";
             return Err(secret.refusal(to, how));
         }
@@ -145,11 +212,4 @@ impl Effect {
         let hosts = vec!["*".parse().ok()?];
         Some(Secret { name: short.name.clone(), value: basic.to_owned(), hosts })
     }
-}
-
-fn destination(step: &Step, effect: &Effect, scope: &RunScope) -> Option<Destination> {
-    let (Step::Call(call), Effect::Execute(request)) = (step, effect) else { return None };
-    let url = request.url()?.into_owned();
-    let is_fixed = call.policy().url.is_none_or(|template| template.fixes_host(&url, scope));
-    Some(Destination { url, is_fixed })
 }

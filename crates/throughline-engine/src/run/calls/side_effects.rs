@@ -14,7 +14,7 @@ use crate::run::loops::results::COLLECT_FAILED;
 use crate::run::{Phase, Run, TaskId};
 use crate::steps::Step;
 
-fn detail<'a>(error: &'a Failure, name: &str) -> Option<&'a Value> {
+pub(super) fn detail<'a>(error: &'a Failure, name: &str) -> Option<&'a Value> {
     error.details.as_ref()?.get(name)
 }
 
@@ -27,9 +27,10 @@ pub(crate) fn status_of(error: &Failure) -> Option<u64> {
 }
 
 /// Whether the attempt was never sent, or was refused before any work. A 408 can come in the middle
-/// of the work, and a 302 or a 303 after it.
+/// of the work, and a 302 or a 303 after it, as does whatever they lead to.
 pub(crate) fn had_no_effect(error: &Failure) -> bool {
     match (status_of(error), reason_of(error)) {
+        _ if detail(error, "redirected").is_some() => false,
         (Some(status), _) => matches!(status, 301 | 307 | 308 | 400..=407 | 409..=499),
         (None, COLLECT_FAILED) => false,
         (None, "dns" | "request-too-large" | "input-too-large") => true,

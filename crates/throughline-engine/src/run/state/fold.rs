@@ -64,9 +64,7 @@ impl Run {
         state.last_record_at = time;
         state.next_sequence += u32::from(!private);
         match &payload {
-            Payload::NodeRetried(retried) if !retried.waits_out_conflict() => {
-                state.spent.retries += 1
-            }
+            Payload::NodeRetried(retried) if retried.uses_attempt() => state.spent.retries += 1,
             Payload::ProviderUsage(usage) => {
                 state.spent.tokens = state.spent.tokens.saturating_add(usage.total_tokens)
             }
@@ -262,10 +260,7 @@ impl Run {
                 Phase::Interrupted
             }
             Payload::NodeRetried(retried) => {
-                let is_conflict = retried.waits_out_conflict();
-                task_state.failures += u32::from(!is_conflict);
-                task_state.conflict_since =
-                    is_conflict.then(|| task_state.conflict_since.unwrap_or(time));
+                task_state.count_retry(&retried, time);
                 Phase::Backoff(time + Duration::from_millis(retried.delay_ms))
             }
             Payload::InterruptRequested(request) => Phase::Suspended(Box::new(OpenInterrupt {

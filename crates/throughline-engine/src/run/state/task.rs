@@ -83,6 +83,8 @@ pub(crate) struct TaskState {
     /// Attempts that failed and were retried.
     pub failures: u32,
     pub lost_calls: u32,
+    /// The sum of the waits that a server has asked for, and that used no attempt.
+    pub throttled_for: Duration,
     /// Since when the server has answered only that the call's idempotency key is in use.
     pub conflict_since: Option<Timestamp>,
     /// Whether the task has asked its child run to cancel, and waits for that run's report.

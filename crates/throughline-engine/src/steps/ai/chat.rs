@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use throughline_json::{Number, Value};
 use throughline_protocol::{Failure, wire_enum};
 
-use crate::steps::api::CallRequest;
+use crate::steps::api::{CallRequest, RateLimit};
 
 wire_enum! {
     /// A wire format. Many servers besides OpenAI's speak the first.
@@ -75,6 +75,7 @@ pub struct ChatRequest {
     pub stop: Vec<String>,
     /// Whether the text is wanted as it comes, in [`Input::Streamed`](crate::run::Input::Streamed).
     pub streams: bool,
+    pub rate_limit: Option<RateLimit>,
 }
 
 impl CallRequest for Box<ChatRequest> {

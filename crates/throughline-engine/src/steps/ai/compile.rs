@@ -1,7 +1,7 @@
 //! Reads an `ai` step's config.
 
 use serde::Deserialize;
-use throughline_expr::{ExprError, UrlTemplate, one_or_many};
+use throughline_expr::{ExprError, one_or_many};
 use throughline_json::{self as json, Number, Value};
 use throughline_protocol::suggest::nearest;
 
@@ -9,13 +9,16 @@ use super::{Ai, Message, Provider, Role};
 use crate::config::NodeConfig;
 use crate::param::{FromJson, Param, Text, expected};
 use crate::steps::Step;
+use crate::steps::api::RateLimitSetting;
 use crate::syntax::{Tree, hint_for, optional};
 
 pub(super) fn compile(node: &NodeConfig, schema: Option<&Tree>) -> Option<Step> {
     let NodeConfig { exprs, fields, vertex, .. } = node;
     let provider = node.param("provider");
     let model = fields.required("model").and_then(|model| exprs.text(model));
-    let base_url = optional(fields.get("baseUrl"), |url| base_url(node, url));
+    let base_url = optional(fields.get("baseUrl"), |url| {
+        exprs.seeing_secrets().url(url, "write one such as https://models.example.com/v1")
+    });
     let api_key = optional(fields.get("apiKey"), |key| api_key(node, key));
     let (system, prompt) = (node.text("systemPrompt"), node.text("prompt"));
     let messages = node.param("messages");
@@ -23,6 +26,7 @@ pub(super) fn compile(node: &NodeConfig, schema: Option<&Tree>) -> Option<Step> 
     let (max_tokens, temperature) = (node.param("maxTokens"), node.param("temperature"));
     let stop = node.param("stopSequences");
     let (accept_truncated, stream) = (node.flag("acceptTruncated"), node.flag("stream"));
+    let rate_limit = RateLimitSetting::compile(node);
 
     let provider = provider?.unwrap_or(Param::Fixed(Provider::OpenAi));
     let (base_url, api_key) = (base_url?, api_key?);
@@ -49,24 +53,15 @@ pub(super) fn compile(node: &NodeConfig, schema: Option<&Tree>) -> Option<Step> 
         stop: stop?,
         accept_truncated: accept_truncated?.unwrap_or(false),
         streams: stream?.unwrap_or(vertex.setting("forEach").is_none()),
+        rate_limit: rate_limit?,
     };
     Some(ai.into())
-}
-
-fn base_url(node: &NodeConfig, tree: &Tree) -> Option<UrlTemplate> {
-    let exprs = node.exprs.seeing_secrets();
-    let hint = "write one such as https://models.example.com/v1";
-    let url = exprs.parsed(tree, UrlTemplate::parse(tree.text(node.report)?), hint)?;
-    exprs.check_reads(tree, &url.reads());
-    Some(url)
 }
 
 fn api_key(node: &NodeConfig, tree: &Tree) -> Option<Param<Text>> {
     let key = node.exprs.seeing_secrets().text(tree)?;
     if matches!(key, Param::Fixed(_)) {
-        let message = "this key is stored in clear, and anyone who can read the workflow sees it";
-        let hint = "keep it in a secret, and write \"{{ secrets.NAME }}\"";
-        node.report.warn(&tree.location, message, hint);
+        node.exprs.warn_of_clear_secret(tree);
     }
     Some(key)
 }

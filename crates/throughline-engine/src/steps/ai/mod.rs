@@ -14,8 +14,8 @@ pub use self::chat::{
 };
 use self::compile::{Messages, Stops, Temperature};
 use super::api::{
-    Call, CallPolicy, EffectClass, Key, Outcome, Outputs, ReplyContext, Retries, Seam, ShortStep,
-    Shown, StepContext, StepType,
+    Call, CallPolicy, EffectClass, Key, Outcome, Outputs, RateLimitSetting, ReplyContext, Retries,
+    Seam, ShortStep, Shown, StepContext, StepType,
 };
 use crate::config::Schema;
 use crate::limits::DEFAULT_MODEL_TIMEOUT;
@@ -44,6 +44,7 @@ pub(crate) const TYPE: StepType = StepType {
         Key::renamed("accept_truncated", "acceptTruncated", Key::FLAG),
         Key::new("stream", Key::FLAG),
         Key::config_only("retryOnInvalidJson"),
+        Key::RATE_LIMIT,
     ],
     outputs: Outputs::OfNode(|node| {
         let data = node.config("outputSchema").map(|_| "data");
@@ -80,6 +81,7 @@ pub struct Ai {
     /// Whether an answer that stopped at a token limit is a result, and not a failure.
     accept_truncated: bool,
     streams: bool,
+    rate_limit: Option<RateLimitSetting>,
 }
 
 fn expand(step: &mut ShortStep) {

@@ -63,6 +63,7 @@ pub(super) fn render(step: &Ai, context: &mut StepContext) -> Result<ChatRequest
         temperature: overrides["temperature"].as_number().cloned().or(temperature.map(|own| own.0)),
         stop,
         streams: step.streams,
+        rate_limit: step.rate_limit.as_ref().map(|limit| limit.render(context)).transpose()?,
     })
 }
 

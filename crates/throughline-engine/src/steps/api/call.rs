@@ -2,11 +2,9 @@
 //! runtime carries it out, and the step turns the reply into an outcome.
 
 use std::borrow::Cow;
-use std::num::IntErrorKind;
-use std::time::{Duration, UNIX_EPOCH};
+use std::time::Duration;
 
 use http::HeaderMap;
-use http::header::RETRY_AFTER;
 use throughline_expr::UrlTemplate;
 use throughline_json::{Object, Value};
 use throughline_protocol::{ErrorCode, Failure, Timestamp};
@@ -137,19 +135,6 @@ pub fn check_request_size(bytes: usize) -> Result<(), Failure> {
         return Err(Failure::permanent(ErrorCode::PayloadTooLarge, "request-too-large", message));
     }
     Ok(())
-}
-
-/// The `Retry-After` header, which holds seconds or a date.
-pub fn retry_after(headers: &HeaderMap, now: Timestamp) -> Option<Duration> {
-    let text = headers.get(RETRY_AFTER)?.to_str().ok()?.trim();
-    match text.parse() {
-        Ok(seconds) => Some(Duration::from_secs(seconds)),
-        Err(error) if *error.kind() == IntErrorKind::PosOverflow => Some(Duration::MAX),
-        Err(_) => {
-            let date = httpdate::parse_http_date(text).ok()?.duration_since(UNIX_EPOCH).ok()?;
-            Some((Timestamp::default() + date).since(now))
-        }
-    }
 }
 
 /// Lists the descriptors in `TYPES`, and gives each [`Call`] a variant in `CallStep`, `Request` and

@@ -4,6 +4,8 @@ mod call;
 mod context;
 mod descriptor;
 mod interrupt;
+mod rate_limit;
+mod retry_after;
 
 use std::any::Any;
 use std::fmt::Debug;
@@ -14,12 +16,15 @@ use throughline_protocol::Failure;
 pub use self::call::{
     Call, CallPolicy, CallRequest, Disposition, ModelUsage, Outcome, ReplyContext,
 };
-pub(crate) use self::call::{check_request_size, retry_after, step_types};
+pub(crate) use self::call::{check_request_size, step_types};
 pub use self::context::{RunView, StepContext};
 pub(crate) use self::context::{expression_failure, missing_secret};
 pub use self::descriptor::{EffectClass, Key, Outputs, Retries, Seam, ShortStep, Shown, StepType};
 pub use self::interrupt::Interrupt;
 pub(crate) use self::interrupt::{check_schema, invalid_answer};
+pub use self::rate_limit::{Rate, RateLimit, RateLimitSetting};
+pub(crate) use self::retry_after::retry_after_in;
+pub use self::retry_after::{retry_after, with_retry_after};
 
 /// A step that works out its outputs from what its run already holds.
 pub trait Compute: Any + Debug + Send + Sync {

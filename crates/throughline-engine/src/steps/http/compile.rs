@@ -2,48 +2,93 @@
 
 use http::HeaderMap;
 use throughline_expr::{UrlTemplate, VARS};
-use throughline_json::{excerpt, json};
+use throughline_json::{Value, excerpt, json};
 
-use super::{Body, Http};
+use super::request::DEFAULT_REDIRECTS;
+use super::{Auth, Body, Http, ReplyRules, ResponseMode};
 use crate::config::{NodeConfig, ROOTS};
+use crate::media::MediaType;
 use crate::param::{FromJson, Param};
 use crate::steps::Step;
-use crate::syntax::{Shape, Tree, every, optional};
+use crate::steps::api::RateLimitSetting;
+use crate::syntax::{Shape, Tree, every, optional, refuse_variants};
+
+const MAX_REDIRECTS: u32 = 20;
 
 pub(super) fn compile(node: &NodeConfig) -> Option<Step> {
-    let NodeConfig { fields, report, .. } = node;
-    let url = fields.required("url").and_then(|tree| url(node, tree));
+    let NodeConfig { fields, report, exprs, .. } = node;
+    let ((url, headers, query), mut secrets) = exprs.with_secrets_read(|| {
+        let url = fields.required("url").and_then(|tree| url(node, tree));
+        let headers = optional(fields.filled("headers"), |tree| headers(node, tree));
+        (url, headers, optional(fields.filled("query"), |tree| pairs(node, tree)))
+    });
+    let (body, body_secrets) = exprs.with_secrets_read(|| {
+        match fields.at_most_one(&["json", "form", "multipart", "body"]) {
+            Some((key, tree)) => body(node, key, tree).map(Some),
+            None => Some(None),
+        }
+    });
+    let body_has_secret = !body_secrets.is_empty();
+    secrets.extend(body_secrets);
     let method = node.param::<http::Method>("method");
-    let headers = optional(fields.filled("headers"), |tree| headers(node, tree));
-    let query = optional(fields.filled("query"), |tree| pairs(node, tree));
-    let body = match fields.at_most_one(&["json", "form", "body"]) {
-        Some((key, tree)) => body(node, key, tree).map(Some),
-        None => Some(None),
-    };
+    let auth = optional(fields.get("auth"), |tree| Auth::compile(node, tree));
+    let max_redirects = optional(fields.get("followRedirects"), |tree| match tree.shape {
+        Shape::Scalar(Value::Bool(follows)) => Some(if follows { DEFAULT_REDIRECTS } else { 0 }),
+        _ => tree.count(0..=MAX_REDIRECTS, report),
+    });
+    let (rate_limit, rules) = (RateLimitSetting::compile(node), reply_rules(node));
     let at_most_once = fields.flag("atMostOnce");
-    let statuses = fields.get("acceptStatus").map(Tree::one_or_many).unwrap_or_default().iter();
-    let accept_status =
-        every(statuses.map(|status| u16::try_from(status.count(100..=599, report)?).ok()));
+    let header = |wanted: &str| {
+        let mut headers = fields.get("headers").into_iter().flat_map(Tree::entries);
+        headers.find(|(name, _)| name.eq_ignore_ascii_case(wanted)).map(|(_, value)| value)
+    };
+    if let Some(header) = header("authorization").filter(|_| fields.get("auth").is_some()) {
+        let message = "`auth` already sets `Authorization`";
+        report.error(&header.key_location(), message, "keep only one of them");
+    }
     let (method, body) = (method?, body?);
     let is_read_only = match &method {
         Some(Param::Fixed(method)) => method.is_safe(),
         Some(Param::Computed(_)) => false,
         None => body.is_none() && !node.has_port("body"),
     };
-    let mut header_names = fields.get("headers").into_iter().flat_map(Tree::keys);
-    let sets_own_key = header_names.any(|name| name.eq_ignore_ascii_case("idempotency-key"));
     let http = Http {
         url: url?,
         method,
         headers: headers?.unwrap_or(Param::Fixed(HeaderMap::new())),
         query: query?.unwrap_or(Param::Fixed(Default::default())),
         body,
-        accept_status: accept_status?,
+        body_has_secret,
+        auth: auth?,
+        secrets,
+        rate_limit: rate_limit?,
+        max_redirects: max_redirects?,
+        rules: rules?,
         at_most_once,
-        sets_own_key,
+        sets_own_key: header("idempotency-key").is_some(),
         is_read_only,
     };
     Some(http.into())
+}
+
+fn reply_rules(NodeConfig { fields, report, .. }: &NodeConfig) -> Option<ReplyRules> {
+    let statuses = fields.get("acceptStatus").map(Tree::one_or_many).unwrap_or_default().iter();
+    let accept_status =
+        every(statuses.map(|status| u16::try_from(status.count(100..=599, report)?).ok()));
+    let mode = optional(fields.get("response"), |mode| {
+        mode.choice(ResponseMode::NAMES, ResponseMode::parse, report)
+    });
+    let charset = optional(fields.get("charset"), |tree| {
+        let named = MediaType { charset: Some(tree.text(report)?.into()), ..MediaType::default() };
+        let hint = "write one such as utf-8, windows-1252 or shift_jis";
+        named
+            .encoding()
+            .ok()
+            .and(named.charset)
+            .or_else(|| tree.mistyped("a charset", hint, report))
+    });
+    let mode = mode?.unwrap_or(ResponseMode::Auto);
+    Some(ReplyRules { accept_status: accept_status?, mode, charset: charset? })
 }
 
 /// Even where strings are not templates, a URL has OpenWOP's `{{name}}` slots.
@@ -91,9 +136,14 @@ fn body(node: &NodeConfig, key: &str, tree: &Tree) -> Option<Body> {
     match (key, &tree.shape) {
         ("json", _) => node.exprs.seeing_secrets().template(tree).map(Body::Json),
         ("form", _) => pairs(node, tree).map(Body::Form),
+        ("multipart", _) => pairs(node, tree).map(Body::Multipart),
         (_, Shape::List(_) | Shape::Map(_)) => {
             tree.mistyped("text", "use `json` or `form` to send data", node.report)
         }
-        _ => node.exprs.seeing_secrets().text(tree).map(Body::Text),
+        _ if tree.is_null() => tree.mistyped("text", "write the text in quotes", node.report),
+        _ => {
+            refuse_variants(tree, node.report);
+            node.exprs.seeing_secrets().template(tree).map(Body::Raw)
+        }
     }
 }

@@ -1,22 +1,35 @@
 //! The `http` step sends one request, with an idempotency key that every attempt repeats.
 
+mod auth;
+mod body;
 mod compile;
+mod fields;
+mod headers;
 mod reply;
 mod request;
 
+use std::collections::BTreeSet;
+
 use http::{HeaderMap, Method};
-use throughline_expr::{Template, UrlTemplate};
+use throughline_expr::UrlTemplate;
 use throughline_protocol::Failure;
 
-pub use self::reply::HttpReply;
+use self::auth::Auth;
+pub(crate) use self::auth::OAuth2;
+pub use self::auth::TokenRequest;
+use self::body::Body;
+pub use self::body::Content;
+use self::fields::Fields;
+pub use self::headers::file_name;
 pub(crate) use self::reply::declared_outputs;
+pub use self::reply::{HttpReply, ReplyBody, ReplyRules, ResponseMode};
 pub use self::request::HttpRequest;
 use super::api::{
-    Call, CallPolicy, EffectClass, Key, Outcome, Outputs, ReplyContext, Retries, Seam, Shown,
-    StepContext, StepType,
+    Call, CallPolicy, EffectClass, Key, Outcome, Outputs, RateLimitSetting, ReplyContext, Retries,
+    Seam, Shown, StepContext, StepType,
 };
 use crate::limits::DEFAULT_CALL_TIMEOUT;
-use crate::param::{Pairs, Param, Text};
+use crate::param::Param;
 
 pub(crate) const TYPE: StepType = StepType {
     type_id: "core.openwop.http.fetch",
@@ -32,7 +45,13 @@ pub(crate) const TYPE: StepType = StepType {
         Key::new("query", Key::PAIRS),
         Key::new("json", Key::ANY).about("The body as JSON"),
         Key::new("form", Key::PAIRS),
-        Key::new("body", Key::ANY).about("The body as text"),
+        Key::new("body", Key::ANY).about("The body as text, or a file"),
+        Key::new("multipart", Key::PAIRS).about("Names with values or files"),
+        Key::new("auth", auth::SCHEMA),
+        Key::new("response", "enum: [auto, json, text, file]").about("What the reply's body is"),
+        Key::new("charset", Key::STRING).about("Replaces the one that the reply declares"),
+        Key::renamed("follow_redirects", "followRedirects", "type: [boolean, integer]"),
+        Key::RATE_LIMIT,
         Key::renamed(
             "accept_status",
             "acceptStatus",
@@ -42,7 +61,7 @@ pub(crate) const TYPE: StepType = StepType {
         Key::renamed("at_most_once", "atMostOnce", Key::FLAG)
             .about("Asks a person before sending a call again"),
     ],
-    outputs: Outputs::Fixed(&["status", "headers", "body"]),
+    outputs: Outputs::Fixed(&["status", "headers", "body", "links"]),
     effect: EffectClass::Command(Seam { name: "node.http", kind: "http" }),
     retries: Retries::Allowed,
     has_timeout: true,
@@ -53,29 +72,34 @@ pub(crate) const TYPE: StepType = StepType {
 
 #[derive(Debug)]
 pub struct Http {
-    pub url: UrlTemplate,
+    url: UrlTemplate,
     /// Without one, a request with a body is a `POST` and any other a `GET`.
     pub method: Option<Param<Method>>,
     pub headers: Param<HeaderMap>,
-    pub query: Param<Pairs>,
-    pub body: Option<Body>,
-    /// Statuses outside 2xx that complete the step.
-    pub accept_status: Vec<u16>,
-    pub at_most_once: bool,
+    pub query: Param<Fields>,
+    body: Option<Body>,
+    body_has_secret: bool,
+    auth: Option<Auth>,
+    /// The secrets that go to `url`, and not only to a token endpoint.
+    pub(crate) secrets: BTreeSet<String>,
+    rate_limit: Option<RateLimitSetting>,
+    /// Without one, the method decides.
+    max_redirects: Option<u32>,
+    pub rules: ReplyRules,
+    at_most_once: bool,
     sets_own_key: bool,
     is_read_only: bool,
 }
 
-#[derive(Debug)]
-pub enum Body {
-    Json(Template),
-    Form(Param<Pairs>),
-    Text(Param<Text>),
+impl Http {
+    pub(crate) fn oauth2(&self) -> Option<&OAuth2> {
+        if let Some(Auth::OAuth2(oauth2)) = &self.auth { Some(oauth2) } else { None }
+    }
 }
 
 impl Call for Http {
-    type Request = HttpRequest;
-    type Reply = HttpReply;
+    type Request = Box<HttpRequest>;
+    type Reply = Box<HttpReply>;
 
     fn policy(&self) -> CallPolicy<'_> {
         CallPolicy {
@@ -89,15 +113,15 @@ impl Call for Http {
         }
     }
 
-    fn request(&self, context: &mut StepContext) -> Result<HttpRequest, Failure> {
+    fn request(&self, context: &mut StepContext) -> Result<Box<HttpRequest>, Failure> {
         request::render(self, context)
     }
 
-    fn outcome(&self, reply: &HttpReply, context: &ReplyContext) -> Outcome {
-        reply::outcome(self, reply, context)
+    fn outcome(&self, reply: &Box<HttpReply>, context: &ReplyContext) -> Outcome {
+        reply::outcome(&self.rules, reply, context)
     }
 
-    fn reply_size(reply: &HttpReply) -> usize {
-        reply.body.as_ref().map_or(0, |body| body.len())
+    fn reply_size(reply: &Box<HttpReply>) -> usize {
+        reply.body.bytes().len()
     }
 }

@@ -65,7 +65,7 @@ impl std::fmt::Debug for Scripts {
 /// Slots are shared fairly among tenants, and among a tenant's runs. Waiting for a slot does not count
 /// against the timeout. Dropping the future stops the script.
 pub(super) async fn run(job: Program, context: CallContext<'_>) -> Result<Object, Failure> {
-    let text = match &*context.scripts.0 {
+    let text = match &*context.executors.scripts.0 {
         Backend::Workers(pool) => pool.run(&job, context).await,
         Backend::Threads(slots) => run_on_thread(slots, job, context).await,
         Backend::Inline => {

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use data_encoding::HEXLOWER;
 use http::Method;
-use http::header::{CONTENT_TYPE, RETRY_AFTER};
+use http::header::{CONTENT_LENGTH, CONTENT_TYPE, RETRY_AFTER};
 use reqwest::Response;
 use throughline_json::Value;
 use throughline_platform::egress::{causes, crypto_provider, root_cause};
@@ -16,6 +16,7 @@ use url::Url;
 
 use super::failure::ErrorBody;
 use super::{Exit, Failure, Flags, Result, Screen};
+use crate::cli::local_file::LocalFile;
 use crate::cli::{API_KEY_VARIABLE, variable};
 use crate::host::web_url;
 
@@ -51,6 +52,8 @@ pub struct HttpRequest {
     pub query: Vec<(String, String)>,
     /// The media type and the bytes.
     pub body: Option<(&'static str, Vec<u8>)>,
+    /// A body that streams from the disk.
+    pub file: Option<LocalFile>,
     pub last_event_id: Option<String>,
     pub topic: &'static str,
     /// How long failures are retried.
@@ -169,8 +172,16 @@ impl Client {
         request: &HttpRequest,
         change: Option<&str>,
     ) -> Result<Response, FailedAttempt> {
+        // The timeout on reads also runs while a body is sent, so it would cut off a long upload.
+        let uploader = request.file.as_ref().map(|_| client_with(&self.base, None)).transpose()?;
+        let http = uploader.as_ref().unwrap_or(&self.http);
         let mut builder =
-            self.http.request(request.method.clone(), self.url_of(request)?).bearer_auth(&self.key);
+            http.request(request.method.clone(), self.url_of(request)?).bearer_auth(&self.key);
+        if let Some(file) = &request.file {
+            builder =
+                builder.header(CONTENT_TYPE, &file.media_type).header(CONTENT_LENGTH, file.size);
+            builder = builder.body(reqwest::Body::wrap_stream(file.read()));
+        }
         if let Some(change) = change {
             builder = builder.header("idempotency-key", change);
         }
@@ -253,13 +264,17 @@ impl Client {
 
 /// It uses no proxy and follows no redirect, so a key or an event goes only where it was sent.
 pub fn http_client(url: &Url) -> Result<reqwest::Client> {
+    client_with(url, Some(READ_TIMEOUT))
+}
+
+fn client_with(url: &Url, read_timeout: Option<Duration>) -> Result<reqwest::Client> {
     let _ = crypto_provider().install_default();
     let builder = reqwest::Client::builder()
         .user_agent(concat!("throughline/", env!("CARGO_PKG_VERSION")))
         .no_proxy()
         .redirect(reqwest::redirect::Policy::none())
-        .connect_timeout(CONNECT_TIMEOUT)
-        .read_timeout(READ_TIMEOUT);
+        .connect_timeout(CONNECT_TIMEOUT);
+    let builder = read_timeout.into_iter().fold(builder, reqwest::ClientBuilder::read_timeout);
     // Plain HTTP has to work on a system that has no certificates.
     let builder = if url.scheme() == "http" { builder.tls_certs_only([]) } else { builder };
     builder.build().map_err(|error| {

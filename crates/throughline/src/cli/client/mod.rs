@@ -5,6 +5,7 @@ mod connection;
 mod cursor;
 mod events;
 mod failure;
+mod files;
 mod follow;
 mod forward;
 mod keys;
@@ -41,6 +42,8 @@ pub enum Command {
     Runs(Group<runs::Action>),
     /// Answer the steps that wait for a person
     Approvals(Group<approvals::Action>),
+    /// Upload and download files
+    Files(Group<files::Action>),
     /// Publish, list and tail events
     Events(Group<events::Action>),
     /// Manage webhooks and their deliveries
@@ -95,6 +98,7 @@ impl Command {
             Self::Workflows(it) => it.action.execute(&Client::new(it.flags, "workflows")?).await,
             Self::Runs(it) => it.action.execute(&Client::new(it.flags, "runs")?).await,
             Self::Approvals(it) => it.action.execute(&Client::new(it.flags, "approvals")?).await,
+            Self::Files(it) => it.action.execute(&Client::new(it.flags, "files")?).await,
             Self::Events(it) => it.action.execute(&Client::new(it.flags, "events")?).await,
             Self::Subscriptions(it) => {
                 it.action.execute(&Client::new(it.flags, "subscriptions")?).await

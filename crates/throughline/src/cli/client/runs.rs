@@ -250,11 +250,14 @@ async fn typed_inputs(client: &Client, workflow: &str, inputs: &[String]) -> Res
         Err(failure) if failure.exit == Exit::Denied => None,
         other => Some(other?),
     };
-    let declared = |name: &str| {
-        VariableType::parse(revision.as_ref()?.definition.variable(name)?["type"].as_str()?)
-    };
-    parse_inputs(declared, inputs)
-        .map_err(|error| Failure::invalid(format!("{error:#}"), inputs_hint(workflow)))
+    let declared =
+        |name: &str| VariableType::of_definition(revision.as_ref()?.definition.variable(name)?);
+    let (mut values, files) = parse_inputs(declared, inputs)
+        .map_err(|error| Failure::invalid(format!("{error:#}"), inputs_hint(workflow)))?;
+    for (name, file) in files {
+        values.insert(name, super::files::upload(client, file).await?.json);
+    }
+    Ok(values)
 }
 
 fn inputs_hint(workflow: &str) -> String {

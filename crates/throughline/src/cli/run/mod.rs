@@ -1,6 +1,7 @@
 //! `throughline run`: the production service on a database in memory, answered from the terminal.
 
 mod environment;
+mod files;
 pub(super) mod progress;
 mod prompt;
 
@@ -13,6 +14,7 @@ use throughline_engine::plan::VariableType;
 use throughline_engine::run as engine;
 use throughline_events::terminal_event;
 use throughline_json::{self as json, Object, Value};
+use throughline_platform::files::Files;
 use throughline_protocol::api::runs::{CancelRequest, NewRun, RunEnding, RunResult};
 use throughline_protocol::{ApiError, ErrorCode, EventType, RunId, RunStatus};
 use throughline_runtime::executors::script::Scripts;
@@ -20,6 +22,7 @@ use throughline_service::runs::StartHeaders;
 use throughline_service::{Caller, Input, Service, Settings};
 
 use self::prompt::{Prompt, stdin_lines};
+use super::local_file::LocalFile;
 use super::terminal::{printable, say_json, say_on_stderr};
 use super::{EgressFlags, validate};
 use crate::database::Database;
@@ -33,9 +36,12 @@ const OPERATOR: &str = "terminal";
 pub struct Run {
     /// A workflow in YAML or JSON
     file: PathBuf,
-    /// An input; JSON if the workflow declares any type but string, or as NAME:=JSON; repeatable
+    /// An input; a path if the workflow declares a file, JSON for any other type but string, or as NAME:=JSON; repeatable
     #[arg(long = "input", value_name = "NAME=VALUE")]
     inputs: Vec<String>,
+    /// Where to save the files in the run's outputs
+    #[arg(long, value_name = "DIR")]
+    output_dir: Option<PathBuf>,
     /// Print {runId, status, outputs, error} on one line, and no progress
     #[arg(long)]
     json: bool,
@@ -54,7 +60,7 @@ impl Run {
             let variable = workflow.plan.variables.iter().find(|variable| variable.name == name);
             variable.map(|variable| variable.kind)
         };
-        let inputs = parse_inputs(declared, &self.inputs)?;
+        let (mut inputs, given_files) = parse_inputs(declared, &self.inputs)?;
         let (opened, url) = (Database::Memory.serve(None).await?, "http://localhost".parse()?);
         let budget = budget(None, OpenFiles::raised());
         let world = system_world(opened, self.egress.read()?, &url, budget);
@@ -67,6 +73,10 @@ impl Run {
         let workflows = &service.runtime.workflows;
         workflows.register(caller.tenant(), &workflow, String::new(), |_| None).await?;
 
+        let store = Files::new(&service.world, caller.tenant());
+        for (name, file) in given_files {
+            inputs.insert(name, store.put(&file.name, &file.media_type, file.read()).await?.into());
+        }
         let workflow_id = Some(workflow.plan.id.clone());
         let run = NewRun { workflow_id, inputs: Some(inputs), ..NewRun::default() };
         let created =
@@ -75,10 +85,12 @@ impl Run {
         let result = session.drive().await?;
 
         let status = result.status;
+        let outputs = result.outputs.clone().unwrap_or_default();
+        files::keep(&store, &outputs, self.output_dir.as_deref()).await?;
         if self.json {
             say_json(&json::to_text(&result))?;
         } else if status == RunStatus::Completed {
-            say_json(&format!("{:#}", result.outputs.unwrap_or_default()))?;
+            say_json(&format!("{outputs:#}"))?;
         }
         Ok(if status == RunStatus::Completed { ExitCode::SUCCESS } else { ExitCode::FAILURE })
     }
@@ -90,12 +102,13 @@ pub fn run_result(id: &RunId, status: RunStatus, payload: &Value) -> RunResult {
     RunResult { run_id: id.clone(), status, outputs, error }
 }
 
-/// Parses each `--input`. `declared` gives the type that the workflow has for a name.
+/// Parses each `--input`. `declared` gives the type that the workflow has for a name. Also returns
+/// the files that are given by their paths, which must yet be stored.
 pub fn parse_inputs(
     declared: impl Fn(&str) -> Option<VariableType>,
     inputs: &[String],
-) -> Result<Object> {
-    let mut values = Object::new();
+) -> Result<(Object, Vec<(String, LocalFile)>)> {
+    let (mut values, mut files) = (Object::new(), Vec::new());
     for text in inputs {
         let (name, value) =
             text.split_once('=').with_context(|| format!("--input {text} must read NAME=VALUE"))?;
@@ -105,12 +118,17 @@ pub fn parse_inputs(
                 values.insert(name, value.into());
                 continue;
             }
+            (_, Some(VariableType::File)) if !value.starts_with('{') => {
+                let path = value.strip_prefix('@').unwrap_or(value);
+                files.push((name.to_owned(), LocalFile::at(path.as_ref())?));
+                continue;
+            }
             (_, Some(kind)) => (name, format!("of type {kind}, written as JSON")),
         };
         let value = json::from_str(value).with_context(|| format!("input `{name}` must be {rule}"));
         values.insert(name, value?);
     }
-    Ok(values)
+    Ok((values, files))
 }
 
 /// A run in progress, with the person at the terminal.

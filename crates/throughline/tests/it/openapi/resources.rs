@@ -45,6 +45,7 @@ pub struct Resources {
     secret: String,
     key: String,
     event: String,
+    file: String,
     /// Runs, by their ids: waiting for an answer, running, paused and failed.
     runs: [String; 4],
     /// Active and paused.
@@ -98,6 +99,7 @@ impl Resources {
         Self {
             webhook: made("/webhooks", webhook, "webhookId"),
             key: made("/api/keys", json!({"name": PRIVATE, "role": "viewer"}), "id"),
+            file: made("/api/files", json!(PRIVATE), "file"),
             tokens: [link, text(&callback).rsplit('/').next().unwrap()].map(str::to_owned),
             interrupt: text(&gate["interruptId"]).to_owned(),
             runs: runs.map(|run| run.id),
@@ -115,6 +117,7 @@ impl Resources {
     pub fn names(&self) -> impl Iterator<Item = &str> {
         [&self.workflow, &self.entity, &self.secret, &self.key, &self.event, &self.webhook]
             .into_iter()
+            .chain([&self.file])
             .chain(self.runs.iter().chain(&self.subscriptions).chain(&self.tokens))
             .map(|name| name.rsplit('/').next().unwrap())
     }
@@ -171,6 +174,7 @@ impl Resources {
             ("did" | "source", _) => &self.did,
             ("since" | "until" | "last_event_id" | "event_id", _) => &self.event,
             ("webhookId", _) => &self.webhook,
+            ("fileId", _) => &self.file,
             ("keyId", _) => &self.key,
             ("secretName" | "varName", _) => &self.secret,
             ("owner" | "name", _) => "admin",

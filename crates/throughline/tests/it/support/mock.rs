@@ -3,8 +3,8 @@
 use std::sync::{Arc, Mutex};
 
 use axum::Router;
-use axum::body::Body;
-use axum::extract::State;
+use axum::body::{Body, Bytes};
+use axum::extract::{DefaultBodyLimit, State};
 use axum::http::{HeaderMap, Method, Uri};
 use axum::response::Response;
 use tokio::net::TcpListener;
@@ -37,7 +37,8 @@ impl Mock {
         let shared = Arc::new(Shared { script, requests: watch::Sender::default(), held: sender });
         let listener = wait("a port", TcpListener::bind("127.0.0.1:0")).unwrap();
         let url = format!("http://{}", listener.local_addr().unwrap());
-        let router = Router::new().fallback(receive).with_state(Arc::clone(&shared));
+        let router = Router::new().fallback(receive).layer(DefaultBodyLimit::disable());
+        let router = router.with_state(Arc::clone(&shared));
         let server = RUNTIME.spawn(async { axum::serve(listener, router).await });
         Self { url, shared, held: held.into(), server }
     }
@@ -104,9 +105,10 @@ async fn receive(
     method: Method,
     uri: Uri,
     headers: HeaderMap,
-    body: String,
+    bytes: Bytes,
 ) -> Response {
-    let request = Request { line: format!("{method} {uri}"), headers, body };
+    let body = String::from_utf8_lossy(&bytes).into_owned();
+    let request = Request { line: format!("{method} {uri}"), headers, body, bytes };
     shared.requests.send_modify(|requests| requests.push(request.clone()));
     let (answer, answered) = oneshot::channel();
     {
@@ -126,6 +128,7 @@ pub struct Request {
     pub line: String,
     pub headers: HeaderMap,
     pub body: String,
+    pub bytes: Bytes,
 }
 
 impl Request {
@@ -137,6 +140,29 @@ impl Request {
     #[track_caller]
     pub fn json(&self) -> Value {
         throughline_json::from_str(&self.body).unwrap()
+    }
+
+    /// The first value of this name in a form.
+    pub fn field(&self, name: &str) -> Option<String> {
+        let mut fields = form_urlencoded::parse(&self.bytes);
+        fields.find(|(own, _)| own == name).map(|(_, value)| value.into_owned())
+    }
+
+    /// The parts of a multipart body, each as `name|filename|type` with its bytes.
+    pub fn parts(&self) -> Vec<(String, Bytes)> {
+        let boundary = multer::parse_boundary(self.header("content-type")).unwrap();
+        let body = futures_util::stream::iter([Ok::<_, std::io::Error>(self.bytes.clone())]);
+        let read = async {
+            let (mut form, mut parts) = (multer::Multipart::new(body, boundary), Vec::new());
+            while let Some(part) = form.next_field().await.unwrap() {
+                let media_type = part.content_type().map(|it| it.as_ref());
+                let head =
+                    [part.name(), part.file_name(), media_type].map(Option::unwrap_or_default);
+                parts.push((head.join("|"), part.bytes().await.unwrap()));
+            }
+            parts
+        };
+        wait("the parts", read)
     }
 }
 
@@ -177,6 +203,11 @@ impl BodyWriter {
         self.0.send(Ok(piece)).unwrap();
     }
 
+    /// Breaks the connection.
+    pub fn fail(self) {
+        self.0.send(Err(std::io::Error::other("the test hung up"))).unwrap();
+    }
+
     #[track_caller]
     pub fn until_abandoned(self) {
         wait("the caller to hang up", self.0.closed());
@@ -194,9 +225,20 @@ impl Answer {
         Self::status(200).body("application/json", &body.to_string())
     }
 
-    pub fn body(mut self, media_type: &str, body: &str) -> Self {
-        *self.0.body_mut() = body.to_owned().into();
-        self.header("content-type", media_type)
+    pub fn body(self, media_type: &str, body: &str) -> Self {
+        self.bytes(body).header("content-type", media_type)
+    }
+
+    pub fn bytes(mut self, body: impl AsRef<[u8]>) -> Self {
+        *self.0.body_mut() = body.as_ref().to_vec().into();
+        self
+    }
+
+    pub fn gzipped(self, media_type: &str, body: impl AsRef<[u8]>) -> Self {
+        let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+        std::io::Write::write_all(&mut encoder, body.as_ref()).unwrap();
+        let answer = self.bytes(encoder.finish().unwrap());
+        answer.header("content-type", media_type).header("content-encoding", "gzip")
     }
 
     pub fn header(mut self, name: &'static str, value: &str) -> Self {

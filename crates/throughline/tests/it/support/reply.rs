@@ -9,12 +9,14 @@ pub struct Reply {
     pub status: u16,
     pub headers: HeaderMap,
     pub text: String,
+    pub bytes: Vec<u8>,
 }
 
 impl Reply {
     pub(super) async fn read(response: reqwest::Response) -> reqwest::Result<Self> {
         let (status, headers) = (response.status().as_u16(), response.headers().clone());
-        Ok(Self { status, headers, text: response.text().await? })
+        let bytes = Vec::from(response.bytes().await?);
+        Ok(Self { status, headers, text: String::from_utf8_lossy(&bytes).into_owned(), bytes })
     }
 
     pub fn header(&self, name: &str) -> Option<&str> {

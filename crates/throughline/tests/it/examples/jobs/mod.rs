@@ -1,6 +1,7 @@
 //! The workflows in `examples/jobs`, each from its shipped file.
 
 mod draft_and_review;
+mod monthly_invoices;
 mod nightly_sync;
 mod onboarding;
 mod refund_request;

@@ -1,5 +1,8 @@
 //! The `http` step.
 
+mod redirects;
+mod replies;
+
 use std::collections::BTreeSet;
 
 use crate::sources::CALL;
@@ -45,6 +48,11 @@ fn forms_and_text_go_out_and_text_comes_back() {
     let (host, mock) = (Host::start(), Mock::start());
     let bodies = [
         ("form: {a: 1, b: x y}", "application/x-www-form-urlencoded", "a=1&b=x+y"),
+        (
+            "form: {metadata: {order: '7'}}",
+            "application/x-www-form-urlencoded",
+            "metadata%5Border%5D=7",
+        ),
         ("body: plain words", "text/plain; charset=utf-8", "plain words"),
     ];
     for (keys, media_type, body) in bodies {
@@ -108,19 +116,49 @@ fn retry_after_is_honoured() {
 }
 
 #[test]
-fn by_default_the_third_failure_fails_the_step() {
-    let (host, mock) = (Host::start(), Mock::start());
+fn by_default_the_attempts_outlast_an_outage_of_a_minute() {
+    let (host, mock) = (Host::start().with_fake_clock(), Mock::start());
     mock.script(|_| Some(Answer::status(502)));
-    let run = call(&host, &mock, "");
+    let run = call(&host, &mock, "timeout: 1000h");
+    let waits = skip_waits(&host, &run);
     assert_contains(text(&run.error()["message"]), "502");
-    assert_eq!(run.until("node.failed")["attempts"], 3);
-    assert_eq!(mock.requests().len(), 3);
+    assert_eq!((waits.len(), mock.requests().len()), (7, 8));
+    assert!(waits.iter().sum::<u64>() > 60_000);
+}
+
+/// Moves the clock past each wait for a retry until the run ends, and returns the waits.
+fn skip_waits(host: &Host, run: &Run) -> Vec<u64> {
+    let retries =
+        run.stream("?streamMode=debug").filter(|frame| frame.data["type"] == "node.retried");
+    let waits = retries.map(|frame| frame.data["payload"]["delayMs"].as_u64().unwrap());
+    waits.inspect(|millis| host.advance_clock(millis.div_ceil(1000))).collect()
+}
+
+#[test]
+fn by_default_a_wait_that_the_server_asks_for_uses_no_attempt_for_an_hour() {
+    let (host, mock) = (Host::start().with_fake_clock(), Mock::start());
+    let mut answers = [
+        (429, "retry-after", "300.0"),
+        (403, "retry-after", "300"),
+        (503, "retry-after-ms", "300000"),
+    ]
+    .into_iter()
+    .cycle();
+    mock.script(move |_| {
+        answers.next().map(|(status, name, value)| Answer::status(status).header(name, value))
+    });
+    let run = call(&host, &mock, "timeout: 1000h");
+    assert_eq!(skip_waits(&host, &run), [300_000; 12 + 7]);
+    assert_eq!(run.error()["details"]["reason"], "http-status");
+
+    let counted = call(&host, &mock, "timeout: 1000h, retry: 2");
+    assert_eq!(skip_waits(&host, &counted), [300_000]);
 }
 
 #[test]
 fn any_other_status_fails_at_once_unless_it_is_accepted() {
     let (host, mock) = (Host::start(), Mock::start());
-    for status in [302, 400, 404] {
+    for status in [300, 400, 403] {
         let run = host.launch(CALL, json!({"url": mock.url}));
         mock.next().answer(Answer::status(status).header("location", &mock.url));
         assert_eq!(run.error()["details"]["status"], status);
