@@ -81,7 +81,7 @@ async fn answer(
     block: Bytes,
     size: usize,
 ) -> Result<Response<UnsyncBoxBody<Bytes, Infallible>>> {
-    let (status, length) = match *request.method() {
+    let (status, length) = match request.method().clone() {
         Method::GET => (StatusCode::OK, size),
         _ if is_intact(request.into_body(), &block, size).await? => (StatusCode::CREATED, 0),
         _ => (StatusCode::BAD_REQUEST, 0),
