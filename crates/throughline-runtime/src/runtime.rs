@@ -19,7 +19,7 @@ use crate::inbound::LogLimit;
 use crate::scheduler::deadlocks::{self, DeadlockDetector};
 use crate::scheduler::deferred::DeferredQueues;
 use crate::scheduler::timers::{self, TimerSignal};
-use crate::scheduler::{Wakeups, recovery};
+use crate::scheduler::{Wakeups, indexer, recovery};
 use crate::state::cache::{self, RunCache};
 use crate::triggers::TriggerCounts;
 
@@ -68,6 +68,7 @@ impl Runtime {
             last_run_key: Mutex::default(),
         });
         recovery::start(&runtime);
+        indexer::start(&runtime);
         world.tasks.supervise("the timers", Arc::clone(&runtime), timers::run);
         world.tasks.supervise("the search for deadlocks", Arc::clone(&runtime), deadlocks::run);
         world.tasks.supervise("the cache of runs", Arc::clone(&runtime), cache::evict_loop);

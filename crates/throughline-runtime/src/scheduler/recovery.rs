@@ -18,7 +18,6 @@ pub(crate) fn start(runtime: &Arc<Runtime>) {
         tasks.supervise("other nodes' signals", state, handle_signals);
     }
     tasks.supervise("recovery", (Arc::clone(runtime), rescan), recover_loop);
-    super::indexer::start(runtime);
 }
 
 type Signals = Arc<Mutex<broadcast::Receiver<Signal>>>;
