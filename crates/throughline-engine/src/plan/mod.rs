@@ -64,6 +64,8 @@ pub struct Plan {
     /// The triggers that are enabled.
     pub triggers: Vec<Trigger>,
     pub disabled_triggers: Vec<DisabledTrigger>,
+    /// Whether it unpacks a `payload=<json>` form itself, so that the host must not.
+    pub reads_payload_field: bool,
     pub concurrency: Option<Concurrency>,
     /// About how much memory its regular expressions take, which their text does not show.
     pub pattern_bytes: usize,

@@ -6,6 +6,7 @@ use bytes::Bytes;
 use http::HeaderMap;
 use http::header::CONTENT_TYPE;
 use throughline_engine::limits::MAX_OUTPUT_BYTES;
+use throughline_engine::run::Run;
 use throughline_json::{Object, Value};
 use throughline_platform::budget::Share;
 use throughline_platform::files::Files;
@@ -29,7 +30,12 @@ impl Runtime {
     ) -> Result<(), ApiError> {
         let posted = Posted::inflate(self, Share::named(tenant.key, "callbacks"), headers, body);
         let mut content = posted.await?.parse(self).await?;
-        content.unwrap_payload(self).await?;
+        let keeps_form = |run: &Run| run.plan().reads_payload_field;
+        if content.payload_field().is_some()
+            && self.read_by_id(tenant, id, keeps_form).await? != Some(true)
+        {
+            content.unwrap_payload(self).await?;
+        }
         if content.value().size() > MAX_EVENT_BYTES {
             let limit = MAX_OUTPUT_BYTES >> 20;
             return Err(too_large(format!(

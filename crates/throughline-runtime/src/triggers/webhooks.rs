@@ -152,7 +152,9 @@ impl WebhookTrigger {
         let (request, size) = (Arc::new(request), posted.bytes().len());
         self.verify(&request, posted.bytes()).await?;
         let mut content = posted.parse(runtime).await.map_err(&undecodable)?;
-        content.unwrap_payload(runtime).await.map_err(&undecodable)?;
+        if !workflow.plan.reads_payload_field {
+            content.unwrap_payload(runtime).await.map_err(&undecodable)?;
+        }
         let mut firing = bound.firing(json!({
             "method": request.method.as_str(),
             "headers": headers::visible(webhook.verify.as_ref(), &request.headers)

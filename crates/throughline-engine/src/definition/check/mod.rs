@@ -127,6 +127,7 @@ pub fn plan(
         vars: reads.vars.into_iter().collect(),
         triggers: triggers?,
         disabled_triggers: disabled?,
+        reads_payload_field: triggers::reads_payload_field(definition),
         concurrency: concurrency?,
         variables: variables?,
         outputs: outputs?,

@@ -1,5 +1,6 @@
 //! A definition's triggers.
 
+mod payload_field;
 mod respond;
 mod settings;
 mod webhook;
@@ -8,6 +9,7 @@ use std::collections::BTreeSet;
 
 use throughline_json::excerpt;
 
+pub use self::payload_field::reads_payload_field;
 use self::settings::{trigger, unchecked_filter};
 use crate::config::Checker;
 use crate::packs::trigger_nodes;
