@@ -121,6 +121,11 @@ def finish_the_runs_of_later_formats(env, runs):
     assert (tree["outputs"], late["payload"]) == (ACCEPT, {"paid": 7})
     publish(env, "sent", "sent")
     assert env.until(runs["awaiting"], "run.completed")["outputs"]["payload"] == AWKWARD
+    env.resolve(runs["filed"], "gate", ACCEPT)
+    assert json.loads(env.services.to("/file")[0].body) == AWKWARD
+    assert "refresh_token=a-rotated-token" in env.services.to("/token")[0].body
+    second = env.call("POST", "/runs", {"workflowId": "filed"})["runId"]
+    assert env.until(second, "node.retried")["lastError"]["details"]["reason"] == "rate-limit"
 
 
 def fire_the_triggers(env, recorded):

@@ -1,4 +1,4 @@
-//! Reads a body by its `Content-Type`: what kind it is, its text, and its JSON.
+//! Reads a body by its `Content-Type`: what kind it is, its text, its JSON, and its name as a file.
 
 use std::borrow::Cow;
 use std::sync::LazyLock;
@@ -6,8 +6,10 @@ use std::sync::LazyLock;
 use encoding_rs::{Encoding, UTF_8};
 use http::header::CONTENT_TYPE;
 use http::{HeaderMap, HeaderValue};
+use percent_encoding::percent_decode_str;
 use regex::{Captures, Regex};
 use throughline_json::{self as json, SharedBytes, Str, Value, excerpt};
+use url::Url;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
@@ -95,6 +97,11 @@ impl MediaType {
         })
     }
 
+    /// The same type with the charset of the body's XML declaration, if it has none of its own.
+    pub fn or_declared_in(self, body: &[u8]) -> Self {
+        Self { charset: self.charset.or_else(|| xml_charset(body)), ..self }
+    }
+
     /// Decodes a body as browsers do, where a byte order mark overrides the charset, but replaces
     /// nothing. Text in UTF-8 is not copied.
     pub fn decode(&self, body: &SharedBytes) -> Result<Str, TextError> {
@@ -107,6 +114,15 @@ impl MediaType {
             }
         }
     }
+}
+
+/// The charset in an XML declaration. One that says UTF-16 and can be read as ASCII is wrong.
+fn xml_charset(bytes: &[u8]) -> Option<String> {
+    let rest = bytes.strip_prefix(b"<?xml ")?;
+    let end = rest.iter().take(128).position(|&byte| byte == b'>')?;
+    let (_, value) = str::from_utf8(&rest[..end]).ok()?.split_once("encoding")?;
+    let label = value.split(['"', '\'']).nth(1)?.to_ascii_lowercase();
+    (!label.starts_with("utf-16")).then_some(label)
 }
 
 /// A header's value. HTTP's own charset is ISO-8859-1, but most senders now write UTF-8.
@@ -126,6 +142,34 @@ pub fn parameter(header: &str, name: &str) -> Option<String> {
         Some(quoted) => quoted.as_str().replace("\\\"", "\"").replace("\\\\", "\\"),
         None => found.get(3)?.as_str().trim().to_owned(),
     })
+}
+
+/// The name in a `Content-Disposition`, without any directory. One in the form `filename*=UTF-8''…`
+/// comes first.
+pub fn file_name(disposition: &str) -> Option<String> {
+    let extended = parameter(disposition, "filename*").and_then(|value| {
+        let (charset, rest) = value.split_once('\'')?;
+        percent_decoded(rest.split_once('\'')?.1, charset)
+    });
+    extended.or_else(|| parameter(disposition, "filename")).map(|path| base_name(&path))
+}
+
+/// The last segment of a URL's path, as a file's name.
+pub fn file_name_in(url: &Url) -> String {
+    let segment = url.path_segments().and_then(|mut path| path.next_back()).unwrap_or_default();
+    base_name(percent_decoded(segment, "utf-8").as_deref().unwrap_or(segment))
+}
+
+/// Of a name that no file system would take, this keeps the end, which says what the file is.
+fn base_name(path: &str) -> String {
+    const LONGEST: usize = 1 << 10;
+    let name = path.rsplit(['/', '\\']).next().unwrap_or_default();
+    name[name.ceil_char_boundary(name.len().saturating_sub(LONGEST))..].to_owned()
+}
+
+fn percent_decoded(text: &str, charset: &str) -> Option<String> {
+    let media_type = MediaType { charset: Some(charset.to_owned()), ..MediaType::default() };
+    Some(media_type.decode(&Vec::from_iter(percent_decode_str(text)).into()).ok()?.into())
 }
 
 /// Parses JSON as programs write it. Beyond the standard, Python's `NaN`, `Infinity` and `-Infinity`
@@ -183,6 +227,22 @@ mod tests {
         assert_eq!(decode("text/csv", b"M\xfcller"), Err(TextError::Malformed("UTF-8")));
         let unknown = TextError::UnknownCharset("klingon".into());
         assert_eq!(decode("text/csv; charset=klingon", b"a"), Err(unknown));
+    }
+
+    #[test]
+    fn a_files_name_is_decoded_and_has_no_directory() {
+        for (header, expected) in [
+            (r#"attachment; filename="a; \"b\".pdf""#, "a; \"b\".pdf"),
+            ("attachment; filename=x.pdf; filename*=UTF-8'de'%E2%82%AC%201.pdf", "€ 1.pdf"),
+            ("attachment; filename*=iso-8859-1''%FC.pdf", "ü.pdf"),
+            ("attachment; filename=../../etc/passwd", "passwd"),
+        ] {
+            assert_eq!(file_name(header).unwrap(), expected);
+        }
+        assert_eq!(
+            file_name_in(&"https://a.test/v1/..%2FQ%C3%BC.pdf?p=1".parse().unwrap()),
+            "Qü.pdf"
+        );
     }
 
     #[test]

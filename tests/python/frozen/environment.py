@@ -87,6 +87,9 @@ class Handler(BaseHTTPRequestHandler):
         self.server.requests.append(Request(self.path, headers, body))
         if self.path in self.server.held:
             self.server.closed.wait()
+        elif self.path == "/token":
+            token = {"access_token": "an-access-token", "refresh_token": "a-rotated-token"}
+            self.answer(200, json.dumps(token | {"expires_in": 60}))
         else:
             self.answer(status, body)
 

@@ -22,6 +22,11 @@ def post(path: str, body: object, **keys: object) -> dict[str, object]:
 
 
 GATE = {"type": "approval"}
+OAUTH2 = {
+    "token_url": MOCK_URL + "/token",
+    "client_id": "app",
+    "refresh_token": "{{ secrets.KEY }}",
+}
 TRIGGERS: dict[str, dict[str, object]] = {
     "daily": {"type": "schedule", "cron": "0 10 * * *"},
     "refund": {"type": "event", "source": "shop", "types": "com.shop.refunded"},
@@ -84,6 +89,16 @@ WORKFLOWS: dict[str, Any] = {
         "steps": {
             "sent": {"type": "wait_for_event", "source": "shop", "event": "com.shop.sent"}
             | {"correlation": AWKWARD}
+        }
+    },
+    # It has a file, a refresh token that was rotated, and a place in a rate limit.
+    "filed": {
+        "steps": {
+            "get": post("/file", AWKWARD, response="file", auth={"oauth2": OAUTH2})
+            | {"rate_limit": {"key": "files", "rate": "1/1d"}},
+            "gate": GATE | {"after": "get"},
+            "put": {"type": "http", "after": "gate", "url": MOCK_URL + "/file"}
+            | {"body": "{{ steps.get.body }}", "auth": {"oauth2": OAUTH2}},
         }
     },
     "queue": {"concurrency": 1, "steps": {"gate": GATE}},
@@ -176,6 +191,7 @@ def start_runs(env: Environment, voter: str) -> dict[str, Any]:
         ("queued", "queue", None),
         ("masked", "masked", "node.suspended"),
         ("awaiting", "awaiting", "node.suspended"),
+        ("filed", "filed", "node.suspended"),
         ("late", "late", "node.suspended"),
         ("large", "large", "node.started"),
     ]:

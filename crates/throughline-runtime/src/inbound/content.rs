@@ -7,9 +7,8 @@ use data_encoding::HEXLOWER;
 use futures_util::stream;
 use http::HeaderMap;
 use http::header::{AsHeaderName, CONTENT_DISPOSITION, CONTENT_TYPE};
-use percent_encoding::percent_decode_str;
 use sha2::{Digest, Sha256};
-use throughline_engine::media::{self, MediaType};
+use throughline_engine::media::file_name;
 use throughline_json::{Str, Value};
 use throughline_platform::budget::Reservation;
 use throughline_platform::files::{Files, PutError};
@@ -37,14 +36,13 @@ pub(super) enum Item {
 }
 
 impl Item {
-    /// `name` serves if the headers give the file none. A directory is left out of theirs.
+    /// `name` serves if the headers give the file none.
     pub fn file(headers: &HeaderMap, name: &str, bytes: Bytes) -> Result<Self, ApiError> {
         let given = file_name(header_text(headers, CONTENT_DISPOSITION)?);
-        let given = given.as_deref().and_then(|path| path.rsplit(['/', '\\']).next());
         let media_type = Some(header_text(headers, CONTENT_TYPE)?).filter(|it| !it.is_empty());
         let file = File {
             file: String::new(),
-            name: given.filter(|given| !given.is_empty()).unwrap_or(name).to_owned(),
+            name: given.filter(|given| !given.is_empty()).unwrap_or_else(|| name.to_owned()),
             media_type: media_type.unwrap_or(UNKNOWN_TYPE).to_owned(),
             size: bytes.len() as u64,
             sha256: HEXLOWER.encode(&Sha256::digest(&bytes)),
@@ -58,17 +56,6 @@ impl Item {
             Self::File(file, _) => file.clone().into(),
         }
     }
-}
-
-/// The name in a `Content-Disposition`. One in the form `filename*=UTF-8''…` comes first.
-pub(super) fn file_name(disposition: &str) -> Option<String> {
-    let extended = media::parameter(disposition, "filename*").and_then(|value| {
-        let (charset, rest) = value.split_once('\'')?;
-        let bytes = Vec::from_iter(percent_decode_str(rest.split_once('\'')?.1));
-        let media_type = MediaType { charset: Some(charset.to_owned()), ..MediaType::default() };
-        Some(media_type.decode(&bytes.into()).ok()?.into())
-    });
-    extended.or_else(|| media::parameter(disposition, "filename"))
 }
 
 /// A header's value, which is empty if there is none.

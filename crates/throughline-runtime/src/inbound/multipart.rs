@@ -11,7 +11,7 @@ use throughline_engine::media::{self, Kind, MediaType};
 use throughline_json::{Value, excerpt};
 use throughline_protocol::{ApiError, ErrorCode};
 
-use super::content::{Item, file_name, header_text};
+use super::content::{Item, header_text};
 use super::{form, parse, too_large};
 
 const MAX_PARTS: usize = 10_000;
@@ -64,7 +64,8 @@ fn item(Part { name, headers, bytes }: Part, charset: Option<&String>) -> Result
         let message = format!("{what} has a Content-Transfer-Encoding, which forms may not use");
         return Err(ApiError::new(ErrorCode::UnsupportedMediaType, message));
     }
-    let file_name = file_name(header_text(&headers, CONTENT_DISPOSITION)?);
+    let file_name =
+        throughline_engine::media::file_name(header_text(&headers, CONTENT_DISPOSITION)?);
     let mut media_type = MediaType::of(&headers);
     match (file_name.as_deref(), media_type.kind()) {
         // This is how a browser sends a file input that was left empty.

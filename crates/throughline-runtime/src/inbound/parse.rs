@@ -45,21 +45,8 @@ pub(super) fn body(headers: &HeaderMap, bytes: Bytes) -> Result<Shape, ApiError>
         Kind::Undeclared if str::from_utf8(&bytes).is_err() => {
             Item::file(headers, "body", bytes).map(Shape::Whole)
         }
-        _ => {
-            let charset = media_type.charset.clone().or_else(|| xml_charset(&bytes));
-            let text = text(BODY, &MediaType { charset, ..media_type }, &bytes)?;
-            Ok(whole(Value::String(text)))
-        }
+        _ => Ok(whole(Value::String(text(BODY, &media_type.or_declared_in(&bytes), &bytes)?))),
     }
-}
-
-/// The charset in an XML declaration. One that says UTF-16 and can be read as ASCII is wrong.
-fn xml_charset(bytes: &[u8]) -> Option<String> {
-    let rest = bytes.strip_prefix(b"<?xml ")?;
-    let end = rest.iter().take(128).position(|&byte| byte == b'>')?;
-    let (_, value) = str::from_utf8(&rest[..end]).ok()?.split_once("encoding")?;
-    let label = value.split(['"', '\'']).nth(1)?.to_ascii_lowercase();
-    (!label.starts_with("utf-16")).then_some(label)
 }
 
 /// `what` is the subject of an error, here and below.

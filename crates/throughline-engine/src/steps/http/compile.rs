@@ -17,10 +17,11 @@ const MAX_REDIRECTS: u32 = 20;
 
 pub(super) fn compile(node: &NodeConfig) -> Option<Step> {
     let NodeConfig { fields, report, exprs, .. } = node;
-    let ((url, headers, query), mut secrets) = exprs.with_secrets_read(|| {
-        let url = fields.required("url").and_then(|tree| url(node, tree));
+    let (url, url_secrets) =
+        exprs.with_secrets_read(|| fields.required("url").and_then(|tree| url(node, tree)));
+    let ((headers, query), mut secrets) = exprs.with_secrets_read(|| {
         let headers = optional(fields.filled("headers"), |tree| headers(node, tree));
-        (url, headers, optional(fields.filled("query"), |tree| pairs(node, tree)))
+        (headers, optional(fields.filled("query"), |tree| pairs(node, tree)))
     });
     let (body, body_secrets) = exprs.with_secrets_read(|| {
         match fields.at_most_one(&["json", "form", "multipart", "body"]) {
@@ -28,15 +29,15 @@ pub(super) fn compile(node: &NodeConfig) -> Option<Step> {
             None => Some(None),
         }
     });
-    let body_has_secret = !body_secrets.is_empty();
-    secrets.extend(body_secrets);
+    let (url_has_secret, body_has_secret) = (!url_secrets.is_empty(), !body_secrets.is_empty());
+    secrets.extend(url_secrets.into_iter().chain(body_secrets));
     let method = node.param::<http::Method>("method");
     let auth = optional(fields.get("auth"), |tree| Auth::compile(node, tree));
     let max_redirects = optional(fields.get("followRedirects"), |tree| match tree.shape {
         Shape::Scalar(Value::Bool(follows)) => Some(if follows { DEFAULT_REDIRECTS } else { 0 }),
         _ => tree.count(0..=MAX_REDIRECTS, report),
     });
-    let (rate_limit, rules) = (RateLimitSetting::compile(node), reply_rules(node));
+    let (rate_limit, rules) = (RateLimitSetting::compile(node), reply_rules(node, url_has_secret));
     let at_most_once = fields.flag("atMostOnce");
     let header = |wanted: &str| {
         let mut headers = fields.get("headers").into_iter().flat_map(Tree::entries);
@@ -71,7 +72,10 @@ pub(super) fn compile(node: &NodeConfig) -> Option<Step> {
     Some(http.into())
 }
 
-fn reply_rules(NodeConfig { fields, report, .. }: &NodeConfig) -> Option<ReplyRules> {
+fn reply_rules(
+    NodeConfig { fields, report, .. }: &NodeConfig,
+    url_has_secret: bool,
+) -> Option<ReplyRules> {
     let statuses = fields.get("acceptStatus").map(Tree::one_or_many).unwrap_or_default().iter();
     let accept_status =
         every(statuses.map(|status| u16::try_from(status.count(100..=599, report)?).ok()));
@@ -88,7 +92,7 @@ fn reply_rules(NodeConfig { fields, report, .. }: &NodeConfig) -> Option<ReplyRu
             .or_else(|| tree.mistyped("a charset", hint, report))
     });
     let mode = mode?.unwrap_or(ResponseMode::Auto);
-    Some(ReplyRules { accept_status: accept_status?, mode, charset: charset? })
+    Some(ReplyRules { accept_status: accept_status?, mode, charset: charset?, url_has_secret })
 }
 
 /// Even where strings are not templates, a URL has OpenWOP's `{{name}}` slots.

@@ -4,7 +4,7 @@ mod auth;
 mod body;
 mod compile;
 mod fields;
-mod headers;
+mod links;
 mod reply;
 mod request;
 
@@ -20,7 +20,6 @@ pub use self::auth::TokenRequest;
 use self::body::Body;
 pub use self::body::Content;
 use self::fields::Fields;
-pub use self::headers::file_name;
 pub(crate) use self::reply::declared_outputs;
 pub use self::reply::{HttpReply, ReplyBody, ReplyRules, ResponseMode};
 pub use self::request::HttpRequest;

@@ -5,7 +5,7 @@ use throughline_json::{self as json, Object, SharedBytes, Value, excerpt};
 use throughline_protocol::{ErrorCode, Failure, File, wire_enum};
 use url::Url;
 
-use super::headers::links;
+use super::links::links;
 use crate::limits::MAX_OUTPUT_BYTES;
 use crate::mask::credentials;
 use crate::media::{self, Kind, MediaType, header_text};
@@ -58,6 +58,8 @@ pub struct ReplyRules {
     pub mode: ResponseMode,
     /// Replaces the one that the reply declares.
     pub charset: Option<String>,
+    /// Whether the URL reads a secret, which a file's stored name must then not repeat.
+    pub url_has_secret: bool,
 }
 
 impl ReplyRules {
@@ -156,7 +158,7 @@ fn parse_body(
     headers: &HeaderMap,
     body: &SharedBytes,
 ) -> Result<Value, Failure> {
-    let media_type = rules.media_type(headers);
+    let media_type = rules.media_type(headers).or_declared_in(body);
     let unreadable = |reason, message| {
         Failure::permanent(ErrorCode::UpstreamUnavailable, reason, message)
             .with("body", quote(&media_type, body))

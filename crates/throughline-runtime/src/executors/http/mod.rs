@@ -15,11 +15,11 @@ use throughline_engine::steps::http::{HttpReply, HttpRequest, ReplyRules, TokenR
 use throughline_platform::coding;
 use throughline_platform::egress::{Body, ExchangeError, Request, ResponseReader, deadline_after};
 use throughline_protocol::{ErrorCode, Failure};
-use tokio::time::Instant;
+use tokio::time::{Instant, timeout_at};
 
 use self::redirect::Redirects;
-use super::CallContext;
 use super::rate_limit::Turn;
+use super::{CallContext, oauth};
 
 struct Attempt<'a> {
     context: CallContext<'a>,
@@ -31,6 +31,8 @@ struct Attempt<'a> {
     token_request: Option<Box<TokenRequest>>,
     /// The access tokens that have been sent, the current one last.
     tokens: Vec<String>,
+    /// What is left of the timeout. A wait under the rate limit uses none of it.
+    time_left: Duration,
 }
 
 pub(super) async fn send(
@@ -49,6 +51,7 @@ pub(super) async fn send(
             .or_insert(const { HeaderValue::from_static(coding::ACCEPTED) });
     }
     let mut attempt = Attempt {
+        time_left: context.timeout,
         context,
         request: Request { method, url, headers, body, body_limit: MAX_OUTPUT_BYTES },
         rules,
@@ -64,16 +67,17 @@ pub(super) async fn send(
 
 impl Attempt<'_> {
     async fn run(&mut self) -> Result<HttpReply, Failure> {
-        let (mut turn, mut time_left) = (self.context.turn, self.context.timeout);
+        let mut turn = self.context.turn;
         self.authorize().await?;
         let reader = loop {
             if let Some(limit) = &self.rate_limit {
                 Box::pin(self.context.wait_for_turn(limit, turn)).await?;
             }
             let began = Instant::now();
-            let reader = self.open(time_left).await;
+            let reader = self.open().await;
             let reader = reader.map_err(|error| exchange_failure(error, self.context.timeout))?;
-            (turn, time_left) = (Turn::FollowUp, time_left.saturating_sub(began.elapsed()));
+            (turn, self.time_left) =
+                (Turn::FollowUp, self.time_left.saturating_sub(began.elapsed()));
             let status = reader.status();
             if status == StatusCode::UNAUTHORIZED && self.may_renew_token() {
                 drop(reader);
@@ -95,14 +99,14 @@ impl Attempt<'_> {
     }
 
     /// Unless the step sets a timeout, the default one limits only each silence while a file is sent.
-    async fn open(&self, time_left: Duration) -> Result<ResponseReader, ExchangeError> {
+    async fn open(&self) -> Result<ResponseReader, ExchangeError> {
         let CallContext { egress, timeout, has_own_timeout, .. } = self.context;
         let request = self.request.clone();
         match request.body {
             Body::Streamed(_) if !has_own_timeout => {
                 Box::pin(ResponseReader::open_with_idle_timeout(egress, request, timeout)).await
             }
-            _ => ResponseReader::open(egress, request, deadline_after(time_left)).await,
+            _ => ResponseReader::open(egress, request, deadline_after(self.time_left)).await,
         }
     }
 
@@ -115,7 +119,14 @@ impl Attempt<'_> {
         let Some(request) = &self.token_request else { return Ok(()) };
         let CallContext { world, tenant, executors, .. } = self.context;
         let rejected = self.tokens.last().map(String::as_str);
-        let token = Box::pin(executors.access_tokens.get(world, tenant, request, rejected)).await?;
+        let (began, getting) = (
+            Instant::now(),
+            Box::pin(executors.access_tokens.get(world, tenant, request, rejected)),
+        );
+        let token = timeout_at(deadline_after(self.time_left), getting).await.map_err(|_| {
+            oauth::exchange_failure(ExchangeError::TimedOut, self.context.timeout)
+        })??;
+        self.time_left = self.time_left.saturating_sub(began.elapsed());
         let header = HeaderValue::try_from(format!("Bearer {token}")).map_err(|_| {
             let message = "the OAuth token holds a line break or a control character";
             Failure::permanent(ErrorCode::UpstreamUnavailable, "oauth", message).with("sent", false)

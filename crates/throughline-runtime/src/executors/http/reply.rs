@@ -2,13 +2,13 @@
 
 use bytes::Bytes;
 use futures_util::{Stream, StreamExt, stream};
-use http::header::CONTENT_TYPE;
+use http::header::{CONTENT_DISPOSITION, CONTENT_TYPE};
 use http::{HeaderMap, StatusCode};
-use throughline_engine::media::{Kind, MediaType, header_text};
-use throughline_engine::steps::http::{ReplyBody, ReplyRules, ResponseMode, file_name};
+use throughline_engine::media::{Kind, MediaType, file_name, file_name_in, header_text};
+use throughline_engine::steps::http::{ReplyBody, ReplyRules, ResponseMode};
 use throughline_platform::egress::{ExchangeError, Request, Response, ResponseReader};
 use throughline_platform::files::{Files, PutError, transfer_bytes};
-use throughline_protocol::{ErrorCode, Failure, MAX_FILE_BYTES};
+use throughline_protocol::{ErrorCode, Failure, File, MAX_FILE_BYTES};
 
 use super::{exchange_failure, is_bodiless};
 use crate::executors::{CallContext, store_failure};
@@ -38,7 +38,7 @@ pub(super) async fn read(
     };
     let body = match body {
         Some(bytes) if kind == Some(Kind::Undeclared) && str::from_utf8(&bytes).is_err() => {
-            Box::pin(store(stream::iter([Ok(bytes)]), &headers, request, context)).await?
+            Box::pin(store(stream::iter([Ok(bytes)]), &headers, request, rules, context)).await?
         }
         Some(bytes) => ReplyBody::Bytes(Vec::from(bytes).into()),
         None => ReplyBody::TooLarge,
@@ -72,19 +72,26 @@ async fn download(
         let piece = if has_more { reader.next().await? } else { None };
         Ok(piece.map(|piece| (piece, reader)))
     });
-    store(stream::iter(first.map(Ok)).chain(rest), headers, request, context).await
+    store(stream::iter(first.map(Ok)).chain(rest), headers, request, rules, context).await
 }
 
 async fn store(
     body: impl Stream<Item = Result<Bytes, ExchangeError>>,
     headers: &HeaderMap,
     request: &Request,
+    rules: &ReplyRules,
     context: &CallContext<'_>,
 ) -> Result<ReplyBody, Failure> {
-    let name = file_name(headers, &request.url);
-    let media_type = headers.get(CONTENT_TYPE).map(header_text).unwrap_or_default();
-    let file = Files::new(context.world, context.tenant).put(&name, &media_type, body).await;
-    file.map(|file| ReplyBody::File(file.into())).map_err(|error| refusal(error, context))
+    let header = |name| headers.get(name).map(header_text).unwrap_or_default();
+    let given = file_name(&header(CONTENT_DISPOSITION));
+    // The run masks the name in its outputs, but nothing masks the one that a download shows.
+    let may_be_secret = given.is_none() && rules.url_has_secret;
+    let name = given.unwrap_or_else(|| file_name_in(&request.url));
+    let (files, stored_name) =
+        (Files::new(context.world, context.tenant), if may_be_secret { "" } else { &name });
+    let file = files.put(stored_name, &header(CONTENT_TYPE), body).await;
+    let file = file.map_err(|error| refusal(error, context))?;
+    Ok(ReplyBody::File(Box::new(if name.is_empty() { file } else { File { name, ..file } })))
 }
 
 fn refusal(error: PutError<ExchangeError>, context: &CallContext<'_>) -> Failure {

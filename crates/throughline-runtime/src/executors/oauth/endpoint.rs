@@ -16,8 +16,6 @@ use throughline_protocol::text::REDACTED;
 use throughline_protocol::{ErrorCode, Failure, Timestamp};
 use url::form_urlencoded;
 
-use crate::executors::http::exchange_failure;
-
 const MAX_REPLY_BYTES: usize = 128 << 10;
 
 /// A token is renewed a tenth of its lifetime before it expires, and at most this long before.
@@ -89,11 +87,14 @@ async fn send(world: &World, token: &TokenRequest, client: &Client) -> Result<Re
             body: json::parse(body).unwrap_or_default(),
         })
     };
-    exchange.await.map_err(|error| {
-        let failure = exchange_failure(error, DEFAULT_CALL_TIMEOUT);
-        let message = format!("no OAuth token could be fetched: {}", failure.message);
-        Failure { message, ..failure }.with("sent", false)
-    })
+    exchange.await.map_err(|error| exchange_failure(error, DEFAULT_CALL_TIMEOUT))
+}
+
+/// However the exchange for a token failed, the step's own request was not sent.
+pub(crate) fn exchange_failure(error: ExchangeError, timeout: Duration) -> Failure {
+    let failure = crate::executors::http::exchange_failure(error, timeout);
+    let message = format!("no OAuth token could be fetched: {}", failure.message);
+    Failure { message, ..failure }.with("sent", false)
 }
 
 fn request(token: &TokenRequest, client: &Client) -> Request {

@@ -20,6 +20,7 @@ use throughline_store::{Digest, StoreError, Tenant, TenantKey, digest};
 use tokio::sync::Mutex;
 use tokio::time::{Instant, sleep};
 
+pub(super) use self::endpoint::exchange_failure;
 use self::endpoint::{Client, Issued};
 use super::shared::{Shared, SharedValue};
 use super::store_failure;

@@ -22,6 +22,12 @@ fn download(client: &Client, file: &Value) -> Reply {
     client.get(&format!("/api/files/{}", text(&file["file"])))
 }
 
+/// It asks with `HEAD`, since a download is cut off if its file goes meanwhile.
+fn until_gone(client: &Client, file: &Value) {
+    let path = format!("/api/files/{}", text(&file["file"]));
+    eventually("the file to go", || (client.send("HEAD", &path, "").status == 404).then_some(()));
+}
+
 fn pdf(bytes: &[u8]) -> Answer {
     Answer::status(200).bytes(bytes).header("content-type", "application/pdf; charset=utf-8")
 }
@@ -67,6 +73,18 @@ outputs: {doc: "{{ steps.get.body }}"}"#;
     let saved = download(&host, &file);
     assert!(saved.bytes == bytes);
     assert_contains(saved.header("content-disposition").unwrap(), "attachment");
+}
+
+#[test]
+fn a_secret_in_the_url_is_not_shown_as_the_files_name() {
+    let (host, mock) = (Host::start(), Mock::start());
+    crate::secrets::set(&host, "KEY", "key-of-the-export");
+    let source =
+        format!("steps: {{get: {{type: http, url: '{}/{{{{ secrets.KEY }}}}'}}}}", mock.url);
+    let run = host.launch(&source, json!({}));
+    mock.next().answer(pdf(b"1"));
+    let file = run.outputs()["body"].take();
+    assert!(!format!("{file} {:?}", download(&host, &file).headers).contains("key-of"));
 }
 
 #[test]
@@ -133,7 +151,7 @@ steps:
     assert!(!host.database.holds("a private letter"));
 
     host.advance_clock(26 * 3600);
-    eventually("the unused file to go", || (download(&host, &unused).status == 404).then_some(()));
+    until_gone(&host, &unused);
     masked.decide("gate", "accept").is(200);
     assert_eq!(mock.next().answer(Answer::status(204)).body, "a private letter");
     for (run, status) in [(retry, 200), (source, 404)] {
@@ -151,7 +169,7 @@ fn a_file_goes_when_its_run_is_pruned() {
     let file = run.outputs()["body"].take();
     assert_eq!(download(&host, &file).text, "1");
     host.advance_clock(2 * 3600);
-    eventually("the file to go", || (download(&host, &file).status == 404).then_some(()));
+    until_gone(&host, &file);
 }
 
 #[test]

@@ -19,9 +19,10 @@ fn bodies() {
     );
     let ([body], [batch]) = (documented("A body"), documented("A body of `POST /api/events`"));
     let ([file], [data]) = (documented("A file"), documented("An event's `data`"));
+    let [hook] = documented("A body of a webhook or a callback, as sent and inflated");
     for (limit, method, path, text) in [
         (body, "POST", "/runs", run_of("1")),
-        (25 << 20, "POST", "/hooks/default/test/in", "{}".to_owned()),
+        (hook, "POST", "/hooks/default/test/in", "{}".to_owned()),
         (file, "PUT", "/api/workflows/large", NOOP.to_owned()),
         (batch, "POST", "/api/events", event_of("{}")),
     ] {

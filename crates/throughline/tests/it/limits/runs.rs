@@ -72,7 +72,8 @@ fn a_reply_that_cannot_be_kept_fails_its_step() {
     fails(&answered(Answer::status(200).endless_body()), "output-too-large", "MiB");
     fails(&json(zeros(bytes + 3)), "output-too-large", "MiB");
     // It grows sixfold when it is escaped.
-    fails(&json("\0".repeat(bytes)), "output-too-large", "MiB");
+    let text = Answer::status(200).body("text/plain", &"\0".repeat(bytes));
+    fails(&answered(text), "output-too-large", "MiB");
     fails(&json(nested(100)), "output-unstorable", "nests deeper");
     let brackets = format!("[{}]", vec![nested(50); bytes / 102].join(","));
     fails(&json(brackets), "output-too-large", "values");

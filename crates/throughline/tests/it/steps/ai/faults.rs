@@ -25,14 +25,30 @@ fn check(cases: &[Case]) {
 #[test]
 fn error_statuses() {
     check(&[
-        ("", || error(429, json!({"message": "Slow down"})), 3, "rate-limited", "429: Slow down"),
         ("", || error(429, json!({"code": "insufficient_quota"})), 1, "out-of-credit", "429"),
         ("", || error(404, json!({"message": "No model"})), 1, "provider-error", "404: No model"),
-        (ANTHROPIC, || error(529, json!({"message": "Busy"})), 3, "provider-error", "529: Busy"),
+        (ANTHROPIC, || error(529, json!({"message": "Busy"})), 8, "provider-error", "529: Busy"),
         ("", || Answer::status(500).header("x-should-retry", "false"), 1, "provider-error", "500"),
-        ("", || Answer::status(502).endless_body(), 3, "provider-error", "502: xxx"),
+        ("", || Answer::status(502).endless_body(), 8, "provider-error", "502: xxx"),
         ("", || Answer::status(307), 1, "provider-error", "redirects are not followed"),
     ]);
+}
+
+#[test]
+fn a_429_only_means_wait() {
+    let (host, mock) = (Host::start(), Mock::start());
+    let run = ask(&host, &mock, "");
+    for _ in 0..2 {
+        mock.next().answer(error(429, json!({"message": "Slow down"})));
+    }
+    mock.next().answer(stream(&[openai::piece("Hi"), openai::end("stop")]));
+    let waited = payloads(&run, "node.retried").remove(0)["lastError"].take();
+    assert_contains(text(&waited["message"]), "429: Slow down");
+    assert_eq!(
+        (&waited["details"]["reason"], &waited["details"]["throttled"]),
+        (&json!("rate-limited"), &json!(true))
+    );
+    assert_eq!(run.outputs()["content"], "Hi");
 }
 
 #[test]

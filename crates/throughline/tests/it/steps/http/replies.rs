@@ -22,6 +22,7 @@ fn a_body_is_read_by_what_it_declares_or_by_what_the_step_says() {
         ("", "application/json; charset=iso-8859-1", b"[\"M\xfcller\"]", json!(["Müller"])),
         ("", "application/json; charset=utf-16", b"\xff\xfe[\x001\x00]\x00", json!([1])),
         ("", "application/json", b"\xef\xbb\xbf{\"a\": NaN}\r\n", json!({"a": "NaN"})),
+        ("", "text/xml", b"<?xml encoding='latin1'?>\xfc", json!("<?xml encoding='latin1'?>ü")),
         ("", "application/x-ndjson", b"1\n2\n", json!("1\n2\n")),
         ("", "application/pdf", b"", json!(null)),
         ("charset: windows-1252", "text/csv", b"\x80 5", json!("€ 5")),
