@@ -78,7 +78,15 @@ fn names(headers: &HeaderMap) -> impl Iterator<Item = &[u8]> {
     let names = lists.flat_map(|list| list.as_bytes().split(|&byte| byte == b','));
     names
         .map(<[u8]>::trim_ascii)
-        .filter(|name| !name.is_empty() && !name.eq_ignore_ascii_case(b"identity"))
+        .filter(|name| !name.is_empty() && !is_identity(&name.to_ascii_lowercase()))
+}
+
+/// Servers also put charsets and transfer encodings in this header, and S3 passes on what it was
+/// given. None of those changes the body.
+fn is_identity(name: &[u8]) -> bool {
+    let words = ["identity", "none", "binary", "7bit", "8bit", "aws-chunked", "ascii", "us-ascii"];
+    words.iter().any(|word| name == word.as_bytes())
+        || ["utf", "iso-", "windows-"].iter().any(|start| name.starts_with(start.as_bytes()))
 }
 
 /// The codings, in the order in which they were applied.

@@ -196,7 +196,7 @@ pub(crate) fn apply(run: &mut Run, task: Option<TaskId>, payload: &Payload, at: 
         Payload::CompensationFailed(_) => return compensation.failures += 1,
         Payload::CompensationCompleted(_) => return compensation.is_complete = true,
         Payload::NodeCompleted(_) | Payload::ChildCompleted(_) => ("succeeded", None),
-        Payload::NodeRetried(retried) if retried.waits_out_conflict() => return,
+        Payload::NodeRetried(retried) if !retried.uses_attempt() => return,
         Payload::NodeSkipped(_) => ("skipped", None),
         Payload::NodeCancelled(_) => ("failed", None),
         Payload::NodeRetried(retried) => ("failed", Some(&retried.last_error)),

@@ -4,9 +4,11 @@ use std::fmt;
 use std::sync::Arc;
 
 use bytes::Bytes;
+use futures_util::future::BoxFuture;
 use futures_util::stream::{self, BoxStream};
 use futures_util::{Stream, StreamExt, TryStreamExt};
 use throughline_protocol::{ErrorCode, Failure};
+use tokio::sync::watch;
 
 /// Small enough that a slow upload still shows progress often.
 const PIECE_BYTES: usize = 64 << 10;
@@ -56,6 +58,21 @@ impl Body {
 impl StreamedBody {
     pub fn pieces(&self) -> Pieces {
         (self.open)()
+    }
+
+    /// The same body, and a future that says whether a connection has taken all of it.
+    pub(super) fn tracked(self) -> (Self, BoxFuture<'static, bool>) {
+        let (length, (is_taken, mut taken)) = (self.length, watch::channel(self.length == 0));
+        let open = move || {
+            let (mut left, is_taken) = (length, is_taken.clone());
+            let pieces = self.pieces().inspect_ok(move |piece| {
+                left = left.saturating_sub(piece.len() as u64);
+                is_taken.send_replace(left == 0);
+            });
+            pieces.boxed()
+        };
+        let taken = async move { taken.wait_for(|is_taken| *is_taken).await.is_ok() };
+        (Self { length, open: Arc::new(open) }, Box::pin(taken))
     }
 
     /// The same body, which shows `observe` each piece and error as it is taken.

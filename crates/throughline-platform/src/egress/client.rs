@@ -6,6 +6,7 @@ use std::task::{Context, Poll, ready};
 
 use async_trait::async_trait;
 use bytes::Bytes;
+use futures_util::future::BoxFuture;
 use futures_util::{FutureExt, Stream, StreamExt};
 use http::header::HOST;
 use http_body_util::BodyDataStream;
@@ -14,14 +15,16 @@ use url::Url;
 
 use super::connection::{Connection, SendError};
 use super::connector::Connector;
-use super::failure::{broken, malformed};
+use super::failure::{broken, cut_short, malformed};
 use super::lookup::{Lookup, SystemLookup};
 use super::origin::Origin;
 use super::policy::{Policy, Scheme};
 use super::pool::Pool;
 use super::tls::Tls;
 use super::wire::WireRequest;
-use super::{Egress, EgressError, EgressErrorKind, ExchangeError, Proxy, Request, ResponseStream};
+use super::{
+    Body, Egress, EgressError, EgressErrorKind, ExchangeError, Proxy, Request, ResponseStream,
+};
 
 /// How many connections a request may try, while it is certain that no server has acted on it.
 const MAX_CONNECTIONS: usize = 3;
@@ -78,16 +81,24 @@ impl GuardedClient {
 
 #[async_trait]
 impl Egress for GuardedClient {
-    async fn open(&self, request: Request) -> Result<ResponseStream, EgressError> {
+    async fn open(&self, mut request: Request) -> Result<ResponseStream, EgressError> {
         let mut origin = self.connector.policy.check_scheme_and_literal(&request.url)?;
         origin.has_host_header = request.headers.contains_key(HOST);
-        // A server may reply before it has read a long body. Closing the connection ends the upload.
-        let pool = request.body.as_bytes().map(|_| self.pool.clone());
+        let mut upload = None;
+        if let Body::Streamed(body) = request.body {
+            let (body, is_taken) = body.tracked();
+            (request.body, upload) = (Body::Streamed(body), Some(is_taken));
+        }
         let request = WireRequest::new(request).map_err(|error| malformed(&origin.host, &error))?;
         let (connection, reply) = self.send(&origin, &request).await?;
         let (head, body) = reply.into_parts();
         let (pieces, origin) = (BodyDataStream::new(body), Arc::new(origin));
-        let body = ReplyBody { pieces: Some(pieces), connection: Some(connection), origin, pool };
+        // A server may reply before it has read a long body. After a refusal, closing the connection
+        // ends the upload. A success counts only once the upload is whole.
+        let pool = (upload.is_none() || head.status.is_success()).then(|| self.pool.clone());
+        let upload = upload.filter(|_| pool.is_some());
+        let body =
+            ReplyBody { pieces: Some(pieces), connection: Some(connection), upload, origin, pool };
         Ok(ResponseStream { status: head.status, headers: head.headers, body: body.boxed() })
     }
 
@@ -110,6 +121,8 @@ impl Egress for GuardedClient {
 struct ReplyBody {
     pieces: Option<BodyDataStream<Incoming>>,
     connection: Option<Connection>,
+    /// Set while the request's body is still being sent.
+    upload: Option<BoxFuture<'static, bool>>,
     origin: Arc<Origin>,
     /// Where the connection goes next, if it may be used again.
     pool: Option<Pool>,
@@ -119,9 +132,29 @@ impl ReplyBody {
     fn release(&mut self) {
         // The library must learn that this body is unwanted before the next request comes.
         self.pieces = None;
-        if let Some((connection, pool)) = self.connection.take().zip(self.pool.as_ref()) {
+        let pool = self.pool.as_ref().filter(|_| self.upload.is_none());
+        if let Some((connection, pool)) = self.connection.take().zip(pool) {
             pool.put(&self.origin, connection);
         }
+    }
+
+    /// Ends a reply that has been read whole.
+    fn poll_end(
+        &mut self,
+        context: &mut Context<'_>,
+    ) -> Poll<Option<Result<Bytes, ExchangeError>>> {
+        self.pieces = None;
+        if let Some((upload, connection)) = self.upload.as_mut().zip(self.connection.as_mut()) {
+            connection.release();
+            if !ready!(upload.poll_unpin(context)) {
+                self.connection = None;
+                let error = cut_short(&self.origin.host);
+                return Poll::Ready(Some(Err(ExchangeError::Failed(error))));
+            }
+            self.upload = None;
+        }
+        self.release();
+        Poll::Ready(None)
     }
 }
 
@@ -130,13 +163,13 @@ impl Stream for ReplyBody {
 
     fn poll_next(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Option<Self::Item>> {
         let Self { pieces: Some(pieces), connection: Some(connection), .. } = &mut *self else {
-            return Poll::Ready(None);
+            return self.poll_end(context);
         };
         let next = ready!(connection.paced(pieces.poll_next_unpin(context), context));
         match next {
             Some(Ok(_)) => {}
             Some(Err(_)) => self.connection = None,
-            None => self.release(),
+            None => return self.poll_end(context),
         }
         let failed = |error| ExchangeError::Failed(broken(&self.origin.host, &error));
         Poll::Ready(next.map(|piece| piece.map_err(failed)))

@@ -39,6 +39,7 @@ const PING_INTERVAL: Duration = Duration::from_secs(60);
 
 /// How long to wait for a connection to finish with its last request, before making another.
 const READY_TIMEOUT: Duration = Duration::from_millis(50);
+const LINGER_TIMEOUT: Duration = Duration::from_secs(30);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Version {
@@ -172,12 +173,22 @@ impl Connection {
         self.reads.lift_limit();
     }
 
-    /// Whether it can take another request.
-    pub async fn is_usable(&mut self) -> bool {
+    /// Returns the connection if it can take another request. One that is still sending its last,
+    /// which the server answered early, is left to finish.
+    pub async fn if_usable(mut self) -> Option<Self> {
+        match timeout(READY_TIMEOUT, self.is_ready()).await {
+            Ok(is_ready) => is_ready.then_some(self),
+            Err(_) => {
+                tokio::spawn(async move { timeout(LINGER_TIMEOUT, self.is_ready()).await });
+                None
+            }
+        }
+    }
+
+    async fn is_ready(&mut self) -> bool {
         match &mut self.sender {
             Sender::Http1(sender) | Sender::Forwarded(sender, _) => {
-                sender.is_ready()
-                    || matches!(timeout(READY_TIMEOUT, sender.ready()).await, Ok(Ok(())))
+                sender.is_ready() || sender.ready().await.is_ok()
             }
             Sender::Http2(sender) => !sender.is_closed(),
         }

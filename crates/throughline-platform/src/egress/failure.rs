@@ -34,6 +34,11 @@ pub(super) fn broken(host: &Host, error: &hyper::Error) -> EgressError {
     EgressErrorKind::Broken.because(format!("{what} {host}: {}", root_cause(error)))
 }
 
+pub(super) fn cut_short(host: &Host) -> EgressError {
+    let message = format!("{host} answered, and did not take the rest of the request's body");
+    EgressErrorKind::Broken.because(message)
+}
+
 /// The number of headers is the HTTP library's own limit.
 pub(super) fn head_too_large(host: &Host) -> EgressError {
     let kibibytes = MAX_HEAD_BYTES >> 10;

@@ -46,8 +46,8 @@ impl Pool {
     /// The newest connection to `origin` that is still usable.
     pub async fn take(&self, origin: &Origin) -> Option<Connection> {
         loop {
-            let mut connection = self.idle.lock().remove(origin, VecDeque::pop_back)?;
-            if connection.is_usable().await {
+            let connection = self.idle.lock().remove(origin, VecDeque::pop_back)?;
+            if let Some(connection) = connection.if_usable().await {
                 return Some(connection);
             }
         }

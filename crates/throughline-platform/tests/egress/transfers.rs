@@ -1,12 +1,12 @@
 //! Streamed bodies, decoded replies, and the limits on both.
 
-use std::io::{Read, Write};
+use std::io::{BufRead, BufReader, Read, Write};
 use std::time::Duration;
 
 use async_compression::tokio::bufread::GzipEncoder;
 use async_trait::async_trait;
 use bytes::Bytes;
-use futures_util::{StreamExt, TryStreamExt, stream};
+use futures_util::{FutureExt, StreamExt, TryStreamExt, stream};
 use http::{HeaderMap, StatusCode};
 use throughline_platform::egress::{
     Body, Egress, EgressError, ExchangeError, Request, ResponseReader, ResponseStream,
@@ -71,6 +71,37 @@ async fn an_early_reply_is_returned_and_ends_the_upload() {
     let client = client();
     assert_eq!(client.send(post(port, Body::streamed(4, stalled))).await.unwrap().status, 413);
     assert!(finish(server).await.ends_with("ab"));
+}
+
+#[tokio::test]
+async fn an_early_success_counts_only_once_the_upload_is_whole() {
+    for reads_on in [true, false] {
+        let (port, server) = serve(move |stream| {
+            let mut reader = BufReader::new(&stream);
+            while reader.skip_until(b'\n').unwrap() > "\r\n".len() {}
+            let mut body = [0; 4];
+            reader.read_exact(&mut body[..2]).unwrap();
+            (&stream).write_all(OK.as_bytes()).unwrap();
+            reads_on.then(|| reader.read_exact(&mut body[2..]).map(|()| body).unwrap())
+        });
+        let (rest, has_rest) = tokio::sync::watch::channel(false);
+        let body = Body::streamed(4, move || {
+            let mut has_rest = has_rest.clone();
+            let rest = async move {
+                has_rest.wait_for(|it| *it).await.map(|_| "cd".into()).map_err(|_| lost())
+            };
+            stream::iter([Ok("ab".into())]).chain(stream::once(rest))
+        });
+        let client = client();
+        let mut reply = open(&client, post(port, body)).await.unwrap();
+        assert_eq!(reply.next().await, Ok(Some("ok".into())));
+        if reads_on {
+            assert!(reply.next().now_or_never().is_none());
+            rest.send_replace(true);
+        }
+        assert_eq!(reply.next().await.is_ok(), reads_on);
+        assert_eq!(finish(server).await, reads_on.then_some(*b"abcd"));
+    }
 }
 
 #[tokio::test]

@@ -8,7 +8,7 @@ use std::time::Duration;
 use futures_util::FutureExt;
 use parking_lot::Mutex;
 use throughline_engine::mask::Mask;
-use throughline_engine::run::{Attempt, Call, CallResult, Effect, Input};
+use throughline_engine::run::{Attempt, Call, CallResult, Effect, Input, Secret};
 use throughline_engine::steps::api::RateLimit;
 use throughline_platform::budget::Reservation;
 use throughline_platform::telemetry::Traced;
@@ -67,7 +67,7 @@ impl Driver {
         let (driver, tasks) = (Arc::clone(self), &self.runtime.world.tasks);
         let drain_guard = (!repeatable || !tasks.is_draining()).then(|| tasks.drain_guard());
         tasks.spawn(async move {
-            let ReadyCall { call, mask, slot } = ready;
+            let ReadyCall { call, mask, secrets, slot } = ready;
             let (attempt, kind) = (call.attempt, call.effect.kind());
             let mut permits = slot.map(|slot| {
                 let replies = &driver.runtime.world.budget.replies;
@@ -76,7 +76,7 @@ impl Driver {
             });
             let making = async {
                 let (_, reservation) = permits.as_mut().map_err(|failure| failure.clone())?;
-                driver.make_call(call, trace, mask, reservation).await
+                driver.make_call(call, trace, mask, &secrets, reservation).await
             };
             let result = tokio::select! {
                 biased;
@@ -116,6 +116,7 @@ impl Driver {
         call: Call,
         trace: Option<TraceContext>,
         mask: Option<Arc<Mask>>,
+        secrets: &[Secret],
         reservation: &mut Reservation,
     ) -> Result<CallEnd, Failure> {
         let attempt = call.attempt;
@@ -146,11 +147,12 @@ impl Driver {
             executors: &self.runtime.executors,
             tenant: &self.tenant,
             run: &self.id,
-            turn: if attempt.number == 0 { Turn::First } else { Turn::Returning },
+            turn: if call.was_postponed { Turn::Returning } else { Turn::First },
             timeout: call.timeout,
             has_own_timeout: call.has_own_timeout,
             egress: &Traced(&*self.runtime.world.egress, trace.as_ref()),
             reservation,
+            secrets,
             mask: mask.as_deref(),
             sink: &sink,
         };

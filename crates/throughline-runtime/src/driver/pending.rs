@@ -44,6 +44,8 @@ pub(super) struct ReadyCall {
     pub call: Call,
     /// The mask for a model's streamed text.
     pub mask: Option<Arc<Mask>>,
+    /// The secrets that a redirect must not pass on.
+    pub secrets: Vec<Secret>,
     /// The call's slot, or the reason why its request could not be rendered.
     pub slot: Result<Permit, Failure>,
 }
@@ -133,7 +135,8 @@ impl PendingCommit {
         };
         let streams = request.is_some_and(|request| request.streams());
         let mask = streams.then(|| Arc::clone(self.loaded.run.mask()));
-        self.calls.push(ReadyCall { call, mask, slot: Ok(slot) });
+        let secrets = self.loaded.run.secrets_at_risk(&call.effect);
+        self.calls.push(ReadyCall { call, mask, secrets, slot: Ok(slot) });
         None
     }
 
@@ -220,7 +223,12 @@ impl PendingCommit {
         match rendered {
             Ok(effect) => self.find_slot(Call { effect, ..call }),
             Err(failure) => {
-                self.calls.push(ReadyCall { call, mask: None, slot: Err(failure) });
+                self.calls.push(ReadyCall {
+                    call,
+                    mask: None,
+                    secrets: Vec::new(),
+                    slot: Err(failure),
+                });
                 None
             }
         }

@@ -207,7 +207,7 @@ impl Driver {
                     // The call had a slot a moment ago, so it does not wait for one.
                     let share = Share::named(self.tenant.key, "retried");
                     let slot = Ok(self.runtime.world.budget.calls.charge(share, 0));
-                    let ready = ReadyCall { call, mask: None, slot };
+                    let ready = ReadyCall { call, mask: None, secrets: Vec::new(), slot };
                     state.calls.insert(attempt, self.spawn_call(ready, None, true));
                     continue;
                 }

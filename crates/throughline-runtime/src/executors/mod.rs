@@ -11,6 +11,7 @@ mod shared;
 use std::time::Duration;
 
 use throughline_engine::mask::Mask;
+use throughline_engine::run::Secret;
 use throughline_engine::steps::api::RateLimit;
 use throughline_engine::steps::{Reply, Request};
 use throughline_platform::World;
@@ -53,6 +54,8 @@ pub(crate) struct CallContext<'a> {
     pub egress: &'a dyn Egress,
     /// The executor grows this to cover the reply that it reads.
     pub reservation: &'a mut Reservation,
+    /// The secrets that a redirect must not pass on.
+    pub secrets: &'a [Secret],
     /// Set for a request that streams. Its text goes through the mask and then to `sink`.
     pub mask: Option<&'a Mask>,
     pub sink: &'a (dyn Fn(&str) + Sync),

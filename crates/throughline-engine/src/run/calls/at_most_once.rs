@@ -5,7 +5,7 @@ use std::time::Duration;
 use throughline_json::{Value, json};
 use throughline_protocol::{ApiError, ErrorCode, Failure, InterruptKind};
 
-use crate::run::calls::side_effects::{had_no_effect, status_of};
+use crate::run::calls::side_effects::{detail, had_no_effect, status_of};
 use crate::run::{DecisionBuilder, OpenInterrupt, Resolution, TaskId, interrupts};
 use crate::steps::api::invalid_answer;
 use crate::steps::http;
@@ -15,7 +15,8 @@ const OUTCOMES: [&str; 3] = ["succeeded", "failed", "resend"];
 /// Whether a call that ended in this way would be retried, though the server may have acted on it.
 /// HTTP lets any request be repeated after a 408.
 pub(crate) fn leaves_doubt(error: &Failure) -> bool {
-    error.retryable == Some(true) && !had_no_effect(error) && status_of(error) != Some(408)
+    let may_be_repeated = status_of(error) == Some(408) && detail(error, "redirected").is_none();
+    error.retryable == Some(true) && !had_no_effect(error) && !may_be_repeated
 }
 
 pub(crate) fn suspend_in_doubt(builder: &mut DecisionBuilder, task: TaskId, cause: &str) {

@@ -15,6 +15,8 @@ pub struct Call {
     pub timeout: Duration,
     /// Whether the step sets `timeout` itself.
     pub has_own_timeout: bool,
+    /// Whether it has already waited for its turn under a rate limit.
+    pub was_postponed: bool,
     pub effect: Effect,
 }
 

@@ -70,7 +70,9 @@ pub(crate) fn begin_call(builder: &mut DecisionBuilder, task: TaskId) -> Result<
         Step::Call(step) => step.policy().default_timeout,
         _ => DEFAULT_CALL_TIMEOUT,
     });
-    builder.calls.push(Call { attempt, timeout, has_own_timeout: node.timeout.is_some(), effect });
+    let (has_own_timeout, was_postponed) =
+        (node.timeout.is_some(), builder.task(task).is_postponed);
+    builder.calls.push(Call { attempt, timeout, has_own_timeout, was_postponed, effect });
     Ok(())
 }
 

@@ -30,8 +30,10 @@ impl TaskState {
         if detail(&retried.last_error, THROTTLED).is_some() {
             self.throttled_for += Duration::from_millis(retried.delay_ms);
         }
-        // A call that was never sent says nothing of a conflict.
-        if !RateLimit::is_postponement(&retried.last_error) {
+        self.is_postponed = RateLimit::is_postponement(&retried.last_error);
+        // A call that was never sent says nothing of earlier ones.
+        if !self.is_postponed {
+            self.was_interrupted = false;
             self.conflict_since =
                 retried.waits_out_conflict().then(|| self.conflict_since.unwrap_or(time));
         }

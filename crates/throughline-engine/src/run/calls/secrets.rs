@@ -69,7 +69,26 @@ impl Secret {
     }
 }
 
+impl Secret {
+    /// Refuses a redirect that would take one of `secrets` where it may not go, in its `url` or in the
+    /// `body` that follows it.
+    pub fn check_redirect(secrets: &[Self], url: &Url, body: &[u8]) -> Result<(), Failure> {
+        let to = Destination { url: url.clone(), is_fixed: false };
+        check_echoes(secrets, &[url.as_str().as_bytes(), body], &to, &[])
+    }
+}
+
 impl Run {
+    /// The secrets that a redirect of this call must be [checked](Secret::check_redirect) for.
+    pub fn secrets_at_risk(&self, effect: &Effect) -> Vec<Secret> {
+        match effect {
+            Effect::Execute(Request::Http(request)) if request.max_redirects > 0 => {
+                self.state.secrets.clone()
+            }
+            _ => Vec::new(),
+        }
+    }
+
     /// What an [`Effect::NeedsSecrets`] stands for, given those of its secrets that exist. They must have
     /// been [masked](Run::mask_secrets), since the call's answer or its failure can hold them.
     pub fn render_with_secrets(
@@ -160,13 +179,18 @@ impl<'a> Destinations<'a> {
     fn check_echoes(&self, run: &Run, effect: &Effect, allowed: &[&Secret]) -> Result<(), Failure> {
         let Effect::Execute(request) = effect else { return Ok(()) };
         let Some((endpoint, token)) = self.token.as_ref().zip(token_request(effect)) else {
-            return check_echoes(run, &request.texts(), &self.call, allowed);
+            return check_echoes(&run.state.secrets, &request.texts(), &self.call, allowed);
         };
         let among = |names: &BTreeSet<String>| {
             Vec::from_iter(allowed.iter().copied().filter(|secret| names.contains(&secret.name)))
         };
-        check_echoes(run, &request.texts(), &self.call, &among(endpoint.call_secrets))?;
-        check_echoes(run, &token.texts(), &endpoint.to, &among(endpoint.secrets))
+        check_echoes(
+            &run.state.secrets,
+            &request.texts(),
+            &self.call,
+            &among(endpoint.call_secrets),
+        )?;
+        check_echoes(&run.state.secrets, &token.texts(), &endpoint.to, &among(endpoint.secrets))
     }
 }
 
@@ -181,12 +205,12 @@ fn token_request(effect: &Effect) -> Option<&TokenRequest> {
 /// Refuses a request that holds a secret which may not go to its host. Steps read true values, so a
 /// secret that a reply has echoed could otherwise be sent anywhere.
 fn check_echoes(
-    run: &Run,
+    secrets: &[Secret],
     texts: &[&[u8]],
     to: &Destination,
     allowed: &[&Secret],
 ) -> Result<(), Failure> {
-    let secrets = run.state.secrets.iter().filter(|secret| secret.is_recognizable());
+    let secrets = secrets.iter().filter(|secret| secret.is_recognizable());
     let is_allowed = |secret: &Secret| {
         secret.may_go_to(to) || allowed.iter().any(|other| other.value == secret.value)
     };

@@ -47,6 +47,7 @@ impl Run {
                 Phase::Interrupted => true,
                 Phase::Backoff(_) => {
                     task_state.waits_out_conflict()
+                        || task_state.was_interrupted
                         || (self.state.ending.is_none() && self.is_loser_in_doubt(node))
                 }
                 _ => false,

@@ -85,6 +85,10 @@ pub(crate) struct TaskState {
     pub lost_calls: u32,
     /// The sum of the waits that a server has asked for, and that used no attempt.
     pub throttled_for: Duration,
+    /// Whether its last attempt was not sent, and booked a turn under a rate limit.
+    pub is_postponed: bool,
+    /// Whether an attempt was interrupted, and none has been answered since.
+    pub was_interrupted: bool,
     /// Since when the server has answered only that the call's idempotency key is in use.
     pub conflict_since: Option<Timestamp>,
     /// Whether the task has asked its child run to cancel, and waits for that run's report.
@@ -105,6 +109,7 @@ impl TaskState {
             self.first_started_at = time;
         }
         self.starts += 1;
+        self.was_interrupted |= self.phase == Phase::Interrupted;
         self.phase = Phase::Running;
     }
 

@@ -42,8 +42,8 @@ pub(super) fn is_file(value: &Value) -> bool {
     FileId::parse(id).is_some() || ["size", "sha256"].iter().all(|key| value.get(*key).is_some())
 }
 
-/// A part that is made from text, as `{content, filename, type}`.
-fn is_text_part(value: &Value) -> bool {
+/// A part that is given its own name or type, as `{content, filename, type}`.
+fn is_described_part(value: &Value) -> bool {
     let is_known = |key: &str| ["content", "filename", "type"].contains(&key);
     value.as_object().is_some_and(|part| {
         part.len() > 1 && part.get("content").is_some() && part.keys().all(|key| is_known(key))
@@ -110,7 +110,7 @@ fn media_type(key: &str, part: &Value, default: &str) -> Result<HeaderValue, Fai
 /// The boundary is a hash of the parts, so that no part can hold it and each attempt has the same.
 fn multipart(fields: &Fields, headers: &mut HeaderMap, key: &str) -> Result<Content, Failure> {
     let (mut parts, mut hash, mut size) = (Vec::new(), Sha256::new_with_prefix(key), 0);
-    fields.visit(|value| is_file(value) || is_text_part(value), &mut |name, value| {
+    fields.visit(|value| is_file(value) || is_described_part(value), &mut |name, value| {
         let (text, file) = part(name, value)?;
         size += text.len();
         hash.update(&text);
@@ -140,22 +140,24 @@ fn multipart(fields: &Fields, headers: &mut HeaderMap, key: &str) -> Result<Cont
 
 /// One part's head and text, and the id of the file that follows those.
 fn part(name: &str, value: &Value) -> Result<(String, Option<String>), Failure> {
-    let file = is_file(value).then(|| id_of(value));
-    let (file_name, default_type, content) = match &file {
-        Some(_) => (value["name"].as_str().or(Some("file")), OCTET_STREAM, None),
-        None if value.is_object() => {
-            (value["filename"].as_str(), "text/plain; charset=utf-8", Some(&value["content"]))
-        }
-        None => (None, "", Some(value)),
+    let content = if is_described_part(value) { &value["content"] } else { value };
+    let file = is_file(content).then(|| id_of(content));
+    let (own_name, own_type) = match file {
+        Some(_) => (
+            content["name"].as_str().or(Some("file")),
+            content["type"].as_str().unwrap_or(OCTET_STREAM),
+        ),
+        None => (None, "text/plain; charset=utf-8"),
     };
+    let file_name = value["filename"].as_str().or(own_name);
     let mut text = format!("Content-Disposition: form-data; name=\"{}\"", escaped(name));
     text.extend(file_name.map(|name| format!("; filename=\"{}\"", escaped(name))));
     if value.is_object() {
-        let media_type = media_type("multipart", value, default_type)?;
+        let media_type = media_type("multipart", value, own_type)?;
         text.extend(["\r\nContent-Type: ", &header_text(&media_type)]);
     }
     text.push_str("\r\n\r\n");
-    text.extend(content.cloned().map(text_of));
+    text.extend(file.is_none().then(|| text_of(content.clone())));
     Ok((text, file))
 }
 

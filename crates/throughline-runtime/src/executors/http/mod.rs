@@ -14,7 +14,7 @@ use throughline_engine::steps::api::RateLimit;
 use throughline_engine::steps::http::{HttpReply, HttpRequest, ReplyRules, TokenRequest};
 use throughline_platform::coding;
 use throughline_platform::egress::{Body, ExchangeError, Request, ResponseReader, deadline_after};
-use throughline_protocol::{ErrorCode, Failure};
+use throughline_protocol::{ErrorCode, Failure, Timestamp};
 use tokio::time::{Instant, timeout_at};
 
 use self::redirect::Redirects;
@@ -31,6 +31,7 @@ struct Attempt<'a> {
     token_request: Option<Box<TokenRequest>>,
     /// The access tokens that have been sent, the current one last.
     tokens: Vec<String>,
+    may_renew_token: bool,
     /// What is left of the timeout. A wait under the rate limit uses none of it.
     time_left: Duration,
 }
@@ -44,7 +45,6 @@ pub(super) async fn send(
         true => body.bytes.into(),
         false => Box::pin(upload::with_files(body, &mut context)).await?,
     };
-    // A range is of the coded bytes, and so could not be decoded.
     if !headers.contains_key(RANGE) {
         headers
             .entry(ACCEPT_ENCODING)
@@ -59,6 +59,7 @@ pub(super) async fn send(
         rate_limit,
         token_request: token,
         tokens: Vec::new(),
+        may_renew_token: false,
     };
     let result = attempt.run().await;
     let was_taken = attempt.redirects.was_taken;
@@ -67,8 +68,8 @@ pub(super) async fn send(
 
 impl Attempt<'_> {
     async fn run(&mut self) -> Result<HttpReply, Failure> {
-        let mut turn = self.context.turn;
-        self.authorize().await?;
+        let (mut turn, started_at) = (self.context.turn, self.context.world.clock.now());
+        self.authorize(started_at).await?;
         let reader = loop {
             if let Some(limit) = &self.rate_limit {
                 Box::pin(self.context.wait_for_turn(limit, turn)).await?;
@@ -76,12 +77,16 @@ impl Attempt<'_> {
             let began = Instant::now();
             let reader = self.open().await;
             let reader = reader.map_err(|error| exchange_failure(error, self.context.timeout))?;
-            (turn, self.time_left) =
-                (Turn::FollowUp, self.time_left.saturating_sub(began.elapsed()));
+            if !self.is_timed_by_silence() {
+                self.time_left = self.time_left.saturating_sub(began.elapsed());
+            }
             let status = reader.status();
-            if status == StatusCode::UNAUTHORIZED && self.may_renew_token() {
+            turn = Turn::FollowUp;
+            if status == StatusCode::UNAUTHORIZED && self.may_renew_token {
                 drop(reader);
-                self.authorize().await?;
+                self.authorize(started_at).await?;
+                // The new token is kept, so this request can wait in the log like any other.
+                turn = if self.redirects.was_taken { turn } else { Turn::Returning };
             } else if self.rules.accepts(status) || !self.follow(status, reader.headers())? {
                 break reader;
             }
@@ -99,23 +104,22 @@ impl Attempt<'_> {
     }
 
     /// Unless the step sets a timeout, the default one limits only each silence while a file is sent.
+    fn is_timed_by_silence(&self) -> bool {
+        matches!(self.request.body, Body::Streamed(_)) && !self.context.has_own_timeout
+    }
+
     async fn open(&self) -> Result<ResponseReader, ExchangeError> {
-        let CallContext { egress, timeout, has_own_timeout, .. } = self.context;
-        let request = self.request.clone();
-        match request.body {
-            Body::Streamed(_) if !has_own_timeout => {
-                Box::pin(ResponseReader::open_with_idle_timeout(egress, request, timeout)).await
+        let (CallContext { egress, timeout, .. }, request) = (&self.context, self.request.clone());
+        match self.is_timed_by_silence() {
+            true => {
+                Box::pin(ResponseReader::open_with_idle_timeout(*egress, request, *timeout)).await
             }
-            _ => ResponseReader::open(egress, request, deadline_after(self.time_left)).await,
+            false => ResponseReader::open(*egress, request, deadline_after(self.time_left)).await,
         }
     }
 
-    fn may_renew_token(&self) -> bool {
-        self.token_request.is_some() && self.tokens.len() == 1
-    }
-
     /// Puts a token in the request, which is not the one that was sent last.
-    async fn authorize(&mut self) -> Result<(), Failure> {
+    async fn authorize(&mut self, started_at: Timestamp) -> Result<(), Failure> {
         let Some(request) = &self.token_request else { return Ok(()) };
         let CallContext { world, tenant, executors, .. } = self.context;
         let rejected = self.tokens.last().map(String::as_str);
@@ -127,21 +131,25 @@ impl Attempt<'_> {
             oauth::exchange_failure(ExchangeError::TimedOut, self.context.timeout)
         })??;
         self.time_left = self.time_left.saturating_sub(began.elapsed());
-        let header = HeaderValue::try_from(format!("Bearer {token}")).map_err(|_| {
+        let header = HeaderValue::try_from(format!("Bearer {}", token.value)).map_err(|_| {
             let message = "the OAuth token holds a line break or a control character";
             Failure::permanent(ErrorCode::UpstreamUnavailable, "oauth", message).with("sent", false)
         })?;
         self.request.headers.insert(AUTHORIZATION, header);
-        self.tokens.push(token);
+        // A second token may be one that another node got long ago, and that has died too.
+        self.may_renew_token =
+            self.tokens.is_empty() || (self.tokens.len() == 1 && token.issued_at < started_at);
+        self.tokens.push(token.value);
         Ok(())
     }
 
     /// Returns whether the reply is a redirect, to which the request now points. The token and the
     /// rate limit are for the first origin alone.
     fn follow(&mut self, status: StatusCode, headers: &HeaderMap) -> Result<bool, Failure> {
-        let is_followed = self.redirects.follow(&mut self.request, status, headers)?;
+        let is_followed =
+            self.redirects.follow(&mut self.request, status, headers, self.context.secrets)?;
         if self.redirects.has_left_origin {
-            (self.token_request, self.rate_limit) = (None, None);
+            (self.may_renew_token, self.rate_limit) = (false, None);
         }
         Ok(is_followed)
     }

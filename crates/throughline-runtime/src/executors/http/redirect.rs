@@ -6,6 +6,7 @@ use http::header::{
 };
 use http::{HeaderMap, HeaderName, Method, StatusCode};
 use throughline_engine::media::header_text;
+use throughline_engine::run::Secret;
 use throughline_platform::egress::{Body, Request};
 use throughline_protocol::{ErrorCode, Failure};
 
@@ -41,6 +42,7 @@ impl Redirects {
         request: &mut Request,
         status: StatusCode,
         headers: &HeaderMap,
+        secrets: &[Secret],
     ) -> Result<bool, Failure> {
         let is_followed = self.allowed > 0 && matches!(status.as_u16(), 301..=303 | 307 | 308);
         let Some(location) = headers.get(LOCATION).filter(|_| is_followed) else {
@@ -73,6 +75,8 @@ impl Redirects {
             if self.body_has_secret {
                 return Err(refusal("but a body that holds a secret cannot go to another origin"));
             }
+            let body = request.body.as_bytes().map_or(&[][..], |bytes| bytes);
+            Secret::check_redirect(secrets, &url, body)?;
             let public = request.headers.iter().filter(|(name, _)| PUBLIC_HEADERS.contains(name));
             request.headers = public.map(|(name, value)| (name.clone(), value.clone())).collect();
             self.has_left_origin = true;

@@ -19,8 +19,9 @@ pub(super) async fn read(
     rules: &ReplyRules,
     context: &mut CallContext<'_>,
 ) -> Result<(StatusCode, HeaderMap, ReplyBody), Failure> {
-    let (reader, timeout) = (reader.decoded(), context.timeout);
-    let status = reader.status();
+    let (status, timeout) = (reader.status(), context.timeout);
+    // A range is of the coded bytes, and so cannot be decoded.
+    let reader = if status == StatusCode::PARTIAL_CONTENT { reader } else { reader.decoded() };
     let is_result = rules.accepts(status) && !is_bodiless(&request.method, status);
     let media_type = is_result.then(|| MediaType::of(reader.headers()));
     let kind = media_type.as_ref().map(|media_type| rules.kind_of(media_type));

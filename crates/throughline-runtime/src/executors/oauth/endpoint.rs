@@ -49,7 +49,13 @@ pub(super) async fn ask(
     let mut reply = send(world, request, &client).await?;
     if request.client_secret.is_some() && reply.may_refuse_credentials() {
         client.sends_secret_in_body ^= true;
-        reply = send(world, request, &client).await?;
+        let second = send(world, request, &client).await?;
+        // The way that the endpoint does not take says nothing of what else is wrong.
+        if !second.may_refuse_credentials()
+            || reply.text("error").is_none_or(|it| it == "invalid_client")
+        {
+            reply = second;
+        }
     }
     let Some(access_token) = reply.text("access_token").filter(|_| reply.status.is_success())
     else {

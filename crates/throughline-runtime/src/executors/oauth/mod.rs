@@ -45,10 +45,11 @@ struct Grant {
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
-struct Token {
+pub(super) struct Token {
     /// A digest of the request that got it. No other request may use it.
     request: Digest,
-    value: String,
+    pub value: String,
+    pub issued_at: Timestamp,
     renew_at: Option<Timestamp>,
 }
 
@@ -83,14 +84,14 @@ impl AccessTokens {
         tenant: &Tenant,
         request: &TokenRequest,
         rejected: Option<&str>,
-    ) -> Result<String, Failure> {
+    ) -> Result<Token, Failure> {
         let (id, asked_at) = (digest_of(request), Instant::now());
         let Ok(latest) =
             self.0.get_or_insert_with(&(tenant.key, id), || Ok::<_, Infallible>(Arc::default()));
         let mut latest = latest.lock_owned().await;
         match &*latest {
             Some((_, Ok(token))) if token.is_usable(rejected, world.clock.now()) => {
-                return Ok(token.value.clone());
+                return Ok(token.clone());
             }
             // The calls that waited for one renewal share its failure.
             Some((at, Err(failure))) if *at > asked_at => return Err(failure.clone()),
@@ -109,7 +110,7 @@ impl AccessTokens {
             drop(drain_guard);
             Ok::<_, StoreError>(result)
         });
-        renewing.await.map_err(|error| unreadable(&error))?.map(|token| token.value)
+        renewing.await.map_err(|error| unreadable(&error))?
     }
 }
 
@@ -144,15 +145,23 @@ enum Claim {
     Found(Token),
     Leased(Client),
     Busy,
+    /// The lease that ended at this time was never released.
+    Lapsed(Timestamp),
 }
 
 impl Renewal {
     async fn run(&self) -> Result<Result<Token, Failure>, StoreError> {
+        let mut outwaited = None;
         let client = loop {
-            match self.grant.update(|grant, now| self.claim(grant, now)).await? {
+            match self.grant.update(|grant, now| self.claim(grant, now, outwaited)).await? {
                 Claim::Found(token) => return Ok(Ok(token)),
                 Claim::Leased(client) => break client,
                 Claim::Busy => sleep(LEASE_POLL).await,
+                // If the database was away, the holder is about to store a new refresh token.
+                Claim::Lapsed(until) => {
+                    sleep(LEASE).await;
+                    outwaited = Some(until);
+                }
             }
         };
         let issued = tokio::select! {
@@ -161,7 +170,8 @@ impl Renewal {
             never = self.extend_lease() => match never {},
         };
         let issued = issued.map(|Issued { access_token, renew_at, client }| {
-            (Token { request: self.id, value: access_token, renew_at }, client)
+            let issued_at = self.grant.world.clock.now();
+            (Token { request: self.id, value: access_token, issued_at, renew_at }, client)
         });
         let record = |grant: &mut Grant, _| {
             grant.leased_until = None;
@@ -181,14 +191,18 @@ impl Renewal {
         Ok(issued.map(|(token, _)| token))
     }
 
-    fn claim(&self, grant: &mut Grant, now: Timestamp) -> Claim {
+    fn claim(&self, grant: &mut Grant, now: Timestamp, outwaited: Option<Timestamp>) -> Claim {
         let own = grant.tokens.iter().find(|token| token.request == self.id);
         if let Some(token) = own.filter(|token| token.is_usable(self.rejected.as_deref(), now)) {
             return Claim::Found(token.clone());
         }
-        // A lease that ends far ahead is from before the clock was set back.
-        if grant.leased_until.is_some_and(|until| now < until && until < now + 10 * LEASE) {
-            return Claim::Busy;
+        match grant.leased_until {
+            // A lease that ends far ahead is from before the clock was set back.
+            Some(until) if now < until && until < now + 10 * LEASE => return Claim::Busy,
+            Some(until) if self.request.refresh_token.is_some() && outwaited != Some(until) => {
+                return Claim::Lapsed(until);
+            }
+            _ => {}
         }
         grant.leased_until = Some(now + LEASE);
         Claim::Leased(grant.client.clone())

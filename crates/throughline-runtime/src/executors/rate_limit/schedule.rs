@@ -27,7 +27,7 @@ pub(crate) enum Turn {
     First,
     /// The call has waited before.
     Returning,
-    /// A further request within an attempt, which takes the next slot however late that is.
+    /// A request that follows a redirect. Its attempt cannot start over, so it takes the next slot however late that is.
     FollowUp,
 }
 

@@ -47,6 +47,7 @@ steps:
     multipart:
       meta: {"a\"b": 7}
       docs: ["{{ steps.get.body }}", "{{ steps.get.body | combine({'name': 'ü.pdf'}) }}"]
+      copy: {content: "{{ steps.get.body }}", filename: copy.pdf}
       sums: {content: "a,b", filename: sums.csv, type: text/csv}
 outputs: {doc: "{{ steps.get.body }}"}"#;
     let run = host.launch(source, json!({"url": mock.url}));
@@ -62,6 +63,7 @@ outputs: {doc: "{{ steps.get.body }}"}"#;
         ("meta[a%22b]||".to_owned(), &b"7"[..]),
         (format!("docs|7.pdf|{media_type}"), &bytes),
         (format!("docs|ü.pdf|{media_type}"), &bytes),
+        (format!("copy|copy.pdf|{media_type}"), &bytes),
         ("sums|sums.csv|text/csv".to_owned(), b"a,b"),
     ];
     assert!(parts.iter().map(|(head, bytes)| (head.clone(), &bytes[..])).eq(expected));

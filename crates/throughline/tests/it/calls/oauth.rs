@@ -96,6 +96,10 @@ fn nodes_share_one_renewal() {
         assert_eq!(provider.state().issued, issued);
         provider.state().is_revoked = true;
     }
+    // The first node's token is dead, and so is the newer one that it finds stored.
+    call(&nodes[1]).outputs();
+    provider.state().is_revoked = true;
+    call(&nodes[0]).outputs();
 }
 
 #[test]
@@ -123,6 +127,19 @@ fn a_refusal_fails_the_step_with_its_cause_and_a_retry_of_the_run_asks_again() {
     set(&host, "REFRESH", FIRST_REFRESH_TOKEN);
     let retry = host.post(&format!("/api{}", run.path("/retry")), json!({})).is(201);
     host.run_named(text(&retry["runId"])).outputs();
+}
+
+#[test]
+fn of_two_refusals_the_one_that_names_the_cause_is_reported() {
+    let host = Host::start();
+    let (mock, _) = set_up(&host, "");
+    mock.script(|_| None);
+    let run = call(&host);
+    for error in ["unauthorized_client", "invalid_client"] {
+        let body = json!({"error": error}).to_string();
+        mock.next().answer(Answer::status(400).body("application/json", &body));
+    }
+    assert_contains(text(&run.error()["message"]), "unauthorized_client");
 }
 
 #[test]

@@ -55,3 +55,27 @@ fn the_limit_is_shared_by_nodes_and_by_model_calls() {
     assert!(!is_sent(&nodes[1].launch(&source, json!({}))));
     assert_eq!(mock.requests().len(), 2);
 }
+
+#[test]
+fn a_lost_call_that_must_be_undone_waits_for_its_turn_to_learn_its_outcome() {
+    let (host, mock) = (Host::start().with_fake_clock(), Mock::start());
+    let source = "
+inputs: {url: string}
+steps:
+  pay:
+    type: http
+    url: '{{ inputs.url }}'
+    json: {}
+    timeout: 9h
+    rate_limit: {key: bank, rate: 1/1h}
+    compensate: {type: http, method: DELETE, url: '{{ inputs.url }}/{{ steps.pay.body.id }}', timeout: 9h}";
+    let run = host.launch(source, json!({"url": mock.url}));
+    let _lost = mock.next();
+    host.restart();
+    run.until("node.retried");
+    run.cancel().is(200);
+    host.advance_clock(3700);
+    mock.next().answer(Answer::json(json!({"id": 7})));
+    assert_eq!(mock.next().answer(Answer::status(204)).line, "DELETE /7");
+    run.until("run.cancelled");
+}

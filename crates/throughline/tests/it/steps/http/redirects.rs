@@ -67,11 +67,28 @@ fn a_post_keeps_its_body_until_it_is_told_to_see_its_result() {
 }
 
 #[test]
-fn a_body_with_a_secret_goes_to_no_other_origin() {
+fn a_secret_in_the_body_or_the_url_goes_to_no_other_origin() {
     let (host, api, other) = (Host::start(), Mock::start(), Mock::start());
     set(&host, "KEY", "key-of-the-api");
-    let run = call(&host, &api, "form: {key: '{{ secrets.KEY }}'}, follow_redirects: 1");
-    api.next().answer(redirect(307, &other.url));
-    assert_contains(text(&run.error()["message"]), "secret");
+    for place in ["form", "query"] {
+        let run = call(
+            &host,
+            &api,
+            &format!("{place}: {{key: '{{{{ secrets.KEY }}}}'}}, follow_redirects: 1"),
+        );
+        let held = api.next();
+        let location = format!("{}{}", other.url, held.request.line.split(' ').nth(1).unwrap());
+        held.answer(redirect(307, &location));
+        assert_contains(text(&run.error()["message"]), "secret");
+    }
     assert!(other.requests().is_empty());
+}
+
+#[test]
+fn a_post_that_was_taken_is_not_repeated_unasked_whatever_its_redirect_meets() {
+    let (host, mock) = (Host::start(), Mock::start());
+    let run = call(&host, &mock, "body: pay, follow_redirects: true, at_most_once: true");
+    mock.next().answer(redirect(303, "/result"));
+    mock.next().answer(Answer::status(408));
+    assert_eq!(run.suspended().status(), "waiting-input");
 }

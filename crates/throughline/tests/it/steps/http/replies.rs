@@ -32,6 +32,8 @@ fn a_body_is_read_by_what_it_declares_or_by_what_the_step_says() {
     ] {
         assert_eq!(read(&host, &mock, keys, typed(media_type, body))["body"], expected);
     }
+    let mislabelled = typed("text/plain", b"plain").header("content-encoding", "UTF-8");
+    assert_eq!(read(&host, &mock, "", mislabelled)["body"], "plain");
     assert_eq!(read(&host, &mock, "", Answer::status(200).bytes("[1]"))["body"], json!([1]));
     assert_eq!(read(&host, &mock, "", Answer::status(200).bytes("ok"))["body"], "ok");
     assert_eq!(read(&host, &mock, "", Answer::status(200).bytes(b"\xff"))["body"]["size"], 1);
