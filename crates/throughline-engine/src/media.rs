@@ -97,6 +97,11 @@ impl MediaType {
         })
     }
 
+    /// The same type with `charset`, if there is one, in place of its own.
+    pub fn with_charset(self, charset: &Option<String>) -> Self {
+        Self { charset: charset.clone().or(self.charset), ..self }
+    }
+
     /// The same type with the charset of the body's XML declaration, if it has none of its own.
     pub fn or_declared_in(self, body: &[u8]) -> Self {
         Self { charset: self.charset.or_else(|| xml_charset(body)), ..self }

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use super::{ExprContext, Schema, Vertex};
+use crate::media::MediaType;
 use crate::param::{FromJson, Param, Text};
 use crate::syntax::{Fields, Report, Tree, optional};
 
@@ -33,12 +34,23 @@ impl NodeConfig<'_> {
         optional(self.fields.get(key), |tree| self.exprs.checker.schema(tree))
     }
 
+    pub fn charset(&self, key: &str) -> Option<Option<String>> {
+        optional(self.fields.get(key), |tree| charset(tree, self.report))
+    }
+
     /// Whether the node or an edge to it wires this input port.
     pub fn has_port(&self, name: &str) -> bool {
         let mut edges = self.vertex.incoming.iter();
         self.vertex.tree.get("inputs").and_then(|ports| ports.get(name)).is_some()
             || edges.any(|link| link.fields.tree.has("targetInput", name))
     }
+}
+
+/// The label of a charset that is known.
+pub fn charset(tree: &Tree, report: &Report) -> Option<String> {
+    let named = MediaType { charset: Some(tree.text(report)?.into()), ..MediaType::default() };
+    let hint = "write one such as utf-8, windows-1252 or shift_jis";
+    named.encoding().ok().and(named.charset).or_else(|| tree.mistyped("a charset", hint, report))
 }
 
 /// A span that OpenWOP writes as a number of milliseconds.

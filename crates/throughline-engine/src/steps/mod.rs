@@ -16,6 +16,7 @@ pub mod http;
 pub mod input;
 pub mod noop;
 pub mod publish;
+pub mod read_file;
 pub mod script;
 pub mod set;
 pub mod sleep;
@@ -28,7 +29,7 @@ use std::any::Any;
 use self::api::{CallPolicy, Compute, Interrupt, StepType, step_types};
 
 step_types! {
-    calls: [http::Http, script::Script, ai::Ai],
+    calls: [http::Http, script::Script, ai::Ai, read_file::ReadFile],
     others: [publish, workflow, approval, input, wait_for_event, sleep, set, write, fail, noop],
 }
 

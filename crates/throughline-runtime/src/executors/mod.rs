@@ -2,6 +2,7 @@
 //! Retries, the log and recovery are the engine's business.
 
 mod ai;
+mod files;
 mod http;
 mod oauth;
 mod rate_limit;
@@ -80,6 +81,7 @@ pub(crate) async fn execute(request: Request, context: CallContext<'_>) -> Resul
     Ok(match request {
         Request::Http(request) => Reply::Http(http::send(*request, context).await?.into()),
         Request::Script(program) => Reply::Script(Box::pin(script::run(program, context)).await?),
+        Request::ReadFile(file) => Reply::ReadFile(Box::pin(files::read(&file.id, context)).await?),
         Request::Ai(request) => {
             if let Some(limit) = &request.rate_limit {
                 Box::pin(context.wait_for_turn(limit, context.turn)).await?;

@@ -48,6 +48,21 @@ pub struct CallPolicy<'a> {
     pub reads_sources: bool,
 }
 
+impl CallPolicy<'_> {
+    /// The policy of a call that stays within the host and changes nothing.
+    pub fn local(default_timeout: Duration) -> Self {
+        Self {
+            default_timeout,
+            url: None,
+            at_most_once: false,
+            sets_own_key: false,
+            is_read_only: true,
+            uses_model: false,
+            reads_sources: false,
+        }
+    }
+}
+
 /// What the run and the runtime need to know of any request.
 pub trait CallRequest {
     /// About how much memory it takes to make the call.

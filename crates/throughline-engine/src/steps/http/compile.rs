@@ -7,7 +7,6 @@ use throughline_json::{Value, excerpt, json};
 use super::request::DEFAULT_REDIRECTS;
 use super::{Auth, Body, Http, ReplyRules, ResponseMode};
 use crate::config::{NodeConfig, ROOTS};
-use crate::media::MediaType;
 use crate::param::{FromJson, Param};
 use crate::steps::Step;
 use crate::steps::api::RateLimitSetting;
@@ -73,7 +72,7 @@ pub(super) fn compile(node: &NodeConfig) -> Option<Step> {
 }
 
 fn reply_rules(
-    NodeConfig { fields, report, .. }: &NodeConfig,
+    node @ NodeConfig { fields, report, .. }: &NodeConfig,
     url_has_secret: bool,
 ) -> Option<ReplyRules> {
     let statuses = fields.get("acceptStatus").map(Tree::one_or_many).unwrap_or_default().iter();
@@ -82,15 +81,7 @@ fn reply_rules(
     let mode = optional(fields.get("response"), |mode| {
         mode.choice(ResponseMode::NAMES, ResponseMode::parse, report)
     });
-    let charset = optional(fields.get("charset"), |tree| {
-        let named = MediaType { charset: Some(tree.text(report)?.into()), ..MediaType::default() };
-        let hint = "write one such as utf-8, windows-1252 or shift_jis";
-        named
-            .encoding()
-            .ok()
-            .and(named.charset)
-            .or_else(|| tree.mistyped("a charset", hint, report))
-    });
+    let charset = node.charset("charset");
     let mode = mode?.unwrap_or(ResponseMode::Auto);
     Some(ReplyRules { accept_status: accept_status?, mode, charset: charset?, url_has_secret })
 }

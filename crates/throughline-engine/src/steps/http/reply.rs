@@ -81,8 +81,7 @@ impl ReplyRules {
     }
 
     fn media_type(&self, headers: &HeaderMap) -> MediaType {
-        let declared = MediaType::of(headers);
-        MediaType { charset: self.charset.clone().or(declared.charset), ..declared }
+        MediaType::of(headers).with_charset(&self.charset)
     }
 }
 

@@ -87,15 +87,7 @@ impl Call for Script {
     type Reply = Object;
 
     fn policy(&self) -> CallPolicy<'_> {
-        CallPolicy {
-            default_timeout: DEFAULT_SCRIPT_TIMEOUT,
-            url: None,
-            at_most_once: false,
-            sets_own_key: false,
-            is_read_only: true,
-            uses_model: false,
-            reads_sources: false,
-        }
+        CallPolicy::local(DEFAULT_SCRIPT_TIMEOUT)
     }
 
     fn request(&self, context: &mut StepContext) -> Result<Program, Failure> {

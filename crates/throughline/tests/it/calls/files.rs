@@ -78,6 +78,32 @@ outputs: {doc: "{{ steps.get.body }}"}"#;
 }
 
 #[test]
+fn a_files_text_is_read_in_its_charset_or_the_step_says_why_not() {
+    let host = Host::start();
+    let read = |client: &Client, charset: &str, doc: Value| {
+        let step = format!("type: read_file, file: '{{{{ inputs.doc }}}}', {charset}");
+        let source = format!("inputs: {{doc: object}}\nsteps: {{read: {{{step}}}}}");
+        client.launch(&source, json!({"doc": doc}))
+    };
+    let long = "ü".repeat(700_000);
+    assert!(read(&host, "", upload(&host, long.as_bytes())).outputs()["text"] == long);
+    let latin = upload(&host, b"M\xfcller");
+    assert_eq!(read(&host, "charset: latin1", latin.clone()).outputs()["text"], "Müller");
+    let declared = host.with("content-type", "text/csv; charset=iso-8859-1");
+    let declared = declared.send("POST", "/api/files", &b"M\xfcller"[..]).is(201);
+    assert_eq!(read(&host, "", declared).outputs()["text"], "Müller");
+
+    for (client, doc, reason) in [
+        (&*host, latin.clone(), "charset"),
+        (&host.tenant("other"), latin, "file-missing"),
+        (&*host, json!({"name": "a.csv"}), "expression"),
+        (&*host, upload(&host, &vec![b'a'; (16 << 20) + 1]), "output-too-large"),
+    ] {
+        assert_eq!(read(client, "", doc).error()["details"]["reason"], reason);
+    }
+}
+
+#[test]
 fn a_secret_in_the_url_is_not_shown_as_the_files_name() {
     let (host, mock) = (Host::start(), Mock::start());
     crate::secrets::set(&host, "KEY", "key-of-the-export");
