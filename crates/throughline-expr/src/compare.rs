@@ -68,7 +68,7 @@ pub fn equal(left: &Value, right: &Value, budget: &mut Budget) -> Result<bool> {
     }
 }
 
-/// Two times with offsets go by their instants, and other strings by code point.
+/// Times go by what they mean, and other strings by code point.
 pub fn order(left: &Value, right: &Value, budget: &mut Budget) -> Result<Ordering> {
     match (left, right) {
         (Value::Number(left), Value::Number(right)) => {
@@ -77,9 +77,7 @@ pub fn order(left: &Value, right: &Value, budget: &mut Budget) -> Result<Orderin
         }
         (Value::String(left), Value::String(right)) => {
             budget.spend_bytes(left.len().min(right.len()))?;
-            let instants =
-                moment::instant(left).and_then(|left| Some(left.cmp(&moment::instant(right)?)));
-            Ok(instants.unwrap_or_else(|| left.cmp(right)))
+            Ok(moment::order(left, right, budget)?.unwrap_or_else(|| left.cmp(right)))
         }
         _ => Err(incomparable(left, right)),
     }

@@ -1,6 +1,7 @@
 //! Dates and times, which expressions hold as ISO 8601 text. jiff's errors quote their input, so
 //! none of them is passed on.
 
+use std::cmp::Ordering;
 use std::fmt;
 
 use jiff::civil::{Date, DateTime, Time};
@@ -9,7 +10,7 @@ use jiff::fmt::temporal::{DateTimeParser, Pieces};
 use jiff::tz::TimeZone;
 use jiff::{Timestamp, ZonedDateTime};
 
-use super::{ExprError, Result};
+use super::{Budget, ExprError, Result};
 
 /// No time in a standard form is longer.
 const MAX_BYTES: usize = 128;
@@ -188,12 +189,38 @@ pub(super) fn zone(name: &str) -> Result<TimeZone> {
     })
 }
 
-/// The instant that `text` names, if it is an ISO 8601 time with an offset. Other text costs only
-/// a look at three bytes.
+/// Whether `text` starts as an ISO 8601 date with a clock time does. It looks at only three bytes.
+fn has_clock(text: &str) -> bool {
+    text.len() <= MAX_BYTES
+        && matches!(text.as_bytes(), [_, _, _, _, b'-', _, _, b'-', _, _, b'T' | b't' | b' ', ..])
+}
+
+/// The instant that `text` names, if it is an ISO 8601 time with an offset.
 pub(super) fn instant(text: &str) -> Option<Timestamp> {
-    let has_shape =
-        matches!(text.as_bytes(), [_, _, _, _, b'-', _, _, b'-', _, _, b'T' | b't' | b' ', ..]);
-    (has_shape && text.len() <= MAX_BYTES).then(|| text.parse().ok())?
+    has_clock(text).then(|| text.parse().ok())?
+}
+
+/// The order of an ISO 8601 time and another date or time. It goes by their instants if both have
+/// one, and otherwise by their clocks. Any other two strings have none.
+pub(super) fn order(left: &str, right: &str, budget: &mut Budget) -> Result<Option<Ordering>> {
+    if !has_clock(left) && !has_clock(right) {
+        return Ok(None);
+    }
+    if let Some((left, right)) = instant(left).zip(instant(right)) {
+        return Ok(Some(left.cmp(&right)));
+    }
+    budget.spend_operations(OTHER_FORMS.len())?;
+    let starts_with_a_day = |text: &str| {
+        let digits = text.bytes().take(3).take_while(u8::is_ascii_digit).count();
+        (1..=2).contains(&digits) && text[digits..].starts_with(['.', '/', '-'])
+    };
+    Ok(match (Moment::parse(left), Moment::parse(right)) {
+        (Ok(Moment::Zoned(left)), Ok(Moment::Zoned(right))) => Some(left.cmp(&right)),
+        (Ok(left), Ok(right)) => Some(left.civil().cmp(&right.civil())),
+        (Err(error), Ok(_)) if starts_with_a_day(left) => return Err(error),
+        (Ok(_), Err(error)) if starts_with_a_day(right) => return Err(error),
+        _ => None,
+    })
 }
 
 pub(super) fn out_of_range<E>(_: E) -> ExprError {
