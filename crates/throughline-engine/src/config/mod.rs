@@ -41,6 +41,8 @@ pub struct Checker<'a> {
 pub struct NodeOutline<'a> {
     /// The names of its outputs, where they are known.
     pub outputs: Option<BTreeSet<&'a str>>,
+    /// Those of each iteration, if it is a loop.
+    pub iteration_outputs: Option<BTreeSet<&'a str>>,
     pub takes_callbacks: bool,
     /// The index of the refine loop that can send it back.
     pub refinement: Option<usize>,

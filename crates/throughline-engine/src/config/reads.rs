@@ -1,6 +1,8 @@
 //! Checks that what an expression reads will be there when it runs, and warns where a setting that
 //! readers see reads a value which they get only masked.
 
+use std::collections::BTreeSet;
+
 use std::ops::Bound;
 
 use throughline_expr::{CALLBACK_URL, NOW, Read, SECRETS, VARS};
@@ -73,9 +75,24 @@ impl ExprContext<'_> {
                 ("link", _) if self.names.contains(&"link") => {
                     self.check_masked_url(tree, "the link")
                 }
-                (root, _) if self.names.contains(&root) => self.note_iteration_read(read),
+                (root @ ("previous" | "result"), member) if self.names.contains(&root) => {
+                    self.note_iteration_read(read);
+                    member.inspect(|name| self.check_iteration_output(tree, root, name));
+                }
+                (root, _) if self.names.contains(&root) => {}
                 (root, _) => self.unknown_root(tree, root),
             }
+        }
+    }
+
+    fn check_iteration_output(&self, tree: &Tree, root: &str, name: &str) {
+        let Checker { graph, nodes, .. } = self.checker;
+        let step = match self.visible {
+            VisibleSteps::Through(owner) if root == "result" => Some(owner),
+            _ => self.node_id.as_deref().and_then(|id| graph.index_by_id.get(id).copied()),
+        };
+        if let Some(step) = step {
+            self.checker.check_among(tree, step, name, &nodes[step].iteration_outputs);
         }
     }
 
@@ -236,8 +253,17 @@ impl Checker<'_> {
     /// Warns if `step` will not have the output `name`, which `tree` reads. Such a read would fail only
     /// once the step has had its effect, and under `default` or in a condition it would never show.
     pub fn check_output(&self, tree: &Tree, step: NodeIndex, name: &str) {
-        if let Some(names) = self.nodes[step].outputs.as_ref().filter(|names| !names.contains(name))
-        {
+        self.check_among(tree, step, name, &self.nodes[step].outputs);
+    }
+
+    fn check_among(
+        &self,
+        tree: &Tree,
+        step: NodeIndex,
+        name: &str,
+        names: &Option<BTreeSet<&str>>,
+    ) {
+        if let Some(names) = names.as_ref().filter(|names| !names.contains(name)) {
             let id = excerpt(self.graph.nodes[step].id);
             let message = format!("step `{id}` has no output `{}`", excerpt(name));
             let hint = self.report.hint_among(name, names.iter().copied());

@@ -274,6 +274,13 @@ fn a_read_of_an_output_that_the_step_never_has_gets_a_warning() {
         ("type: approval", "steps.a.approved | default(false)", "use one of: action, decided_by"),
         ("type: set, values: {total: 1}", "steps.a.totl", "did you mean `total`?"),
         ("type: set, values: {outcome: won}", "steps.a.outcome", "how the step ended"),
+        (&format!("{call}, repeat: {{while: previous.link.next}}"), "1", "did you mean `links`?"),
+        (&format!("{call}, for_each: [1], collect: result.bdy"), "1", "did you mean `body`?"),
+        (
+            &format!("{call}, for_each: [1], compensate: {{{call}, body: '{{{{ result.bdy }}}}'}}"),
+            "1",
+            "did you mean `body`?",
+        ),
     ] {
         assert_reads(&warnings(step, read), expected);
     }

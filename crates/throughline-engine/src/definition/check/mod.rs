@@ -53,6 +53,7 @@ pub fn plan(
     let mut refinements = refine::refinements(&graph, report);
     let outline = |(index, vertex)| NodeOutline {
         outputs: output_names(vertex),
+        iteration_outputs: vertex.is_loop().then(|| own_output_names(vertex)).flatten(),
         takes_callbacks: waits::waits_for_an_event(vertex),
         refinement: refinements
             .iter()
@@ -146,10 +147,14 @@ fn output_names<'a>(node: &'a Vertex<'a>) -> Option<BTreeSet<&'a str>> {
     let names: &[&str] = match node.loop_names() {
         ["item", ..] => &["results", "errors"],
         [_, ..] => &["results"],
-        [] => match step_types::of_node(node.tree)?.outputs {
-            Outputs::Fixed(names) => names,
-            Outputs::OfNode(names) => return names(node),
-        },
+        [] => return own_output_names(node),
     };
     Some(names.iter().copied().collect())
+}
+
+fn own_output_names<'a>(node: &'a Vertex<'a>) -> Option<BTreeSet<&'a str>> {
+    match step_types::of_node(node.tree)?.outputs {
+        Outputs::Fixed(names) => Some(names.iter().copied().collect()),
+        Outputs::OfNode(names) => names(node),
+    }
 }
