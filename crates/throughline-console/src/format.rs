@@ -92,7 +92,7 @@ pub(crate) fn tone(status: impl Display) -> &'static str {
         "failed" | "undeliverable" | "rejected" => "bad",
         "running" | "retrying" | "cancelling" => "busy",
         "suspended" | "waiting-approval" | "waiting-input" | "waiting-external" => "wait",
-        "paused" => "hold",
+        "paused" | "postponed" => "hold",
         "pending" | "not run" => "idle",
         _ => "off",
     }

@@ -2,6 +2,7 @@
 //! template escapes.
 
 use serde::Serialize;
+use throughline_protocol::FileId;
 use throughline_protocol::text::shortened;
 
 /// A page shows at most this much of one value or file.
@@ -60,7 +61,12 @@ fn json_token(_: &str, text: &str) -> (&'static str, usize) {
         closes
     });
     let length = end.map_or(text.len(), |end| end + 2);
-    (if text[length..].starts_with(':') { "key" } else { "string" }, length)
+    let class = match text.split_at(length) {
+        (_, after) if after.starts_with(':') => "key",
+        (string, _) if FileId::parse(string.trim_matches('"')).is_some() => "file",
+        _ => "string",
+    };
+    (class, length)
 }
 
 fn yaml_token(before: &str, text: &str) -> (&'static str, usize) {

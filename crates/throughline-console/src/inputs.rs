@@ -1,5 +1,6 @@
 //! Form fields for typed values: a workflow's inputs, and the answers to a step's questions.
 
+use throughline_engine::plan::VariableType;
 use throughline_json::{self as json, Value};
 use throughline_protocol::ApiError;
 
@@ -43,11 +44,15 @@ impl Input {
             (_, None | Some("string")) => (Control::Line, Vec::new()),
             _ => (Control::Json, Vec::new()),
         };
+        let mut help = text(&schema["description"]);
+        if schema["format"] == VariableType::FILE_FORMAT {
+            help += " Paste the value that “throughline files upload PATH” prints.";
+        }
         Self {
             typed: typed.unwrap_or_default().to_owned(),
             name,
             label: label.to_owned(),
-            help: text(&schema["description"]),
+            help,
             placeholder: String::new(),
             is_required: false,
             control,

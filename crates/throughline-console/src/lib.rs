@@ -2,7 +2,8 @@
 //!
 //! It holds no rules of its own. A page calls the same [service](throughline_service::Service) as
 //! the API, which checks the session's key and says which actions are possible. From the server's
-//! crate it takes only the bounded reading of a request, and the metering of responses.
+//! crate it takes only the bounded reading of a request, the metering of responses, and the sending
+//! of a file.
 //!
 //! Templates escape all text, and none marks any as safe.
 //!
@@ -36,7 +37,7 @@ use axum::response::Response;
 use axum::routing::{any, get, post};
 use futures_util::future::BoxFuture;
 use throughline_protocol::ApiError;
-use throughline_server::{App, meter_responses};
+use throughline_server::{App, download_file, meter_responses};
 
 use crate::layout::ErrorContext;
 use crate::visit::{PageResult, Visit};
@@ -70,6 +71,7 @@ pub fn router(app: &Arc<App>) -> Router {
             "/console/subscriptions/{id}",
             get(page(subscriptions::show)).post(page(subscriptions::act)),
         )
+        .route("/console/files/{id}", get(page(download)))
         .route("/console/assets/{name}", get(assets::serve))
         .route("/console/{*rest}", any(page(not_found)))
         .method_not_allowed_fallback(page(not_found))
@@ -101,6 +103,10 @@ where
     }
 }
 
+async fn download(visit: Visit) -> PageResult {
+    download_file(&visit.request.app, visit.caller()?, &visit.id()).await
+}
+
 async fn not_found(_: Visit) -> PageResult {
     Err(ApiError::not_found("the console has no such page"))
 }
@@ -110,7 +116,7 @@ async fn not_found(_: Visit) -> PageResult {
 async fn security_headers(request: Request, next: Next) -> Response {
     let mut response = next.run(request).await;
     let headers = response.headers_mut();
-    headers.insert(CONTENT_SECURITY_POLICY, HeaderValue::from_static(POLICY));
+    headers.entry(CONTENT_SECURITY_POLICY).or_insert(HeaderValue::from_static(POLICY));
     headers.insert(REFERRER_POLICY, HeaderValue::from_static("same-origin"));
     headers.insert(X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
     headers.entry(CACHE_CONTROL).or_insert(HeaderValue::from_static("no-store"));

@@ -25,6 +25,7 @@ mod surface;
 mod throttle_tests;
 mod tls;
 
+pub use api::files::download as download_file;
 pub use app::{App, Settings};
 pub use listen::{OVERFLOW_CONNECTIONS, serve};
 pub use request::ApiRequest;

@@ -1,5 +1,7 @@
 //! The panel for the step that is selected on a run's page.
 
+use std::time::Duration;
+
 use serde::de::DeserializeOwned;
 use throughline_engine::plan::{NodeIndex, Role};
 use throughline_engine::run::{
@@ -12,7 +14,7 @@ use throughline_service::runs::{LoggedEvent, RunDetails, StepInputs};
 
 use super::timeline::{Attempt, StepHistory};
 
-use crate::format::{capitalised, duration, shortened};
+use crate::format::{capitalised, duration, in_utc, shortened};
 use crate::highlight::Code;
 
 /// The panel lists at most this many of the latest attempts, failed passes and child runs.
@@ -81,6 +83,10 @@ impl<'a> StepPanel<'a> {
                 let event = latest::<NodeCancelled>(history, &node.id, EventType::NodeCancelled);
                 remarks.extend(event.map(|event| format!("Cancelled: {}", event.reason)));
             }
+            Some(NodeStatus::Retrying) => {
+                let event = history.attempts.last().and_then(|attempt| attempt.ended.as_ref());
+                remarks.extend(event.and_then(next_attempt));
+            }
             _ => {}
         }
         if let Some(summary) = summary {
@@ -135,6 +141,12 @@ impl<'a> StepPanel<'a> {
 fn latest<T: DeserializeOwned>(history: &StepHistory, id: &str, kind: EventType) -> Option<T> {
     let mut own = history.events.iter().rev().filter(|event| event.node_id == id);
     own.find_map(|event| event.payload_if(kind))
+}
+
+fn next_attempt(event: &LoggedEvent) -> Option<String> {
+    let retried: NodeRetried = event.payload_if(EventType::NodeRetried)?;
+    let due = event.time + Duration::from_millis(retried.delay_ms);
+    Some(format!("The next attempt is due at {}", in_utc(&due)))
 }
 
 /// The message of a `node.failed` or a `node.retried`. It is empty for any other event.

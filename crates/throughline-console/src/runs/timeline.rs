@@ -3,6 +3,8 @@
 use std::time::Duration;
 
 use throughline_engine::plan::Plan;
+use throughline_engine::run::NodeRetried;
+use throughline_engine::steps::api::RateLimit;
 use throughline_protocol::{EventType, Timestamp};
 use throughline_service::runs::LoggedEvent;
 
@@ -45,6 +47,12 @@ pub(super) fn histories<'a>(plan: &Plan, events: &[LoggedEvent<'a>]) -> Vec<Step
     histories
 }
 
+/// Whether a `node.retried` tells only of a wait under a rate limit.
+fn is_postponement(event: &LoggedEvent) -> bool {
+    let retried = event.payload_if::<NodeRetried>(EventType::NodeRetried);
+    retried.is_some_and(|retried| RateLimit::is_postponement(&retried.last_error))
+}
+
 impl<'a> StepHistory<'a> {
     fn record(&mut self, event: LoggedEvent<'a>) {
         let time = event.time;
@@ -53,6 +61,7 @@ impl<'a> StepHistory<'a> {
             Some(EventType::NodeSuspended) => (None, Some("suspended")),
             Some(EventType::NodeResumed) => (None, Some("running")),
             Some(EventType::NodeCompleted) => (Some("completed"), None),
+            Some(EventType::NodeRetried) if is_postponement(&event) => (Some("postponed"), None),
             Some(EventType::NodeFailed | EventType::NodeRetried) => (Some("failed"), None),
             Some(EventType::NodeCancelled) => (Some("cancelled"), None),
             _ => return,

@@ -14,6 +14,7 @@ use throughline_protocol::{ApiError, File};
 use throughline_service::Caller;
 use tokio::time::timeout;
 
+use crate::App;
 use crate::load::BUDGET_TIMEOUT;
 use crate::routing::{RouteRequest, Routes};
 
@@ -27,20 +28,19 @@ pub(super) fn routes() -> Routes {
             let body = request.file_body();
             request.service().upload_file(&caller, &query, &media_type, key.as_deref(), body).await
         })
-        .add_keyed(download)
+        .add_keyed(async |request: RouteRequest<DownloadFile>, caller| {
+            download(&request.app, &caller, &request.route.id).await
+        })
 }
 
 /// A file can be anything, so a browser may only save it, and never run it on this origin.
-async fn download(
-    request: RouteRequest<DownloadFile>,
-    caller: Caller,
-) -> Result<Response, ApiError> {
-    let stored = request.service().open_file(&caller, &request.route.id).await?;
+pub async fn download(app: &App, caller: &Caller, id: &str) -> Result<Response, ApiError> {
+    let stored = app.service.open_file(caller, id).await?;
     let File { name, media_type, size, sha256, .. } = &stored.file;
-    let pool = &request.service().world.budget.responses;
+    let pool = &app.service.world.budget.responses;
     let permit = timeout(BUDGET_TIMEOUT, pool.take(caller.share(), transfer_bytes(Some(*size))))
         .await
-        .map_err(|_| request.app.shed("there is no room to send a file; try again"))?;
+        .map_err(|_| app.shed("there is no room to send a file; try again"))?;
     let name = utf8_percent_encode(name, ESCAPED_IN_NAMES);
     let media_type = media_type.replace(char::is_control, " ");
     let headers = [
@@ -49,7 +49,7 @@ async fn download(
         (CONTENT_DISPOSITION, format!("attachment; filename=\"{name}\"; filename*=UTF-8''{name}")),
         (ETAG, format!("\"{sha256}\"")),
         (CACHE_CONTROL, "no-store".to_owned()),
-        (CONTENT_SECURITY_POLICY, "sandbox".to_owned()),
+        (CONTENT_SECURITY_POLICY, "default-src 'none'; frame-ancestors 'none'; sandbox".to_owned()),
         (X_CONTENT_TYPE_OPTIONS, "nosniff".to_owned()),
     ];
     let body = stored.read().inspect_err(move |error| {

@@ -1,6 +1,6 @@
 //! The product's own routes, for what the protocols leave to the host.
 
-mod files;
+pub mod files;
 mod keys;
 mod publishing;
 mod runs;

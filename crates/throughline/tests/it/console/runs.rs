@@ -169,3 +169,29 @@ steps:
         assert_lacks(&format!("{pin}{used}"), hidden);
     }
 }
+
+#[test]
+fn a_file_in_a_run_is_a_link_that_only_its_tenant_can_follow() {
+    let host = Host::start();
+    let file = host.with("content-type", "text/html").send("POST", "/api/files", "<b>").is(201);
+    let run = host.launch("inputs: {doc: file}\nsteps: {a: {type: noop}}", json!({"doc": file}));
+    let (admin, path) = (Browser::of(&host), format!("/files/{}", text(&file["file"])));
+    assert_contains(&admin.page(&page_of(&run)), &format!("href=\"/console{path}\""));
+    let saved = admin.get(&path);
+    assert_eq!(saved.bytes, &b"<b>"[..]);
+    assert_contains(saved.header("content-security-policy").unwrap(), "sandbox");
+    assert_eq!(Browser::of(&host.tenant("other")).get(&path).status, 404);
+    assert_contains(&admin.page("/workflows/test"), "throughline files upload");
+}
+
+#[test]
+fn a_wait_under_a_rate_limit_shows_its_end_and_is_no_failure() {
+    let (host, mock) = (Host::start(), Mock::start());
+    let call = format!("type: http, url: '{}', rate_limit: {{key: k, rate: 1/1h}}", mock.url);
+    let run = host.launch(&format!("steps: {{a: {{{call}}}, b: {{{call}, after: a}}}}"), json!({}));
+    mock.next().answer(Answer::status(204));
+    run.until("node.retried");
+    let page = Browser::of(&host).page(&page_of(&run));
+    assert_contains(&page, "The next attempt is due at");
+    assert!(!page.contains("icon bad"));
+}

@@ -33,6 +33,7 @@ const PAGES: &[(&str, &str)] = &[
     ("GET /events", "eepListEvents"),
     ("GET /events?source={source}", "eepListEvents"),
     ("GET /events/{event_id}", "eepListEvents"),
+    ("GET /files/{fileId}", "downloadFile"),
     ("GET /subscriptions", "listSubscriptions"),
     ("GET /subscriptions/{subscriptionId}", "getSubscription"),
     // It takes either of two routes, and the scopes of a pause include those of both.
