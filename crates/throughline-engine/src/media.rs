@@ -35,6 +35,8 @@ pub enum TextError {
     UnknownCharset(String),
     #[error("is not valid {0}")]
     Malformed(&'static str),
+    #[error("cannot be written in {0}")]
+    Unwritable(&'static str),
 }
 
 /// The subtypes of `application` that are text, with any `x-` left out.
@@ -117,6 +119,18 @@ impl MediaType {
                 let shared = body.try_slice_ref(text.as_bytes()).map(Str::from_utf8);
                 Ok(shared.and_then(Result::ok).unwrap_or_else(|| text.into()))
             }
+        }
+    }
+
+    /// The bytes of `text` in the declared charset, which must have each of its characters.
+    pub fn encode<'a>(&self, text: &'a str) -> Result<Cow<'a, [u8]>, TextError> {
+        let encoding = match self.encoding() {
+            Err(_) if text.is_ascii() => UTF_8,
+            encoding => encoding?,
+        };
+        match encoding.encode(text) {
+            (bytes, used, false) if used == encoding => Ok(bytes),
+            _ => Err(TextError::Unwritable(encoding.name())),
         }
     }
 }

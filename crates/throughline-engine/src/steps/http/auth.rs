@@ -14,6 +14,7 @@ use url::Url;
 
 use super::fields::Fields;
 use crate::config::NodeConfig;
+use crate::media::MediaType;
 use crate::param::{FromJson, Param, expected, text_of};
 use crate::steps::api::{StepContext, expression_failure};
 use crate::syntax::{Layout, Tree, optional};
@@ -197,7 +198,8 @@ impl OAuth2 {
         let url = self.token_url.render(context.run, context.budget);
         let url = url.map_err(expression_failure("auth.oauth2.token_url"))?;
         let params = context.resolve_optional("auth.oauth2.params", &self.params)?;
-        let params = params.unwrap_or_default().encode("auth.oauth2.params")?;
+        let params =
+            params.unwrap_or_default().encode("auth.oauth2.params", &MediaType::default())?;
         let scopes = context.resolve_optional("auth.oauth2.scopes", &self.scopes)?;
         let scopes = scopes.filter(|scopes| !scopes.0.is_empty()).map(|scopes| ("scope", scopes.0));
         let mut optional = |key, param| {

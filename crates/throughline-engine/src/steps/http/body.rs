@@ -1,16 +1,18 @@
 //! Renders an `http` step's body.
 
+use std::borrow::Cow;
+
 use bytes::Bytes;
 use data_encoding::HEXLOWER;
 use http::header::{CONTENT_TYPE, Entry};
 use http::{HeaderMap, HeaderValue};
 use sha2::{Digest, Sha256};
 use throughline_expr::{ExprError, Template};
-use throughline_json::{Value, excerpt};
+use throughline_json::{Str, Value, excerpt};
 use throughline_protocol::{Failure, FileId};
 
 use super::fields::Fields;
-use crate::media::{header_text, parameter};
+use crate::media::{MediaType, header_text, parameter};
 use crate::param::{Param, text_of};
 use crate::steps::api::{StepContext, check_request_size, expression_failure};
 
@@ -42,12 +44,17 @@ pub(super) fn is_file(value: &Value) -> bool {
     FileId::parse(id).is_some() || ["size", "sha256"].iter().all(|key| value.get(*key).is_some())
 }
 
-/// A part that is given its own name or type, as `{content, filename, type}`.
+const PART_KEYS: [&str; 3] = ["content", "filename", "type"];
+
+/// Whether a map is meant as a part with its own name or type, as `{content, filename, type}`, even
+/// if it spells those as other libraries do.
 fn is_described_part(value: &Value) -> bool {
-    let is_known = |key: &str| ["content", "filename", "type"].contains(&key);
-    value.as_object().is_some_and(|part| {
-        part.len() > 1 && part.get("content").is_some() && part.keys().all(|key| is_known(key))
-    })
+    let describes = |key: &str| {
+        let key = key.replace(['_', '-'], "").to_ascii_lowercase();
+        ["filename", "type", "contenttype", "mimetype", "mediatype"].contains(&key.as_str())
+    };
+    let part = value.as_object().filter(|part| part.get("content").is_some());
+    part.is_some_and(|part| part.keys().any(|key| describes(key)))
 }
 
 impl Body {
@@ -64,11 +71,12 @@ impl Body {
                     .map_err(expression_failure("json"))?;
                 check_request_size(value.size())?;
                 context.budget.spend_bytes(value.size()).map_err(expression_failure("json"))?;
-                Ok(json(&value, headers))
+                json(&value, headers)
             }
             Self::Form(fields) => {
-                let text = context.resolve("form", fields)?.encode("form")?;
-                Ok(typed("application/x-www-form-urlencoded", text.into(), headers))
+                let text =
+                    context.resolve("form", fields)?.encode("form", &MediaType::of(headers))?;
+                typed("form", "application/x-www-form-urlencoded", text.into(), headers)
             }
             Self::Multipart(fields) => {
                 let fields = context.resolve("multipart", fields)?;
@@ -81,19 +89,46 @@ impl Body {
                     }
                     Ok(Content { bytes: Bytes::new(), files: vec![(0, id_of(&file))] })
                 }
-                text => Ok(typed("text/plain; charset=utf-8", text_of(text).into(), headers)),
+                text => typed("body", "text/plain; charset=utf-8", text_of(text).into(), headers),
             },
         }
     }
 }
 
-pub(super) fn json(value: &Value, headers: &mut HeaderMap) -> Content {
-    typed("application/json", Bytes::from_owner(value.to_shared_text().into_bytes()), headers)
+pub(super) fn json(value: &Value, headers: &mut HeaderMap) -> Result<Content, Failure> {
+    typed("json", "application/json", value.to_shared_text(), headers)
 }
 
-fn typed(media_type: &'static str, bytes: Bytes, headers: &mut HeaderMap) -> Content {
-    headers.entry(CONTENT_TYPE).or_insert(HeaderValue::from_static(media_type));
-    Content { bytes, files: Vec::new() }
+/// Text under the step's own `Content-Type`, or else under `default`.
+fn typed(
+    key: &str,
+    default: &'static str,
+    text: Str,
+    headers: &mut HeaderMap,
+) -> Result<Content, Failure> {
+    let converted = match headers.entry(CONTENT_TYPE) {
+        Entry::Occupied(own) => {
+            match encode(key, &MediaType::parse(&header_text(own.get())), &text)? {
+                Cow::Owned(bytes) => Some(bytes.into()),
+                Cow::Borrowed(_) => None,
+            }
+        }
+        Entry::Vacant(header) => {
+            header.insert(HeaderValue::from_static(default));
+            None
+        }
+    };
+    let bytes = converted.unwrap_or_else(|| Bytes::from_owner(text.into_bytes()));
+    Ok(Content { bytes, files: Vec::new() })
+}
+
+pub(super) fn encode<'a>(
+    key: &str,
+    media_type: &MediaType,
+    text: &'a str,
+) -> Result<Cow<'a, [u8]>, Failure> {
+    let refusal = |error| expression_failure(key)(ExprError::new(format!("the body {error}")));
+    media_type.encode(text).map_err(refusal)
 }
 
 fn id_of(file: &Value) -> String {
@@ -128,19 +163,27 @@ fn multipart(fields: &Fields, headers: &mut HeaderMap, key: &str) -> Result<Cont
     })?;
     headers.insert(CONTENT_TYPE, value);
 
-    let (mut bytes, mut files) = (String::new(), Vec::new());
+    let (mut bytes, mut files) = (Vec::new(), Vec::new());
     for (text, file) in parts {
-        bytes.extend(["--", &boundary, "\r\n", &text]);
+        bytes.extend(format!("--{boundary}\r\n").bytes().chain(text));
         files.extend(file.map(|id| (bytes.len(), id)));
-        bytes.push_str("\r\n");
+        bytes.extend(b"\r\n");
     }
-    bytes.extend(["--", &boundary, "--\r\n"]);
+    bytes.extend(format!("--{boundary}--\r\n").bytes());
     Ok(Content { bytes: bytes.into(), files })
 }
 
 /// One part's head and text, and the id of the file that follows those.
-fn part(name: &str, value: &Value) -> Result<(String, Option<String>), Failure> {
-    let content = if is_described_part(value) { &value["content"] } else { value };
+fn part(name: &str, value: &Value) -> Result<(Vec<u8>, Option<String>), Failure> {
+    let described = value.as_object().filter(|_| is_described_part(value));
+    let mut keys = described.iter().flat_map(|part| part.keys());
+    if keys.any(|key| !PART_KEYS.contains(&key.as_str())) {
+        return Err(expression_failure("multipart")(ExprError::new(
+            "a part takes only `content`, `filename` and `type`; if nested fields are meant, name \
+             each in full, as in `note[content]`",
+        )));
+    }
+    let content = if described.is_some() { &value["content"] } else { value };
     let file = is_file(content).then(|| id_of(content));
     let (own_name, own_type) = match file {
         Some(_) => (
@@ -152,13 +195,17 @@ fn part(name: &str, value: &Value) -> Result<(String, Option<String>), Failure> 
     let file_name = value["filename"].as_str().or(own_name);
     let mut text = format!("Content-Disposition: form-data; name=\"{}\"", escaped(name));
     text.extend(file_name.map(|name| format!("; filename=\"{}\"", escaped(name))));
+    let mut declared = MediaType::default();
     if value.is_object() {
         let media_type = media_type("multipart", value, own_type)?;
         text.extend(["\r\nContent-Type: ", &header_text(&media_type)]);
+        declared = MediaType::parse(&header_text(&media_type));
     }
-    text.push_str("\r\n\r\n");
-    text.extend(file.is_none().then(|| text_of(content.clone())));
-    Ok((text, file))
+    let mut bytes = Vec::from(text + "\r\n\r\n");
+    if file.is_none() {
+        bytes.extend_from_slice(&encode("multipart", &declared, &text_of(content.clone()))?);
+    }
+    Ok((bytes, file))
 }
 
 /// Escapes as browsers do, and a backslash too, which some servers would read as an escape.

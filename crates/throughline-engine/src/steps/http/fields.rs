@@ -5,7 +5,8 @@ use throughline_expr::ExprError;
 use throughline_json::{Object, Value};
 use throughline_protocol::Failure;
 
-use super::body::is_file;
+use super::body::{encode, is_file};
+use crate::media::MediaType;
 use crate::param::{FromJson, expected, text_of};
 use crate::steps::api::{check_request_size, expression_failure};
 
@@ -40,19 +41,24 @@ impl Fields {
         self.0.iter().try_for_each(|(name, value)| walk.enter(&[name], value, true))
     }
 
-    /// The fields as `application/x-www-form-urlencoded`. `key` names the setting in a failure.
-    pub fn encode(&self, key: &str) -> Result<String, Failure> {
-        let mut form = form_urlencoded::Serializer::new(String::new());
+    /// The fields as `application/x-www-form-urlencoded`, in the charset of `media_type`. `key` names
+    /// the setting in a failure.
+    pub fn encode(&self, key: &str, media_type: &MediaType) -> Result<String, Failure> {
+        let mut form = String::new();
         self.visit(is_file, &mut |name, value| {
             if value.is_object() {
                 let error =
                     ExprError::new("a file cannot go here; send it as `body` or `multipart`");
                 return Err(expression_failure(key)(error));
             }
-            form.append_pair(name, &text_of(value.clone()));
+            let separator = if form.is_empty() { "" } else { "&" };
+            for (before, text) in [(separator, name), ("=", &text_of(value.clone()))] {
+                form.push_str(before);
+                form.extend(form_urlencoded::byte_serialize(&encode(key, media_type, text)?));
+            }
             Ok(())
         })?;
-        Ok(form.finish())
+        Ok(form)
     }
 }
 
@@ -109,7 +115,8 @@ mod tests {
             "id": [1, null, 2],
             "rows[]": [{"n": 1}],
         });
-        let text = Fields::from_json(fields).unwrap().encode("form").unwrap();
+        let text =
+            Fields::from_json(fields).unwrap().encode("form", &MediaType::default()).unwrap();
         assert_eq!(
             text.replace("%5B", "[").replace("%5D", "]"),
             "metadata[order]=7&metadata[tags][]=a&metadata[tags][]=b&items[0][price]=p&\

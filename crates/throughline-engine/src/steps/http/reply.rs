@@ -130,7 +130,9 @@ fn outputs_of(status: Value, headers: Object, body: Value, links: Object) -> Obj
 
 fn outputs(rules: &ReplyRules, reply: &HttpReply) -> Result<Object, Failure> {
     let body = match &reply.body {
-        ReplyBody::Bytes(bytes) if bytes.is_empty() => Value::Null,
+        ReplyBody::Bytes(bytes) if bytes.is_empty() && rules.mode != ResponseMode::Text => {
+            Value::Null
+        }
         ReplyBody::Bytes(bytes) => parse_body(rules, &reply.headers, bytes)?,
         ReplyBody::File(file) => File::clone(file).into(),
         ReplyBody::TooLarge => {

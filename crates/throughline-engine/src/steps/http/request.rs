@@ -10,6 +10,7 @@ use url::Url;
 
 use super::body::{self, Content};
 use super::{Http, ReplyRules, TokenRequest};
+use crate::media::MediaType;
 use crate::steps::api::{
     CallRequest, RateLimit, RunView, StepContext, check_request_size, expression_failure,
 };
@@ -56,7 +57,7 @@ pub(super) fn render(step: &Http, context: &mut StepContext) -> Result<Box<HttpR
     let ports = context.ports()?;
     let slots = UrlSlots { run: context.run, wired: ports.get("variables") };
     let mut url = step.url.render(&slots, context.budget).map_err(expression_failure("url"))?;
-    let query = context.resolve("query", &step.query)?.encode("query")?;
+    let query = context.resolve("query", &step.query)?.encode("query", &MediaType::default())?;
     if !query.is_empty() {
         let own = url.query().filter(|own| !own.is_empty());
         url.set_query(Some(&own.map(|own| format!("{own}&{query}")).unwrap_or(query)));
@@ -65,7 +66,7 @@ pub(super) fn render(step: &Http, context: &mut StepContext) -> Result<Box<HttpR
     // A step without a body sends its `body` port, if that is wired.
     let content = match &step.body {
         Some(body) => Some(body.render(&mut headers, context)?),
-        None => ports.get("body").map(|value| body::json(value, &mut headers)),
+        None => ports.get("body").map(|value| body::json(value, &mut headers)).transpose()?,
     };
     let by_content = if content.is_some() { Method::POST } else { Method::GET };
     let method = context.resolve_optional("method", &step.method)?.unwrap_or(by_content);

@@ -67,6 +67,33 @@ fn forms_and_text_go_out_and_text_comes_back() {
 }
 
 #[test]
+fn text_is_sent_in_the_charset_that_its_type_names_or_not_at_all() {
+    let (host, mock) = (Host::start(), Mock::start());
+    let typed =
+        |charset, body| format!("headers: {{Content-Type: 'a/b; charset={charset}'}}, {body}");
+    let part = |keys| format!("multipart: {{f: {{content: ü, {keys}}}}}");
+    for (keys, expected) in [
+        (typed("windows-1252", "body: Müller €"), &b"M\xfcller \x80"[..]),
+        (typed("iso-8859-1", "json: [ü]"), b"[\"\xfc\"]"),
+        (typed("iso-8859-1", "form: {ä: ü, b: 1}"), b"%E4=%FC&b=1"),
+        (typed("binary", "body: plain"), b"plain"),
+    ] {
+        call(&host, &mock, &keys);
+        assert_eq!(mock.next().answer(Answer::status(204)).bytes, expected);
+    }
+    call(&host, &mock, &part("type: 'text/csv; charset=latin1'"));
+    assert_eq!(mock.next().answer(Answer::status(204)).parts()[0].1, &b"\xfc"[..]);
+    for (keys, cause) in [
+        (typed("iso-8859-1", "body: Łódź"), "cannot be written in windows-1252"),
+        (typed("utf-16", "body: a"), "cannot be written in UTF-16"),
+        (typed("klingon", "form: {a: ü}"), "`klingon`"),
+        (part("filename: a.csv, content_type: text/csv"), "only `content`, `filename` and `type`"),
+    ] {
+        assert_contains(text(&call(&host, &mock, &keys).error()["message"]), cause);
+    }
+}
+
+#[test]
 fn the_idempotency_key_differs_by_run_and_step_unless_the_user_sets_it() {
     let (host, mock) = (Host::start(), Mock::start());
     mock.script(|_| Some(Answer::status(200)));

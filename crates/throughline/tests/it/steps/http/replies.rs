@@ -27,6 +27,7 @@ fn a_body_is_read_by_what_it_declares_or_by_what_the_step_says() {
         ("", "application/pdf", b"", json!(null)),
         ("charset: windows-1252", "text/csv", b"\x80 5", json!("€ 5")),
         ("response: json", "text/html", b"[1]", json!([1])),
+        ("response: text", "text/csv", b"", json!("")),
         ("response: text", "application/json", b"{oops", json!("{oops")),
         ("response: text", "application/octet-stream", b"a,b", json!("a,b")),
     ] {
