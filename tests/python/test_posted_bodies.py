@@ -3,13 +3,14 @@
 import gzip
 import hashlib
 import json
+import time
 import zlib
 from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import urlencode
 
 import pytest
 import requests
-from senders import DATABASES, FORM, JSON, Callback, Hook, host_on
+from senders import DATABASES, FORM, JSON, SESSION, Callback, Hook, first_event, host_on
 
 LIMIT = 25 << 20
 PDF = b"%PDF-1.7\r\n\xe2\xe3\xcf\xd3\x00--\r\n" + bytes(range(256)) * 5000
@@ -34,6 +35,7 @@ READABLE = {
     "json with a mark": (json.dumps(NAME).encode("utf-8-sig"), JSON, NAME),
     "python's json": (json.dumps({"n": float("nan")}), JSON, {"n": "NaN"}),
     "json as text": (json.dumps(NAME), typed("text/plain"), NAME),
+    "json under its own type": (json.dumps(NAME), typed("application/csp-report"), NAME),
     "json lines": ("{}\n{}\n", typed("application/x-ndjson"), "{}\n{}\n"),
     "repeats": ("a=1&b=&a=2+3&c", FORM, {"a": ["1", "2 3"], "b": "", "c": ""}),
     "latin-1 form": ("name=M%FCller", typed(f"{FORM['Content-Type']}; charset=ISO-8859-1"), NAME),
@@ -101,11 +103,60 @@ def test_what_cannot_be_read_is_refused_with_its_cause(target):
     assert target.got(target.send("{}", JSON)) == {}
 
 
-def test_a_query_or_a_header_that_is_not_utf_8_is_refused(host):
+def test_a_header_that_is_not_utf_8_is_read_as_latin_1(host):
+    hook = Hook.of(host, reads="trigger.headers['x-name']")
+    assert hook.got(hook.send("{}", {"X-Name": b"M\xfcller"})) == "Müller"
+
+
+def test_a_triggers_charset_reads_a_form_and_a_query_that_declare_none(host):
     hook = Hook.of(host)
     assert "the query is not" in hook.send("{}", JSON, "?name=M%FCller").json()["message"]
-    assert "`x-name` is not" in hook.send("{}", {"X-Name": b"M\xfcller"}).json()["message"]
-    assert (hook.runs(), hook.counts()) == (0, {"undecodable": 2})
+    assert (hook.runs(), hook.counts()) == (0, {"undecodable": 1})
+
+    hook = Hook.of(host, reads="[trigger.query, trigger.body]", charset="windows-1252")
+    assert hook.got(hook.send("a=%80", FORM, "?name=M%FCller")) == [NAME, {"a": "€"}]
+    assert hook.got(hook.send(*multipart(b'name="a"\r\n\r\n\x80'))) == [{}, {"a": "€"}]
+
+
+def test_json_that_is_sent_with_a_file_name_is_a_file(host, target):
+    headers = {**typed("application/csp-report"), "Content-Disposition": "attachment; filename=a"}
+    got = target.got(target.send("{}", headers))
+    assert_is_file(host, got, "a", "application/csp-report", b"{}")
+
+
+def test_each_trigger_and_each_wait_gets_the_payload_form_only_if_it_is_read(host):
+    def trigger(name, reads):
+        return {"type": "webhook", "verify": "none", "inputs": {name: f"{{{{ {reads} }}}}"}}
+
+    source = {
+        "description": "Not trigger.body.payload",
+        "inputs": {"got": "object", "form": "object"},
+        "triggers": {
+            "in": trigger("got", "trigger.body"),
+            "own": trigger("got", "trigger.body['payload'] | fromjson"),
+            "later": trigger("form", "trigger.body"),
+        },
+        "steps": {"only": {"type": "noop"}},
+        "outputs": {"got": "{{ inputs.form.payload | default(none) }}"},
+    }
+    host.register("mixed", json.dumps(source).encode())
+    form = {"payload": json.dumps(NAME)}
+    for name, inputs in [("in", {"got": NAME}), ("own", {"got": NAME}), ("later", {"form": form})]:
+        reply = SESSION.post(f"{host.url}/hooks/default/mixed/{name}", data=form)
+        assert first_event(host, reply.json()["runId"], "run.started")["inputs"] == inputs
+
+    callback = Callback.of(host, "[steps.paid.payload, steps.tell.payload.payload | default(1)]")
+    assert callback.got(callback.send(*READABLE["payload"][:2])) == [NAME, 1]
+
+
+def test_a_bomb_is_inflated_only_behind_a_signature_and_counts_as_a_wrong_one(host):
+    hook, bomb = Hook.of(host, "slack"), UNREADABLE["bomb"][0]
+    for age, cause in [(None, "is missing"), (600, "5 minutes"), (0, "inflates to over")]:
+        sent = {"X-Slack-Request-Timestamp": str(int(time.time()) - (age or 0))}
+        signed = {} if age is None else {**sent, "X-Slack-Signature": "v0=00"}
+        reply = hook.send(bomb, {**GZIP, **signed})
+        assert (reply.status_code, cause in reply.json()["message"]) == (401, True), cause
+    assert list(hook.counts().values()) == [3]
 
 
 def test_the_files_of_a_form_are_stored_whole(host, target):

@@ -11,7 +11,8 @@ use super::operators::Operator;
 use super::{Expr, Read};
 
 pub(super) const STEPS: &str = "steps";
-const PASS_OUTPUTS: [&str; 2] = ["previous", "result"];
+/// The names beside `steps` under which a [`Read`] has a path.
+const WITH_PATHS: [&str; 4] = ["previous", "result", "inputs", "trigger"];
 
 #[derive(Debug)]
 pub(super) enum Node {
@@ -82,7 +83,7 @@ impl Node {
         let word = |key: Option<&Self>| key?.as_literal()?.as_str().map(str::to_owned);
         let mut read = |root: &str, member, output| {
             let (member, output) = (word(member), word(output));
-            let path = Vec::from_iter(member.clone().filter(|_| PASS_OUTPUTS.contains(&root)));
+            let path = Vec::from_iter(member.clone().filter(|_| WITH_PATHS.contains(&root)));
             reads.push(Read { root: root.to_owned(), member, output, path, is_optional: false });
         };
         let children: Vec<&Self> = match self {
@@ -139,7 +140,7 @@ impl Node {
 
     fn is_output_path(&self) -> bool {
         match self {
-            Self::Name(root) => PASS_OUTPUTS.contains(&root.as_str()),
+            Self::Name(root) => WITH_PATHS.contains(&root.as_str()),
             Self::Step(_) => true,
             Self::Member { of, key } => {
                 key.as_literal().is_some_and(Value::is_string) && of.is_output_path()

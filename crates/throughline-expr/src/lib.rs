@@ -155,7 +155,7 @@ pub struct Read {
     pub member: Option<String>,
     /// The output's name, if the root is `steps`.
     pub output: Option<String>,
-    /// The literal names that follow `previous`, `result` or a step's output.
+    /// The literal names that follow `previous`, `result`, `inputs`, `trigger` or a step's output.
     pub path: Vec<String>,
     /// Whether the expression may have a value even if this is undefined, as under `default` or in
     /// a branch.

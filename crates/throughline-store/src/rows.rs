@@ -169,7 +169,7 @@ records! {
     Var { name, value, updated_at }
     SharedState { version, keep_until, value }
     TriggerRow { key, tenant, workflow, revision, name, cursor, due, is_owned_by_peer }
-    EventIndex { id, tenant, source, selector, cursor }
+    EventIndex { id, tenant, source, selector, cursor, gap_cursor }
     IndexedEvent { id, bytes }
     WatchRow { digest, index, missed, index_cursor, head, next }
 

@@ -5,6 +5,9 @@
 //! has read. A watch is *due* while its index holds a match above the watch's own cursor. Both a new
 //! watch and a newly indexed event check that in their own transaction, so their order does not
 //! matter.
+//!
+//! A watch can begin below its index. The index then has a *gap*, which it reads with a second cursor,
+//! so that only the watches that begin in the gap wait for that.
 
 use async_trait::async_trait;
 use throughline_protocol::{EventId, Position};
@@ -54,12 +57,12 @@ impl WatchWrites {
     }
 }
 
-/// Its index is created if it is new, and goes back to `after` if it began later than that.
+/// Its index is created if it is new, and gets a gap from `after` if it began later than that.
 #[derive(Clone, Debug)]
 pub struct Watch {
     pub digest: Digest,
     pub after: Position,
-    /// An entity's name. The entity is created if it is new.
+    /// An entity's name. The entity need not exist, and is not created.
     pub source: String,
     /// Tells the index's reader how to compute an event's digest. It determines the source.
     pub selector: String,
@@ -78,7 +81,7 @@ pub struct WatchRow {
     pub index: Digest,
     /// The source's newest pruned event, if the watch began below that. Such a watch is due too.
     pub missed: Option<Position>,
-    /// The cursor of its index, unless that has no events to read.
+    /// How far its index has read for this watch, unless that has no events to read.
     pub index_cursor: Option<Position>,
     /// No event of the tenant lay above this when the row was read.
     pub head: Position,
@@ -100,12 +103,15 @@ pub struct IndexedEvent {
 pub struct EventIndex {
     pub id: Digest,
     pub tenant: Tenant,
-    pub source: EntityKey,
+    /// `None` if there is no such entity yet, and so no event up to `cursor`.
+    pub source: Option<EntityKey>,
     pub selector: String,
     pub cursor: Position,
+    /// How far its gap has been read, if it has one.
+    pub gap_cursor: Option<Position>,
 }
 
-/// Adds events to an index whose cursor is at `from`, and makes their watches due. If those are
+/// Adds events to an index that has a cursor at `from`, and makes their watches due. If those are
 /// [too many](WATCHES_PER_ADVANCE) the cursor stays, and the same write is needed again.
 #[derive(Clone, Debug)]
 pub struct IndexAdvance {

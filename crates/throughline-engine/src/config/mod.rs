@@ -17,7 +17,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 pub use self::expressions::{ExprContext, SEE_THE_SYNTAX, VisibleSteps};
 pub use self::graph::{Graph, Link, NodeIndex, Vertex, complete_node};
-pub use self::node::{NodeConfig, millis, time_limit};
+pub use self::node::{NodeConfig, charset, millis, time_limit};
 pub use self::pattern::{Pattern, Patterns};
 pub use self::reads::{ROOTS, RUN_ERROR};
 pub use self::schema::Schema;
@@ -55,6 +55,8 @@ pub type OutputPaths = BTreeSet<Vec<String>>;
 #[derive(Default)]
 pub struct Reads {
     pub steps: BTreeMap<NodeIndex, OutputPaths>,
+    /// Each begins with the input's name.
+    pub inputs: OutputPaths,
     /// By a loop's id, what `previous` or a compensation's `result` reads of its iterations.
     pub iterations: BTreeMap<String, OutputPaths>,
     /// The waits that are named in `callback_url`.

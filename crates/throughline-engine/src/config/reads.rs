@@ -55,7 +55,10 @@ impl ExprContext<'_> {
                     let message = "`steps` is read without naming a step";
                     report.error(&tree.location, message, "name it, as in `steps.order.body`");
                 }
-                ("inputs", Some(name)) => self.check_input(tree, name),
+                ("inputs", Some(name)) => {
+                    self.check_input(tree, name);
+                    self.checker.reads.borrow_mut().inputs.insert(read.path.clone());
+                }
                 ("run", Some(name @ ("error" | "failed_step"))) => {
                     if !self.names.contains(&RUN_ERROR) {
                         let hint =

@@ -14,7 +14,7 @@ pub static TYPES: &[StepType] = &[
     trigger_type("core.trigger.schedule", &[key("cron"), key("timezone"), key("missedFirePolicy")]),
     trigger_type(
         "core.trigger.webhook",
-        &[key("methods"), key("secret"), key("verify"), key("dedupe")],
+        &[key("methods"), key("secret"), key("verify"), key("dedupe"), key("charset")],
     ),
     trigger_type("core.trigger.event", &[key("eventName"), key("source")]),
 ];
@@ -87,6 +87,7 @@ pub fn as_trigger(vertex: &Vertex) -> Option<Tree> {
             ("methods", given("methods")),
             ("verify", given("verify").or_else(|| Some(verify(config)))),
             ("dedupe", given("dedupe")),
+            ("charset", given("charset")),
         ],
         TriggerType::Event => {
             vec![("types", config.get("eventName").map(event_type)), ("source", given("source"))]

@@ -51,6 +51,9 @@ pub struct Plan {
     pub cancel_on: Vec<CancelRule>,
     /// The steps with `cancel_others`.
     pub races: Vec<NodeIndex>,
+    /// The waits whose early event would keep another step from starting, in order. They begin first,
+    /// and look back before anything else does.
+    pub urgent_waits: Vec<NodeIndex>,
     pub channels: BTreeMap<String, Channel>,
     /// The host supplies these. Without them, `link` and `callback_url` are undefined.
     pub links: Option<Arc<dyn Links>>,
@@ -64,8 +67,8 @@ pub struct Plan {
     /// The triggers that are enabled.
     pub triggers: Vec<Trigger>,
     pub disabled_triggers: Vec<DisabledTrigger>,
-    /// Whether it unpacks a `payload=<json>` form itself, so that the host must not.
-    pub reads_payload_field: bool,
+    /// The waits whose `payload=<json>` form it unpacks itself, so that the host must not.
+    pub waits_for_forms: Vec<NodeIndex>,
     pub concurrency: Option<Concurrency>,
     /// About how much memory its regular expressions take, which their text does not show.
     pub pattern_bytes: usize,

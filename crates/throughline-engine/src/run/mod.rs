@@ -91,6 +91,7 @@ use self::state::{NodeState, Phase, TaskState};
 pub use self::state::{OpenInterrupt, Run};
 pub use self::view::inspection::Inspection;
 pub use self::watches::Watch;
+pub use self::watches::catch_up::CatchUp;
 pub use self::watches::delivery::MatchedEvent;
 pub use self::watches::selector::{Selector, WatchDigest};
 

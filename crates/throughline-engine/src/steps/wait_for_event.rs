@@ -14,6 +14,7 @@ use super::api::{
 };
 use super::{Step, approval, input};
 use crate::config::{ExprContext, NodeConfig, Vertex};
+use crate::syntax::reference::Kind;
 use crate::syntax::{Fields, Layout, Shape, Tree, unsupported};
 
 pub(crate) const SOURCE_KEY: &str = "eventSource";
@@ -114,13 +115,14 @@ fn compile_event(node: &NodeConfig, data: &Fields) -> Option<Step> {
 /// Reads the `source` of a wait or of an entry of `cancel_on`.
 pub(crate) fn source(exprs: &ExprContext, tree: &Tree) -> Option<Template> {
     let source = exprs.label(tree)?;
-    match source.as_constant().and_then(Value::as_str).map(check_source_name) {
-        Some(Err(fault)) => {
+    if let Some(name) = source.as_constant().and_then(Value::as_str) {
+        if let Err(fault) = check_source_name(name) {
             let hint = "name the `source` under which the event is published";
-            exprs.checker.report.refuse(&tree.location, fault, hint)
+            return exprs.checker.report.refuse(&tree.location, fault, hint);
         }
-        _ => Some(source),
+        exprs.checker.report.refer(&tree.location, Kind::Publisher, name);
     }
+    Some(source)
 }
 
 /// Checks that a published event can have this type and correlation. The host keeps an index for

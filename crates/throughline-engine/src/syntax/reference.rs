@@ -14,6 +14,8 @@ wire_enum! {
  Var = "var",
         /// The entity that an event trigger follows.
         Source = "source",
+        /// The source of a wait or of `cancel_on`. It need not exist, but must be no workflow.
+        Publisher = "publisher",
         /// An approver.
         Key = "key",
     }
@@ -61,6 +63,10 @@ impl Reference {
             Kind::Source => (
                 format!("`{name}` is no workflow, and has published no event"),
                 "check the name; if it is right, the trigger fires once its events come",
+            ),
+            Kind::Publisher => (
+                format!("`{name}` is a workflow, whose events end no wait and cancel no run"),
+                "have that workflow `publish` an event under another `source`",
             ),
             Kind::Key => (
                 format!("there is no live key named `{name}`"),

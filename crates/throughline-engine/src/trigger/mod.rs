@@ -22,6 +22,8 @@ pub struct Trigger {
     pub kind: TriggerKind,
     pub when: Option<Expr>,
     pub inputs: Template,
+    /// Whether the workflow unpacks a `payload=<json>` form itself, so that the host must not.
+    pub keeps_form: bool,
 }
 
 /// A trigger with `enabled: false`.
@@ -64,6 +66,8 @@ pub struct Webhook {
     /// `None` if anyone who knows the URL may start a run.
     pub verify: Option<Verify>,
     pub dedupe: Option<Dedupe>,
+    /// Replaces the one that a request declares.
+    pub charset: Option<String>,
     /// `None` if the sender gets the host's receipt.
     pub respond: Option<Respond>,
 }

@@ -180,7 +180,10 @@ impl Harness {
 
     pub fn decide(&mut self, input: Input) -> Result<(), ApiError> {
         let is_due = self.wake_at.is_some_and(|due| due <= self.now);
-        let decision = self.run.decide(&input, self.now);
+        // A host looks for published events before any input. Here there are none.
+        let looked_back = self.run.end_look_back(self.now).records;
+        let mut decision = self.run.decide(&input, self.now);
+        decision.records.splice(..0, looked_back);
         if is_due {
             assert!(!decision.records.is_empty(), "the run was woken for nothing");
         } else if decision.refusal.is_some() || matches!(input, Input::Tick) {

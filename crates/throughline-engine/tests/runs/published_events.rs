@@ -32,8 +32,8 @@ impl Feed {
         let (watches, cipher) = (host.run.watches(), host.run.plan().cipher.as_deref());
         self.0.iter().zip(1..).find_map(|((kind, time, data), position)| {
             let (digest, _) = watches.iter().find(|(digest, watch)| {
-                (watch.selector.event == *kind && watch.after.0 < position)
-                    && watch.selector.digest(data, cipher) == Some(**digest)
+                watch.after.0 < position
+                    && watch.selector.digest(kind, data, cipher) == Some(**digest)
             })?;
             let (id, data) = (EventId { position: Position(position), salt: 0 }, data.clone());
             Some(MatchedEvent {
@@ -48,16 +48,26 @@ impl Feed {
 
     /// Does what a host does: gives the run its events and ticks, until it has no more.
     fn deliver(&self, host: &mut Harness) {
+        let mut records = Vec::new();
         loop {
-            let mut records = Vec::new();
-            while let Some(event) = self.next_for(host) {
-                records.extend(host.run.take_event(&event, host.now).records);
+            let event = self.next_for(host);
+            if event.is_none() {
+                records.extend(host.run.end_look_back(host.now).records);
             }
-            records.extend(host.run.end_look_back(host.now).records);
+            let time = event.as_ref().map_or(host.now, |event| event.time);
+            let caught_up = host.run.catch_up(time, host.now);
+            records.extend(caught_up.decision.records);
+            if caught_up.has_new_watch {
+                continue;
+            }
+            if let Some(event) = event {
+                records.extend(host.run.take_event(&event, host.now).records);
+                continue;
+            }
             let tick = host.run.decide(&Input::Tick, host.now);
             records.extend(tick.records);
-            host.commit(Decision { records, ..tick }).unwrap();
-            if self.next_for(host).is_none() {
+            host.commit(Decision { records: std::mem::take(&mut records), ..tick }).unwrap();
+            if self.next_for(host).is_none() && host.wake_at != Some(host.now) {
                 return;
             }
         }
@@ -233,4 +243,113 @@ fn a_rule_follows_the_latest_round_of_its_step() {
     host.answer_with("make", reply(200, r#"{"id": 8}"#));
     feed.publish(&host, "deleted", json!({"id": 8})).deliver(&mut host);
     assert_eq!(host.status(), RunStatus::Cancelled);
+}
+
+#[test]
+fn a_run_with_a_backlog_looks_for_its_cancel_before_any_step_and_so_do_its_forks() {
+    let text = CANCEL_ON.replace("ID", "7") + "\nsteps: {a: {CALL}, b: {type: noop}}";
+    let options = RunOptions { has_backlog: true, ..RunOptions::default() };
+    let (mut host, mut feed) = (Harness::of(load(&text), options), Feed::default());
+    assert_eq!((host.calling().len(), &*host.state("b")), (0, "pending"));
+    feed.deliver(&mut host);
+    host.answer("a", 404);
+    host.assert_replays(0);
+
+    feed.publish(&host, "deleted", json!({"id": 7}));
+    let options = RunOptions { has_backlog: true, ..RunOptions::default() };
+    let mut late = Harness::of(load(&text), options);
+    feed.deliver(&mut late);
+    assert_eq!((late.status(), &*late.state("a")), (RunStatus::Cancelled, "pending"));
+    for mut fork in [host.retry().unwrap(), host.branch(0)] {
+        feed.deliver(&mut fork);
+        assert_eq!(fork.status(), RunStatus::Cancelled);
+    }
+}
+
+#[test]
+fn an_early_event_ends_a_wait_before_a_rival_or_its_notification_starts() {
+    let join =
+        "end: {type: noop, after: [paid, remind], trigger_rule: any_success, cancel_others: true}";
+    let paid = "paid: {WAIT, after: make, notify: {CALL}}";
+    for rival in ["remind: {CALL, after: make}", "remind: {type: noop, after: make}"] {
+        for steps in [[paid, rival], [rival, paid]] {
+            let text = format!("steps: {{make: {{CALL}}, {}, {join}}}", steps.join(", "));
+            let (mut host, mut feed) = (start(&text), Feed::default());
+            feed.publish(&host, "paid", json!({}));
+            host.answer("make", 200);
+            assert_eq!(host.calling().len(), 0);
+            feed.deliver(&mut host);
+            assert_eq!((host.status(), &*host.state("remind")), (RunStatus::Completed, "skipped"));
+            host.assert_replays(0);
+
+            let mut host = start(&text);
+            host.answer("make", 200);
+            Feed::default().deliver(&mut host);
+            assert_ne!(host.state("remind"), "pending");
+        }
+    }
+}
+
+#[test]
+fn a_deadline_in_downtime_overtakes_no_event_of_a_wait_that_had_yet_to_begin() {
+    let sent = "type: wait_for_event, source: shop, event: com.shop.sent";
+    let race = "late: {type: sleep, for: 10s}, \
+        end: {type: noop, after: [last, late], trigger_rule: any_success, cancel_others: true}";
+    for (steps, second) in [
+        ("last: {WAIT, for_each: [1, 2], concurrency: 1}".to_owned(), "paid"),
+        (format!("a: {{WAIT}}, b: {{type: noop, after: a}}, last: {{{sent}, after: b}}"), "sent"),
+        (format!("a: {{type: sleep, for: 5s}}, last: {{{sent}, after: a}}"), "sent"),
+    ] {
+        for text in
+            [format!("timeout: 10s\nsteps: {{{steps}}}"), format!("steps: {{{steps}, {race}}}")]
+        {
+            for (delay, is_in_time) in [(8_000, true), (10_000, false)] {
+                let (mut host, mut feed) = (start(&text), Feed::default());
+                feed.deliver(&mut host);
+                feed.publish(host.skip(1_000), "paid", json!({}));
+                feed.publish(host.skip(delay), second, json!({})).deliver(host.skip(60_000));
+                assert_eq!(host.state("last") == "completed", is_in_time, "{text}");
+                assert!(!is_in_time || host.status() == RunStatus::Completed, "{text}");
+                host.assert_replays(0);
+            }
+        }
+    }
+}
+
+#[test]
+fn waits_for_different_types_share_a_selector() {
+    let host = start(
+        "steps: {paid: {type: wait_for_event, source: shop, event: 'com.shop.{{ item }}.paid', for_each: [a, b], concurrency: 2}}",
+    );
+    let watches = Vec::from_iter(host.run.watches().into_values());
+    assert_eq!((watches.len(), &watches[0].selector), (2, &watches[1].selector));
+}
+
+#[test]
+fn a_source_may_hold_no_masked_value_and_no_error_quotes_one() {
+    let wait = |settings: &str| {
+        let mut host = start(&format!(
+            "steps: {{make: {{CALL, sensitive: true}}, paid: {{type: wait_for_event, after: make, {settings}}}}}"
+        ));
+        host.answer_with("make", reply(200, r#"{"id": "customer_8841207"}"#));
+        host
+    };
+    let host = wait("source: '{{ steps.make.body.id }}', event: com.shop.paid");
+    assert_eq!(host.failure(""), "node_config_invalid expression");
+    let host = wait("source: '{{ steps.make.body.id | reveal }}', event: com.shop.paid");
+    assert_eq!(host.run.watches().len(), 1);
+
+    let mut host = wait("source: shop, event: 'com.shop.{{ steps.make.body.id }}'");
+    Feed::default().publish(&host, "customer_8841207", json!({})).deliver(&mut host);
+    assert_eq!(host.status(), RunStatus::Completed);
+    assert!(host.log.iter().all(|record| !record.payload.contains("8841207")));
+
+    for settings in ["source: '{{ inputs.id }}', event: a.b", "source: a, event: '{{ inputs.id }}'"]
+    {
+        let text = format!(
+            "cancel_on: {{{settings}}}\ninputs: {{id: {{type: string, default: my secret}}}}\nsteps: {{a: {{CALL}}}}"
+        );
+        let refusal = Harness::numbered(1, load(&text), RunOptions::default()).err().unwrap();
+        assert!(refusal.message.contains("must be") && !refusal.message.contains("secret"));
+    }
 }

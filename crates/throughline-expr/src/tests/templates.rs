@@ -61,7 +61,7 @@ fn containers_keep_their_order_and_fold_to_constants() {
     assert_eq!(
         computed.reads(),
         [Read {
-            path: Vec::new(),
+            path: vec!["count".to_owned()],
             root: "inputs".into(),
             member: Some("count".into()),
             output: None,

@@ -9,6 +9,7 @@ use throughline_platform::world::Backoff;
 use throughline_protocol::ApiError;
 use throughline_store::{CommitError, StoreError};
 
+use super::events::Events;
 use super::{Driver, PendingCommit, State};
 use crate::state::remote_calls::RemoteCallOwners;
 use crate::state::{LoadedRun, OverBudget};
@@ -19,6 +20,13 @@ const CONFLICT_RETRIES: usize = 8;
 
 /// The outer error is a failure of the store, and the inner one the engine's refusal of the input.
 type Applied = Result<Result<Outcome, ApiError>, CommitError>;
+
+enum Decided {
+    /// With the engine's refusal of the input, if any.
+    Input(PendingCommit, Option<ApiError>),
+    /// The run has yet to look for events that come before the input and the calls' results.
+    Watches(PendingCommit),
+}
 
 impl Driver {
     /// Applies `input` and any results that are waiting. After a failure the results are retried in
@@ -59,13 +67,20 @@ impl Driver {
                 return Ok(Err(no_such_run()));
             };
             match self.decide(state, loaded, recovery, input).await? {
-                Ok(decided) => break decided,
+                Ok(Decided::Input(pending, refusal)) => break (pending, refusal),
+                Ok(Decided::Watches(pending)) => {
+                    let results = std::mem::take(&mut state.results);
+                    let committed = Box::pin(self.commit(state, pending, None, None)).await;
+                    state.results = results;
+                    committed?;
+                }
                 // The run has outgrown its memory permit, and is loaded again under a larger one.
                 Err(OverBudget(needed)) => state.weight = Some(needed),
             }
         };
         // A refused input can still leave records to commit, from timers that were due.
         let idempotency_record = idempotency_record.filter(|_| refusal.is_none());
+        state.awaits_recovery = false;
         let outcome = self.commit(state, pending, None, idempotency_record).await?;
         Ok(refusal.map_or(Ok(outcome), Err))
     }
@@ -79,7 +94,9 @@ impl Driver {
     ) -> Result<Option<(Box<LoadedRun>, Vec<Input>)>, StoreError> {
         let mut cached = self.runtime.cache.take(self.key());
         let may_be_stale = std::mem::take(&mut state.may_be_stale);
-        if let Some(loaded) = cached.take_if(|loaded| loaded.is_current && !may_be_stale) {
+        if let Some(loaded) =
+            cached.take_if(|loaded| loaded.is_current && !may_be_stale && !state.awaits_recovery)
+        {
             return Ok(Some((loaded, Vec::new())));
         }
         let loading = Box::pin(self.runtime.load(&self.tenant, &self.id, cached, state.weight));
@@ -88,20 +105,21 @@ impl Driver {
         let alive: Vec<_> =
             state.calls.keys().copied().chain(loaded.remote_calls.attempts()).collect();
         let has_lost_calls = loaded.run.calls_in_flight().any(|call| !alive.contains(&call));
-        let recover = (row.orphaned || has_lost_calls).then_some(Input::Recover { alive });
+        state.awaits_recovery |= row.orphaned || has_lost_calls;
+        let recover = state.awaits_recovery.then_some(Input::Recover { alive });
         let admit = records::is_admitted(row.progress).then_some(Input::Admit);
         Ok(Some((loaded, recover.into_iter().chain(admit).collect())))
     }
 
     /// Gives the engine the run's events, `earlier`, the calls' results, and then `input`. Returns all
-    /// its decisions as one commit, and its refusal of `input`, if any.
+    /// its decisions as one commit.
     async fn decide(
         &self,
         state: &mut State,
         loaded: Box<LoadedRun>,
         mut earlier: Vec<Input>,
         input: &Input,
-    ) -> Result<Result<(PendingCommit, Option<ApiError>), OverBudget>, StoreError> {
+    ) -> Result<Result<Decided, OverBudget>, StoreError> {
         let account = self.runtime.read_account(&self.tenant, &loaded.run).await?;
         let results = &mut state.results;
         results.append(&mut self.new_results.lock());
@@ -115,10 +133,13 @@ impl Driver {
             loaded.run.log_bytes() + earlier.iter().chain(&input).map(Input::size).sum::<usize>();
         let now = self.runtime.world.clock.now();
         let mut pending = PendingCommit::new(Arc::clone(&self.runtime), loaded, now);
-        if !pending.watches.is_empty() {
+        if !pending.watches.is_empty() || pending.loaded.run.must_catch_up(now) {
             pending.complete_publishes();
             pending = match Box::pin(self.take_events(pending)).await? {
-                Ok(pending) => pending,
+                Ok((pending, Events::Taken)) => pending,
+                Ok((pending, Events::AwaitCommit)) => {
+                    return Ok(pending.finish().await?.map(Decided::Watches));
+                }
                 Err(over) => return Ok(Err(over)),
             };
         }
@@ -136,7 +157,7 @@ impl Driver {
             (pending, refusal)
         };
         let (pending, refusal) = self.runtime.blocking.run(bytes, decide).await?;
-        Ok(pending.finish().await?.map(|pending| (pending, refusal)))
+        Ok(pending.finish().await?.map(|pending| Decided::Input(pending, refusal)))
     }
 
     /// A commit that failed may or may not have happened. This starts a task that reloads the run

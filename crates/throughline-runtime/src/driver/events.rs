@@ -8,9 +8,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use throughline_engine::plan::Plan;
-use throughline_engine::run::{MatchedEvent, Run, Watch, WatchDigest};
+use throughline_engine::run::{CatchUp, MatchedEvent, Run, Watch, WatchDigest};
 use throughline_json as json;
-use throughline_protocol::{EventId, Position};
+use throughline_protocol::{EventId, Position, Timestamp};
 use throughline_store::{self as store, IndexedEvent, StoreError, Tenant, WatchRow, WatchWrites};
 use tokio::time::{Instant, timeout};
 
@@ -27,6 +27,22 @@ const INDEX_POLL: Duration = Duration::from_millis(100);
 const EVENT_COPIES: usize = 5;
 
 pub(crate) type Watches = BTreeMap<WatchDigest, Watch>;
+
+/// How far a run has come with its events.
+#[derive(PartialEq)]
+pub(super) enum Events {
+    Taken,
+    /// A watch has begun that must be stored, before the run takes another event or any input.
+    AwaitCommit,
+}
+
+fn catch_up(pending: &mut PendingCommit, time: Timestamp) -> Events {
+    let now = pending.now;
+    let CatchUp { decision, has_new_watch } =
+        pending.loaded.with_run(|run| run.catch_up(time, now));
+    pending.add(decision);
+    if has_new_watch { Events::AwaitCommit } else { Events::Taken }
+}
 
 /// The write that takes a run's stored watches from `before` to what its state now says.
 pub(crate) fn watch_writes(before: &Watches, run: &Run) -> WatchWrites {
@@ -59,7 +75,7 @@ impl Driver {
     pub(super) async fn take_events(
         &self,
         mut pending: PendingCommit,
-    ) -> Result<Result<PendingCommit, OverBudget>, StoreError> {
+    ) -> Result<Result<(PendingCommit, Events), OverBudget>, StoreError> {
         let (rows, horizon) = self.indexed_watches().await?;
         // The next match of each watch, earliest first.
         let mut matches = BTreeSet::new();
@@ -84,7 +100,10 @@ impl Driver {
             {
                 return Ok(Err(over));
             }
-            pending = self.take_event(pending, digest, id, bytes).await?;
+            pending = match self.take_event(pending, digest, id, bytes).await? {
+                (pending, Events::Taken) => pending,
+                unfinished => return Ok(Ok(unfinished)),
+            };
             if pending.loaded.run.watch_cursor(digest).is_some() {
                 let next = self.runtime.world.store.next_match(index, digest, id.position).await?;
                 matches.extend(next.map(|next| entry(at, next)));
@@ -92,7 +111,15 @@ impl Driver {
         }
         let decision = pending.loaded.run.end_look_back(pending.now);
         pending.add(decision);
-        Ok(Ok(pending))
+        let (now, bytes) = (pending.now, pending.loaded.run.log_bytes());
+        if !pending.loaded.run.must_catch_up(now) {
+            return Ok(Ok((pending, Events::Taken)));
+        }
+        let finish = move || {
+            let events = catch_up(&mut pending, now);
+            Ok((pending, events))
+        };
+        self.runtime.blocking.run(bytes, finish).await
     }
 
     async fn take_event(
@@ -101,19 +128,22 @@ impl Driver {
         digest: WatchDigest,
         id: EventId,
         bytes: usize,
-    ) -> Result<PendingCommit, StoreError> {
+    ) -> Result<(PendingCommit, Events), StoreError> {
         let runtime = Arc::clone(&self.runtime);
         let entry = runtime.world.store.indexed_entry(&self.tenant, id.position).await?;
         let take = move || {
             // It is kept while the watch is due, so it is gone only if another node has taken it.
             let gone = || StoreError::Unavailable(format!("the event {id} has just been pruned"));
             let event = entry.as_ref().and_then(|entry| entry.events().next()).ok_or_else(gone)?;
+            if catch_up(&mut pending, event.entry.time) == Events::AwaitCommit {
+                return Ok((pending, Events::AwaitCommit));
+            }
             let (data, hidden) = true_data(&runtime.world, event)?;
             let matched = MatchedEvent { digest, id, time: event.entry.time, data, hidden };
             let now = pending.now;
             let decision = pending.loaded.with_run(|run| run.take_event(&matched, now));
             pending.add(decision);
-            Ok(pending)
+            Ok((pending, Events::Taken))
         };
         self.runtime.blocking.run(bytes, take).await?
     }

@@ -59,6 +59,8 @@ struct State {
     weight: Option<usize>,
     /// Whether a cached copy of the run must be checked against the store before it is used.
     may_be_stale: bool,
+    /// Whether a load has found that the run must recover, and it has yet to be told.
+    awaits_recovery: bool,
     /// A slot that the next commit may use for a deferred call.
     slot: Option<Permit>,
     /// Whether a task is already reloading the run after a failed commit.

@@ -22,7 +22,9 @@ impl Driver {
     ) -> Result<Result<PendingCommit, ApiError>, StoreError> {
         new.options.vars =
             vars::named_by(&self.runtime.world, &self.tenant, &new.workflow.plan).await?;
-        new.options.events_after = match triggering_event(&new) {
+        let event = triggering_event(&new);
+        new.options.has_backlog = event.is_some();
+        new.options.events_after = match event {
             Some(event) => event.position,
             None => self.runtime.events_after(&self.tenant, &new.workflow.plan).await?,
         };

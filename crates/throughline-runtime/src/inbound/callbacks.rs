@@ -29,8 +29,8 @@ impl Runtime {
         body: Bytes,
     ) -> Result<(), ApiError> {
         let posted = Posted::inflate(self, Share::named(tenant.key, "callbacks"), headers, body);
-        let mut content = posted.await?.parse(self).await?;
-        let keeps_form = |run: &Run| run.plan().reads_payload_field;
+        let mut content = posted.await?.parse(self, None).await?;
+        let keeps_form = |run: &Run| run.unpacks_callback(node_id);
         if content.payload_field().is_some()
             && self.read_by_id(tenant, id, keeps_form).await? != Some(true)
         {

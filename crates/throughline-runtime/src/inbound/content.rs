@@ -1,5 +1,6 @@
 //! A parsed body, whose files are in memory until someone wants them.
 
+use std::borrow::Cow;
 use std::convert::Infallible;
 
 use bytes::Bytes;
@@ -8,7 +9,7 @@ use futures_util::stream;
 use http::HeaderMap;
 use http::header::{AsHeaderName, CONTENT_DISPOSITION, CONTENT_TYPE};
 use sha2::{Digest, Sha256};
-use throughline_engine::media::file_name;
+use throughline_engine::media;
 use throughline_json::{Str, Value};
 use throughline_platform::budget::Reservation;
 use throughline_platform::files::{Files, PutError};
@@ -17,7 +18,7 @@ use throughline_protocol::{ApiError, File};
 use super::{form, parse};
 use crate::Runtime;
 
-pub(super) const UNKNOWN_TYPE: &str = "application/octet-stream";
+const UNKNOWN_TYPE: &str = "application/octet-stream";
 
 pub(crate) struct Content {
     shape: Shape,
@@ -37,17 +38,16 @@ pub(super) enum Item {
 
 impl Item {
     /// `name` serves if the headers give the file none.
-    pub fn file(headers: &HeaderMap, name: &str, bytes: Bytes) -> Result<Self, ApiError> {
-        let given = file_name(header_text(headers, CONTENT_DISPOSITION)?);
-        let media_type = Some(header_text(headers, CONTENT_TYPE)?).filter(|it| !it.is_empty());
+    pub fn file(headers: &HeaderMap, name: &str, bytes: Bytes) -> Self {
+        let media_type = Some(header_text(headers, CONTENT_TYPE)).filter(|it| !it.is_empty());
         let file = File {
             file: String::new(),
-            name: given.filter(|given| !given.is_empty()).unwrap_or_else(|| name.to_owned()),
-            media_type: media_type.unwrap_or(UNKNOWN_TYPE).to_owned(),
+            name: given_name(headers).unwrap_or_else(|| name.to_owned()),
+            media_type: media_type.as_deref().unwrap_or(UNKNOWN_TYPE).to_owned(),
             size: bytes.len() as u64,
             sha256: HEXLOWER.encode(&Sha256::digest(&bytes)),
         };
-        Ok(Self::File(file, bytes))
+        Self::File(file, bytes)
     }
 
     fn value(&self) -> Value {
@@ -59,13 +59,13 @@ impl Item {
 }
 
 /// A header's value, which is empty if there is none.
-pub(super) fn header_text(
-    headers: &HeaderMap,
-    name: impl AsHeaderName + std::fmt::Display + Clone,
-) -> Result<&str, ApiError> {
-    let bytes = headers.get(name.clone()).map_or(&[][..], |value| value.as_bytes());
-    str::from_utf8(bytes)
-        .map_err(|_| ApiError::invalid(format!("the header `{name}` is not UTF-8")))
+pub(super) fn header_text(headers: &HeaderMap, name: impl AsHeaderName) -> Cow<'_, str> {
+    headers.get(name).map(media::header_text).unwrap_or_default()
+}
+
+/// The name that the headers give a body as a file, unless that is empty.
+pub(super) fn given_name(headers: &HeaderMap) -> Option<String> {
+    media::file_name(&header_text(headers, CONTENT_DISPOSITION)).filter(|name| !name.is_empty())
 }
 
 impl Content {

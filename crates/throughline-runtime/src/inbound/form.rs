@@ -21,8 +21,9 @@ const MAX_FIELDS: usize = 100_000;
 
 type Fields = Vec<(String, String)>;
 
-pub(crate) fn query(text: &str) -> Result<Object, ApiError> {
-    let fields = fields("the query", &MediaType::default(), text.as_bytes())?;
+pub(crate) fn query(text: &str, charset: Option<String>) -> Result<Object, ApiError> {
+    let fields =
+        fields("the query", &MediaType { charset, ..MediaType::default() }, text.as_bytes())?;
     Ok(by_name(fields.into_iter().map(|(name, value)| (name, value.into()))))
 }
 

@@ -73,11 +73,16 @@ impl Posted {
         &self.bytes
     }
 
-    pub async fn parse(self, runtime: &Runtime) -> Result<Content, ApiError> {
+    /// `charset` replaces the one that the headers declare.
+    pub async fn parse(
+        self,
+        runtime: &Runtime,
+        charset: Option<String>,
+    ) -> Result<Content, ApiError> {
         let Self { headers, bytes, mut memory } = self;
         let copies = PARSED_COPIES + usize::from(coding::is_encoded(&headers));
         reserve(&mut memory, copies * bytes.len()).await?;
-        let parse = move |bytes| Ok(Content::new(parse::body(&headers, bytes)?, memory));
+        let parse = move |bytes| Ok(Content::new(parse::body(&headers, charset, bytes)?, memory));
         runtime.blocking.run(bytes.len(), move || parse(bytes)).await?
     }
 }

@@ -24,15 +24,19 @@ struct Part {
     bytes: Bytes,
 }
 
-pub(super) fn fields(headers: &HeaderMap, body: Bytes) -> Result<Vec<(String, Item)>, ApiError> {
-    let boundary = media::parameter(header_text(headers, CONTENT_TYPE)?, "boundary")
+pub(super) fn fields(
+    headers: &HeaderMap,
+    media_type: &MediaType,
+    body: Bytes,
+) -> Result<Vec<(String, Item)>, ApiError> {
+    let boundary = media::parameter(&header_text(headers, CONTENT_TYPE), "boundary")
         .filter(|boundary| (1..=200).contains(&boundary.len()))
         .ok_or_else(|| malformed("its `Content-Type` has no usable `boundary`"))?;
     // The whole body is at hand, so the parser has nothing to wait for.
     let parts =
         split(body, boundary).now_or_never().ok_or_else(|| malformed("it is cut short"))??;
     let named = parts.iter().find(|part| part.name == form::CHARSET_FIELD);
-    let charset = form::charset(&MediaType::of(headers), named.map(|part| &part.bytes[..]));
+    let charset = form::charset(media_type, named.map(|part| &part.bytes[..]));
     let read = |part: Part| Ok((part.name.clone(), item(part, charset.as_ref())?));
     let fields = parts.into_iter().map(read).collect::<Result<Vec<_>, ApiError>>()?;
     if fields.iter().filter(|(_, item)| matches!(item, Item::File(..))).count() > MAX_FILES {
@@ -49,7 +53,7 @@ async fn split(body: Bytes, boundary: String) -> Result<Vec<Part>, ApiError> {
             return Err(too_large(format!("the form has more than {MAX_PARTS} parts")));
         }
         let headers = field.headers().clone();
-        let name = media::parameter(header_text(&headers, CONTENT_DISPOSITION)?, "name");
+        let name = media::parameter(&header_text(&headers, CONTENT_DISPOSITION), "name");
         let name = name.ok_or_else(|| malformed("a part has no name"))?;
         parts.push(Part { name, headers, bytes: field.bytes().await.map_err(malformed)? });
     }
@@ -59,18 +63,17 @@ async fn split(body: Bytes, boundary: String) -> Result<Vec<Part>, ApiError> {
 /// A part is a file if it has a file name or a type that is not text.
 fn item(Part { name, headers, bytes }: Part, charset: Option<&String>) -> Result<Item, ApiError> {
     let what = format!("the field `{}`", excerpt(&name));
-    let transfer = header_text(&headers, "content-transfer-encoding")?.to_ascii_lowercase();
+    let transfer = header_text(&headers, "content-transfer-encoding").to_ascii_lowercase();
     if !matches!(&*transfer, "" | "7bit" | "8bit" | "binary") {
         let message = format!("{what} has a Content-Transfer-Encoding, which forms may not use");
         return Err(ApiError::new(ErrorCode::UnsupportedMediaType, message));
     }
-    let file_name =
-        throughline_engine::media::file_name(header_text(&headers, CONTENT_DISPOSITION)?);
+    let file_name = media::file_name(&header_text(&headers, CONTENT_DISPOSITION));
     let mut media_type = MediaType::of(&headers);
     match (file_name.as_deref(), media_type.kind()) {
         // This is how a browser sends a file input that was left empty.
         (Some(""), _) if bytes.is_empty() => Ok(Item::Value(Value::Null)),
-        (Some(_), _) | (None, Kind::Binary) => Item::file(&headers, &name, bytes),
+        (Some(_), _) | (None, Kind::Binary) => Ok(Item::file(&headers, &name, bytes)),
         (None, Kind::Json) => {
             parse::json_of(&what, parse::text(&what, &media_type, &bytes)?).map(Item::Value)
         }

@@ -6,18 +6,28 @@ use throughline_engine::media::{self, Kind, MediaType, TextError};
 use throughline_json::{self as json, Str, Value};
 use throughline_protocol::{ApiError, ErrorCode};
 
-use super::content::{Item, Shape, UNKNOWN_TYPE};
+use super::content::{Item, Shape, given_name};
 use super::{form, multipart, too_large};
 
 const BODY: &str = "the body";
 
 /// JSON is often sent under a client's default type, as `curl -d` labels everything a form. So an
-/// object or an array is read as JSON under any type but a file's own.
-pub(super) fn body(headers: &HeaderMap, bytes: Bytes) -> Result<Shape, ApiError> {
-    let (media_type, whole) = (MediaType::of(headers), |value| Shape::Whole(Item::Value(value)));
+/// object or an array is read as JSON under any type, unless it is sent as a file with a name.
+/// `charset` replaces the declared one, and makes text of what would be a file without a name.
+pub(super) fn body(
+    headers: &HeaderMap,
+    charset: Option<String>,
+    bytes: Bytes,
+) -> Result<Shape, ApiError> {
+    let (declared, whole) = (MediaType::of(headers), |value| Shape::Whole(Item::Value(value)));
+    let is_named = given_name(headers).is_some();
+    let kind = match declared.kind() {
+        Kind::Binary | Kind::Undeclared if charset.is_some() && !is_named => Kind::Text,
+        kind => kind,
+    };
+    let media_type = MediaType { charset: charset.or(declared.charset), ..declared };
     let first = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes).trim_ascii().first();
     let is_form = media_type.essence == form::MEDIA_TYPE;
-    let kind = media_type.kind();
     if bytes.is_empty() {
         return Ok(whole(Value::Null));
     }
@@ -25,7 +35,7 @@ pub(super) fn body(headers: &HeaderMap, bytes: Bytes) -> Result<Shape, ApiError>
         return json_of(BODY, text(BODY, &media_type, &bytes)?).map(whole);
     }
     if matches!(first, Some(b'{' | b'['))
-        && (kind != Kind::Binary || media_type.essence == UNKNOWN_TYPE)
+        && !(kind == Kind::Binary && is_named)
         && let Ok(text) = text(BODY, &media_type, &bytes)
     {
         match json_of(BODY, text) {
@@ -39,11 +49,11 @@ pub(super) fn body(headers: &HeaderMap, bytes: Bytes) -> Result<Shape, ApiError>
             Ok(Shape::Form(fields.map(|(name, text)| (name, Item::Value(text.into()))).collect()))
         }
         _ if media_type.essence == "multipart/form-data" => {
-            multipart::fields(headers, bytes).map(Shape::Form)
+            multipart::fields(headers, &media_type, bytes).map(Shape::Form)
         }
-        Kind::Binary => Item::file(headers, "body", bytes).map(Shape::Whole),
+        Kind::Binary => Ok(Shape::Whole(Item::file(headers, "body", bytes))),
         Kind::Undeclared if str::from_utf8(&bytes).is_err() => {
-            Item::file(headers, "body", bytes).map(Shape::Whole)
+            Ok(Shape::Whole(Item::file(headers, "body", bytes)))
         }
         _ => Ok(whole(Value::String(text(BODY, &media_type.or_declared_in(&bytes), &bytes)?))),
     }

@@ -12,10 +12,11 @@ use throughline_engine::run::{MaskedValues, Selector, unmask_event};
 use throughline_json::{self as json, Value, json};
 use throughline_platform::World;
 use throughline_platform::budget::Share;
+use throughline_protocol::Position;
 use throughline_protocol::text::REDACTED;
 use throughline_store::{
-    CommitError, Digest, Entry, Event, EventIndex, IndexAdvance, IndexedEvent, PAGE_BYTES,
-    StoreError, Stream, Write,
+    CommitError, Digest, EntityKey, Entry, Event, EventIndex, IndexAdvance, IndexedEvent,
+    PAGE_BYTES, StoreError, Stream, Write,
 };
 use tokio::sync::Notify;
 
@@ -68,7 +69,7 @@ async fn advance_due_indexes(runtime: &Arc<Runtime>) -> Result<bool, StoreError>
         let advances = stream::iter(indexes).map(|index| advance(Arc::clone(runtime), index));
         for advanced in advances.buffer_unordered(CONCURRENT_PAGES).collect::<Vec<_>>().await {
             match advanced {
-                // A conflict means that another node came first, or that the index has gone back.
+                // A conflict means that another node came first, or that the gap has grown.
                 Ok(()) | Err(CommitError::Conflict(_)) => has_moved = true,
                 Err(error) => tracing::warn!("published events will be indexed again: {error}"),
             }
@@ -79,26 +80,52 @@ async fn advance_due_indexes(runtime: &Arc<Runtime>) -> Result<bool, StoreError>
 }
 
 async fn advance(runtime: Arc<Runtime>, index: EventIndex) -> Result<(), CommitError> {
-    let (world, EventIndex { id, tenant, source, selector, cursor }) = (&runtime.world, index);
-    let selector: Selector = json::from_str(&selector).map_err(damaged)?;
-    let _permit = world.budget.replies.charge(Share::named(tenant.key, "indexes"), 2 * PAGE_BYTES);
-    let head = world.store.head(&tenant).await?;
-    let page = world.store.read(&tenant, &[Stream::Source(source)], cursor, PAGE_ENTRIES).await?;
-    let last = page.entries.last().map_or(cursor, |entry| entry.position);
-    let to = if page.more { last } else { last.max(head) };
+    read_page(&runtime, &index, index.cursor).await?;
+    match index.gap_cursor {
+        Some(cursor) => read_page(&runtime, &index, cursor).await,
+        None => Ok(()),
+    }
+}
 
-    let bytes = page.entries.iter().map(|entry| entry.records.bytes()).sum();
-    let reader = world.clone();
-    let events = runtime.blocking.run(bytes, move || digests(&reader, &selector, &page.entries));
-    let events = events.await??;
+async fn read_page(
+    runtime: &Runtime,
+    index: &EventIndex,
+    from: Position,
+) -> Result<(), CommitError> {
+    let (world, tenant) = (&runtime.world, &index.tenant);
+    let _permit = world.budget.replies.charge(Share::named(tenant.key, "indexes"), 2 * PAGE_BYTES);
+    let (to, events) = match index.source {
+        Some(source) => page_of(runtime, index, source, from).await?,
+        None => (index.cursor, Vec::new()),
+    };
     let has_events = !events.is_empty();
-    let advance = IndexAdvance { index: id, from: cursor, to, events };
-    world.commit(&tenant, Write::AdvanceIndex(advance), None).await?;
+    let advance = IndexAdvance { index: index.id, from, to, events };
+    world.commit(tenant, Write::AdvanceIndex(advance), None).await?;
     runtime.wakeups.indexing.advanced.notify_waiters();
     if has_events {
         runtime.wakeups.indexing.watch_is_due.notify_one();
     }
     Ok(())
+}
+
+/// The digests of a page of events above `from`, and the position up to which that reaches.
+async fn page_of(
+    runtime: &Runtime,
+    index: &EventIndex,
+    source: EntityKey,
+    from: Position,
+) -> Result<(Position, Vec<(Digest, IndexedEvent)>), StoreError> {
+    let (world, tenant) = (&runtime.world, &index.tenant);
+    let selector: Selector = json::from_str(&index.selector).map_err(damaged)?;
+    let head = world.store.head(tenant).await?;
+    let page = world.store.read(tenant, &[Stream::Source(source)], from, PAGE_ENTRIES).await?;
+    let last = page.entries.last().map_or(from, |entry| entry.position);
+    let to = if page.more { last } else { last.max(head) };
+
+    let bytes = page.entries.iter().map(|entry| entry.records.bytes()).sum();
+    let reader = world.clone();
+    let events = runtime.blocking.run(bytes, move || digests(&reader, &selector, &page.entries));
+    Ok((to, events.await??))
 }
 
 /// A run's events and a subscriber's private notices never match.
@@ -110,9 +137,8 @@ fn digests(
     let (cipher, mut indexed) = (MasterKey(world.vault.clone()), Vec::new());
     let published = entries.iter().filter(|entry| entry.run.is_none() && entry.audience.is_none());
     for event in published.flat_map(Entry::events) {
-        if event.record.kind == selector.event
-            && let Some(digest) = selector.digest(&true_data(world, event)?.0, Some(&cipher))
-        {
+        let (data, _) = true_data(world, event)?;
+        if let Some(digest) = selector.digest(event.record.kind, &data, Some(&cipher)) {
             let bytes = event.entry.records.bytes().try_into().unwrap_or(u32::MAX);
             indexed.push((digest, IndexedEvent { id: event.id(), bytes }));
         }

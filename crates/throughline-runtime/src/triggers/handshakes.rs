@@ -9,7 +9,7 @@ use crate::inbound::form;
 /// Answers the verification of intent that EEP, WebSub and Meta share, which is not signed. A
 /// request to unsubscribe is not confirmed, since anyone can have a hub make one.
 pub(super) fn hub_challenge(method: &Method, query: &str) -> Option<Response> {
-    let query = (method == Method::GET).then(|| form::query(query).ok())??;
+    let query = (method == Method::GET).then(|| form::query(query, None).ok())??;
     let challenge = query.get("hub.challenge")?.as_str()?;
     (*query.get("hub.mode")? == "subscribe").then(|| Response::text(challenge))
 }

@@ -1,16 +1,16 @@
 //! The headers of a webhook's request, as its trigger's expressions see them.
 
 use http::{HeaderMap, HeaderName};
+use throughline_engine::media::header_text;
 use throughline_engine::trigger::{Scheme, Verify};
-use throughline_json::{Object, excerpt};
-use throughline_protocol::ApiError;
+use throughline_json::{Object, Value};
 
 /// These headers, like signatures, are hidden from the workflow, since a run's inputs appear in its
 /// events.
 const CREDENTIALS: [&str; 3] = ["authorization", "proxy-authorization", "cookie"];
 
 /// By lower-case name, with the values of a repeated header joined.
-pub(super) fn visible(verify: Option<&Verify>, headers: &HeaderMap) -> Result<Object, ApiError> {
+pub(super) fn visible(verify: Option<&Verify>, headers: &HeaderMap) -> Object {
     let is_hidden = |name: &HeaderName| {
         let is_ours = verify.is_some_and(|verify| {
             verify.header == *name
@@ -19,11 +19,8 @@ pub(super) fn visible(verify: Option<&Verify>, headers: &HeaderMap) -> Result<Ob
         is_ours || CREDENTIALS.contains(&name.as_str()) || name.as_str().contains("signature")
     };
     let member = |name: &HeaderName| {
-        let values = headers.get_all(name).iter().map(|value| str::from_utf8(value.as_bytes()));
-        let values = values.collect::<Result<Vec<_>, _>>().map_err(|_| {
-            ApiError::invalid(format!("the header `{}` is not UTF-8", excerpt(name.as_str())))
-        })?;
-        Ok((name.to_string(), values.join(", ").into()))
+        let values = Vec::from_iter(headers.get_all(name).iter().map(header_text));
+        (name.to_string(), Value::from(values.join(", ")))
     };
     headers.keys().filter(|name| !is_hidden(name)).map(member).collect()
 }

@@ -30,7 +30,6 @@ pub(super) struct SignedRequest<'a> {
 struct SignedParts<'a> {
     /// Any one of these is signed before the content.
     prefixes: Vec<String>,
-    content: Cow<'a, [u8]>,
     seconds: Option<&'a str>,
     signatures: Vec<&'a str>,
 }
@@ -42,9 +41,11 @@ pub(super) fn check(
     request: &SignedRequest,
     now: Timestamp,
 ) -> Result<(), String> {
-    let SignedParts { prefixes, content, seconds, signatures } = signed_parts(verify, request)?;
+    let SignedParts { prefixes, signatures, .. } = timely_parts(verify, request, now)?;
     let signatures: Vec<_> = signatures.into_iter().filter_map(decode).collect();
     let is_twilio = verify.scheme == Scheme::Twilio;
+    let content: Cow<_> =
+        if is_twilio { twilio::fields(request)?.into() } else { request.body.into() };
     let matches = match is_twilio && signatures.iter().any(|given| given.len() == SHA1_BYTES) {
         true => matches_any::<Hmac<Sha1>>,
         false => matches_any::<Hmac<Sha256>>,
@@ -56,13 +57,31 @@ pub(super) fn check(
             false => "the signature does not match the body and the secret".to_owned(),
         });
     }
+    Ok(())
+}
+
+/// The part of [`check`] that reads neither the body nor the secrets.
+pub(super) fn check_headers(
+    verify: &Verify,
+    request: &SignedRequest,
+    now: Timestamp,
+) -> Result<(), String> {
+    timely_parts(verify, request, now).map(drop)
+}
+
+fn timely_parts<'a>(
+    verify: &Verify,
+    request: &SignedRequest<'a>,
+    now: Timestamp,
+) -> Result<SignedParts<'a>, String> {
+    let parts = signed_parts(verify, request)?;
     let is_recent = |seconds: &str| {
         let seconds = seconds.parse::<i64>().unwrap_or(0);
         (now - TOLERANCE..=now + TOLERANCE)
             .contains(&Timestamp::from_millis(seconds.saturating_mul(1000)))
     };
-    match seconds.is_none_or(is_recent) {
-        true => Ok(()),
+    match parts.seconds.is_none_or(is_recent) {
+        true => Ok(parts),
         false => Err("the signed time is more than 5 minutes from this host's".to_owned()),
     }
 }
@@ -93,12 +112,8 @@ fn signed_parts<'a>(
         find(name).or_else(alias).ok_or_else(|| format!("the header `{name}` is missing"))
     };
     let signed = header(verify.header.as_str())?;
-    let of_body = |prefix, seconds, signatures| SignedParts {
-        prefixes: vec![prefix],
-        content: request.body.into(),
-        seconds,
-        signatures,
-    };
+    let of_body =
+        |prefix, seconds, signatures| SignedParts { prefixes: vec![prefix], seconds, signatures };
     Ok(match verify.scheme {
         Scheme::Standard => {
             let (id, seconds) = (header("webhook-id")?, header("webhook-timestamp")?);
@@ -124,7 +139,6 @@ fn signed_parts<'a>(
         }
         Scheme::Twilio => SignedParts {
             prefixes: twilio::urls(request)?,
-            content: twilio::fields(request)?.into(),
             seconds: None,
             signatures: vec![signed],
         },

@@ -20,7 +20,7 @@ pub(super) fn urls(request: &SignedRequest) -> Result<Vec<String>, String> {
 
 /// What is signed after the URL. A body that the signature would not cover is refused.
 pub(super) fn fields(request: &SignedRequest) -> Result<Vec<u8>, String> {
-    let query = form::query(request.query).map_err(|error| error.message)?;
+    let query = form::query(request.query, None).map_err(|error| error.message)?;
     if let Some(hash) = query.get("bodySHA256") {
         return match *hash == HEXLOWER.encode(&Sha256::digest(request.body)) {
             true => Ok(Vec::new()),

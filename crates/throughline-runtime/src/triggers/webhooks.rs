@@ -147,19 +147,22 @@ impl WebhookTrigger {
         }
 
         let share = Share::keyless((&tenant.name, &workflow.entity.name, &bound.trigger().name));
-        let posted = Posted::inflate(runtime, share, &request.headers, request.body.clone());
-        let posted = posted.await.map_err(&undecodable)?;
-        let (request, size) = (Arc::new(request), posted.bytes().len());
-        self.verify(&request, posted.bytes()).await?;
-        let mut content = posted.parse(runtime).await.map_err(&undecodable)?;
-        if !workflow.plan.reads_payload_field {
+        let request = Arc::new(request);
+        let verifier = self.verifier(&request).await?;
+        let posted = Posted::inflate(runtime, share, &request.headers, request.body.clone()).await;
+        if let Some(verifier) = verifier {
+            verifier.check(runtime, posted.as_ref().map(Posted::bytes)).await?;
+        }
+        let (posted, charset) = (posted.map_err(&undecodable)?, &webhook.charset);
+        let size = posted.bytes().len();
+        let mut content = posted.parse(runtime, charset.clone()).await.map_err(&undecodable)?;
+        if !bound.trigger().keeps_form {
             content.unwrap_payload(runtime).await.map_err(&undecodable)?;
         }
         let mut firing = bound.firing(json!({
             "method": request.method.as_str(),
-            "headers": headers::visible(webhook.verify.as_ref(), &request.headers)
-                .map_err(&undecodable)?,
-            "query": form::query(&request.query).map_err(&undecodable)?,
+            "headers": headers::visible(webhook.verify.as_ref(), &request.headers),
+            "query": form::query(&request.query, charset.clone()).map_err(&undecodable)?,
         }));
         firing["body"] = content.value();
 

@@ -181,3 +181,40 @@ async fn pruning_spares_an_awaited_event_and_a_later_wait_reports_the_gap() {
     assert_eq!(host.last_payload(&napping).await["outputs"]["payload"], json!({"n": 2}));
     host.crash().await;
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_timeout_in_downtime_overtakes_no_event_that_came_before_it() {
+    let host = Host::new(0).await;
+    let paid = format!("paid: {PAID}, for_each: [1, 2, 3], concurrency: 1");
+    let sent = "sent: type: wait_for_event, after: paid, source: shop, event: shop.sent, correlation: {n: 1}";
+    host.register("flow", "timeout: 10m", &[&paid, sent]).await;
+    let id = host.start_run().await;
+    host.crash().await;
+    for kind in ["shop.paid", "shop.paid", "shop.paid", "shop.sent"] {
+        sleep(MINUTE).await;
+        host.publish_event(kind, 1).await;
+    }
+    sleep(60 * MINUTE).await;
+    host.restart();
+    sleep(MINUTE).await;
+    assert_eq!(host.status(&id).await, RunStatus::Completed);
+    host.crash().await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_old_run_finds_its_event_below_the_start_of_a_newer_runs_index() {
+    let host = Host::new(0).await;
+    host.register("old", "", &["nap: type: sleep, for: 1h", &format!("paid: {PAID}, after: nap")])
+        .await;
+    host.register("flow", "", &[&format!("paid: {PAID}")]).await;
+    let old = host.create("old", None).await.unwrap();
+    host.publish_event("shop.paid", 1).await;
+    let new = host.start_run().await;
+    sleep(61 * MINUTE).await;
+    host.publish_event("shop.paid", 2).await;
+    sleep(MINUTE).await;
+    for (id, n) in [(old, 1), (new, 2)] {
+        assert_eq!(host.last_payload(&id).await["outputs"]["payload"], json!({"n": n}));
+    }
+    host.crash().await;
+}

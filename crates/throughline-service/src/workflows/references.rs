@@ -27,9 +27,10 @@ pub(super) async fn warnings(
         if warnings.len() >= MAX_PROBLEMS {
             break;
         }
+        let awaits_itself = kind == Kind::Publisher && name == workflow.plan.id;
         if !caller.key.may(scope_to_see(kind))
             || reference.to.is_met_by(&workflow.plan.id)
-            || lookup.has(kind, name).await?
+            || !awaits_itself && lookup.has(kind, name).await?
         {
             continue;
         }
@@ -51,7 +52,7 @@ pub(super) async fn warnings(
 /// A warning reveals what exists, so it goes only to a key with the scope to find that out anyway.
 fn scope_to_see(kind: Kind) -> Scope {
     match kind {
-        Kind::Workflow | Kind::Var => Scope::WorkflowsWrite,
+        Kind::Workflow | Kind::Publisher | Kind::Var => Scope::WorkflowsWrite,
         Kind::Secret => Scope::SecretsWrite,
         Kind::Source | Kind::Key => Scope::Admin,
     }
@@ -68,6 +69,7 @@ impl TenantLookup<'_> {
         let (tenant, Service { world, runtime, .. }) = (self.caller.tenant(), self.service);
         Ok(match kind {
             Kind::Workflow => runtime.workflows.exists(tenant, name).await?,
+            Kind::Publisher => !runtime.workflows.exists(tenant, name).await?,
             Kind::Secret => world.store.secret(tenant.key, name).await?.is_some(),
             Kind::Var => !world.store.vars_named(tenant.key, &[name.to_owned()]).await?.is_empty(),
             // A trigger creates the entity that it follows, so only one with events counts.
@@ -92,6 +94,7 @@ impl TenantLookup<'_> {
                 let heads = self.service.runtime.workflows.list(tenant, "", CANDIDATES).await?;
                 heads.iter().map(|head| head.entity.name.to_string()).collect()
             }
+            Kind::Publisher => Vec::new(),
             Kind::Secret => {
                 let secrets = store.secrets(tenant.key, "", CANDIDATES).await?;
                 secrets.into_iter().map(|secret| secret.name).collect()

@@ -73,7 +73,7 @@ const TABLES: &[(&str, &str)] = &[
     ),
     (
         "event_indexes",
-        "SELECT id, tenant, source, CAST(selector AS BLOB) AS selector, start, mark, is_due, kept_to FROM event_indexes",
+        "SELECT id, tenant, source, CAST(selector AS BLOB) AS selector, start, mark, is_due, kept_to, gap_mark, gap_end FROM event_indexes",
     ),
     ("indexed_events", "SELECT * FROM indexed_events"),
     ("watches", "SELECT * FROM watches"),

@@ -17,7 +17,9 @@ use crate::{
 #[async_trait]
 impl WatchStore for PostgresStore {
     async fn due_indexes(&self, after: Digest, limit: usize) -> Result<Vec<EventIndex>> {
-        let sql = "SELECT id, tenant, (SELECT name FROM throughline.tenants WHERE key = i.tenant), source, selector, mark
+        let sql = "SELECT id, tenant, (SELECT name FROM throughline.tenants WHERE key = i.tenant),
+                          (SELECT key FROM throughline.entities WHERE tenant = i.tenant AND name = i.source),
+                          selector, mark, CASE WHEN gap_mark < gap_end THEN gap_mark END
                    FROM throughline.event_indexes i WHERE is_due AND id > $1 ORDER BY id LIMIT $2";
         self.db.all(sql, args![&after[..], limit]).await
     }

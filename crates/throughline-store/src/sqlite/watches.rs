@@ -7,7 +7,7 @@ use throughline_protocol::Position;
 
 use super::apply::{Applied, Batch, Context};
 use super::runs::select_runs;
-use super::{Database, SqliteStore, entities, log, sql_limit};
+use super::{Database, SqliteStore, log, sql_limit};
 use crate::{
     Conflict, Digest, Entry, EventIndex, IndexAdvance, IndexedEvent, Result, RunRow, Tenant,
     WATCHES_PER_ADVANCE, WatchRow, WatchStore, WatchWrites,
@@ -16,8 +16,9 @@ use crate::{
 #[async_trait]
 impl WatchStore for SqliteStore {
     async fn due_indexes(&self, after: Digest, limit: usize) -> Result<Vec<EventIndex>> {
-        let sql = "SELECT id, t.key, t.name, source, selector, mark
-                   FROM event_indexes INDEXED BY event_indexes_due CROSS JOIN tenants t ON t.key = tenant
+        let sql = "SELECT id, t.key, t.name, (SELECT key FROM entities WHERE tenant = i.tenant AND name = i.source),
+                          selector, mark, CASE WHEN gap_mark < gap_end THEN gap_mark END
+                   FROM event_indexes i INDEXED BY event_indexes_due CROSS JOIN tenants t ON t.key = i.tenant
                    WHERE is_due AND id > ? ORDER BY id LIMIT ?";
         self.connections.all(sql, (after, sql_limit(limit))).await
     }
@@ -36,7 +37,8 @@ impl WatchStore for SqliteStore {
     }
 
     async fn watches(&self, tenant: &Tenant, run: i64) -> Result<Vec<WatchRow>> {
-        let sql = "SELECT w.digest, i.id, missed, CASE WHEN i.is_due THEN i.mark END,
+        let sql = "SELECT w.digest, i.id, missed,
+                          CASE WHEN max(w.mark, i.gap_mark) < i.gap_end THEN i.gap_mark WHEN i.is_due THEN i.mark END,
                           (SELECT max(max(floor), (SELECT ifnull(max(position), 0) FROM log)) FROM tenants WHERE key = ?2),
                           e.position, e.salt, e.bytes
                    FROM watches w CROSS JOIN event_indexes i ON i.id = w.event_index
@@ -80,17 +82,18 @@ pub(super) fn write(
     }
     for watch in writes.put {
         let (index, after) = (watch.index_id(&tenant.name), watch.after.0);
-        let source = entities::ensure(db, tenant.key, &watch.source)?.key.0;
         db.execute(
-            "INSERT INTO event_indexes VALUES (?1, ?2, ?3, ?4, ?5, ?5, true, ?5)
-             ON CONFLICT DO UPDATE SET start = ?5, mark = ?5, is_due = true WHERE ?5 < start",
-            (index, tenant.key.0, source, &watch.selector, after),
+            "INSERT INTO event_indexes VALUES (?1, ?2, ?3, ?4, ?5, ?5, true, ?5, 0, 0)
+             ON CONFLICT DO UPDATE SET start = ?5, gap_mark = ?5, is_due = true,
+                 gap_end = CASE WHEN gap_mark < gap_end THEN gap_end ELSE start END
+             WHERE ?5 < start",
+            (index, tenant.key.0, &watch.source, &watch.selector, after),
         )?;
         // A watch that only moves on has missed nothing, since its matches outlast their events.
         let missed: Option<i64> = db.first(
-            "SELECT pruned_position FROM entities WHERE key = ?1 AND pruned_position > ?2 AND NOT EXISTS (
+            "SELECT pruned_position FROM entities WHERE tenant = ?5 AND name = ?1 AND pruned_position > ?2 AND NOT EXISTS (
                  SELECT 1 FROM watches WHERE run = ?3 AND digest = ?4 AND mark <= ?2 AND ifnull(missed, 0) <= ?2)",
-            (source, after, run, watch.digest),
+            (&watch.source, after, run, watch.digest, tenant.key.0),
         )?;
         db.execute(
             "REPLACE INTO watches VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?6 IS NOT NULL OR EXISTS (
@@ -103,7 +106,8 @@ pub(super) fn write(
 
 pub(super) fn advance(Context { db, tenant, .. }: Context, advance: IndexAdvance) -> Applied {
     let IndexAdvance { index, from, to, events } = advance;
-    let sql = "SELECT 1 FROM event_indexes WHERE id = ? AND tenant = ? AND mark = ?";
+    let sql = "SELECT 1 FROM event_indexes WHERE id = ?1 AND tenant = ?2
+               AND (mark = ?3 OR gap_mark = ?3 AND gap_mark < gap_end)";
     if !db.exists(sql, (index, tenant.key.0, from.0))? {
         return Err(Conflict::Stale.into());
     }
@@ -119,10 +123,14 @@ pub(super) fn advance(Context { db, tenant, .. }: Context, advance: IndexAdvance
             return Ok(());
         }
     }
-    let sql = "UPDATE event_indexes AS i SET mark = ?2, is_due = EXISTS (
-                   SELECT 1 FROM log WHERE source = i.source AND position > ?2
-               ) WHERE id = ?1";
-    Ok(db.execute(sql, (index, to.0)).map(drop)?)
+    let sql = "UPDATE event_indexes SET mark = iif(mark = ?2, ?3, mark), gap_mark = iif(mark = ?2, gap_mark, ?3)
+               WHERE id = ?1";
+    db.execute(sql, (index, from.0, to.0))?;
+    let sql = "UPDATE event_indexes AS i SET is_due = gap_mark < gap_end OR EXISTS (
+                   SELECT 1 FROM log WHERE position > i.mark
+                   AND source = (SELECT key FROM entities WHERE tenant = i.tenant AND name = i.source)
+               ) WHERE id = ?";
+    Ok(db.execute(sql, [index]).map(drop)?)
 }
 
 /// Marks as due the indexes on the batch's published events, and returns whether there were any.
@@ -130,7 +138,7 @@ pub(super) fn mark_due(batch: &Batch) -> Result<bool> {
     let published = batch.appended.iter().filter(|appended| appended.entry.run.is_none());
     let sources = BTreeSet::from_iter(published.map(|appended| appended.entry.source.key.0));
     let sql = "UPDATE event_indexes INDEXED BY event_indexes_idle SET is_due = true
-               WHERE source = ? AND NOT is_due";
+               WHERE (source, tenant) = (SELECT name, tenant FROM entities WHERE key = ?) AND NOT is_due";
     sources
         .into_iter()
         .try_fold(false, |any, source| Ok(batch.db.execute(sql, [source])? > 0 || any))
@@ -141,7 +149,8 @@ pub(super) fn prune(Context { db, tenant, .. }: Context, through: Position) -> A
     let range = [tenant.key.0, through.0];
     let sql = "SELECT 1 FROM event_indexes i INDEXED BY event_indexes_due
                WHERE is_due AND tenant = ?1 AND EXISTS (
-                   SELECT 1 FROM log WHERE source = i.source AND position > i.mark AND position <= ?2)";
+                   SELECT 1 FROM log WHERE position > iif(gap_mark < gap_end, gap_mark, i.mark) AND position <= ?2
+                   AND source = (SELECT key FROM entities WHERE tenant = ?1 AND name = i.source))";
     if db.exists(sql, range)? {
         return Err(Conflict::Stale.into());
     }

@@ -10,7 +10,7 @@ use crate::support::*;
 on_every_database!(
     a_watch_is_due_whether_it_or_its_event_came_first,
     an_index_is_due_while_its_source_has_unread_events,
-    an_index_goes_back_for_a_watch_that_begins_before_it,
+    only_a_watch_that_begins_before_its_index_waits_for_the_gap,
     many_watches_become_due_in_bounded_steps,
     pruning_waits_for_an_index_and_keeps_a_match_that_is_awaited,
     a_watch_that_begins_below_pruned_events_is_told,
@@ -90,14 +90,16 @@ async fn a_watch_is_due_whether_it_or_its_event_came_first(store: Arc<dyn Store>
 async fn an_index_is_due_while_its_source_has_unread_events(store: Arc<dyn Store>) {
     let acme = Client::of(&store, "acme").await;
     let run = watching(&acme, 1, 7, Position::START).await;
+    assert_eq!(due_index(&acme).await.unwrap().source, None);
     index_all(&acme, &[]).await;
+    assert_eq!(store.entity(&acme.tenant, "orders").await.unwrap(), None);
     acme.publish([app_event("elsewhere", "{}")]).await;
     assert_eq!(due_index(&acme).await, None);
 
     let [first, second] = acme.events().await;
     store.index_became_due().await;
     let index = due_index(&acme).await.unwrap();
-    assert_eq!((&*index.selector, index.source), (AWKWARD, acme.entity("orders").await.key));
+    assert_eq!((&*index.selector, index.source), (AWKWARD, Some(acme.entity("orders").await.key)));
     assert_eq!(acme.write(advance(&index, first.position, &[])).await, None);
     let again = advance(&index, second.position, &[(7, second)]);
     assert_eq!(acme.write(again).await, Some(Conflict::Stale));
@@ -110,18 +112,28 @@ async fn an_index_is_due_while_its_source_has_unread_events(store: Arc<dyn Store
     assert_eq!(due_index(&acme).await, None);
 }
 
-async fn an_index_goes_back_for_a_watch_that_begins_before_it(store: Arc<dyn Store>) {
+async fn only_a_watch_that_begins_before_its_index_waits_for_the_gap(store: Arc<dyn Store>) {
     let acme = Client::of(&store, "acme").await;
     let [first, second, third] = acme.events().await;
     watching(&acme, 1, 7, second.position).await;
     index_all(&acme, &[(8, third)]).await;
-    watching(&acme, 2, 7, third.position).await;
+    let recent = watching(&acme, 2, 7, third.position).await;
     assert_eq!(due_index(&acme).await, None);
 
-    watching(&acme, 3, 7, first.position).await;
-    assert_eq!(due_index(&acme).await.unwrap().cursor, first.position);
-    index_all(&acme, &[(7, second), (8, third)]).await;
-    assert_eq!(due_runs(&acme).await, [3]);
+    let old = watching(&acme, 3, 7, first.position).await;
+    let cursors = async || [row_of(&recent).await.index_cursor, row_of(&old).await.index_cursor];
+    assert_eq!(cursors().await, [Some(third.position), Some(first.position)]);
+    let [new] = acme.events().await;
+    index_all(&acme, &[(7, new)]).await;
+    assert_eq!(cursors().await, [Some(new.position), Some(first.position)]);
+    let prune = Write::PruneFeed { through: second.position, gaps: Vec::new() };
+    assert_eq!(acme.write(prune).await, Some(Conflict::Stale));
+
+    let index = due_index(&acme).await.unwrap();
+    let gap = EventIndex { cursor: index.gap_cursor.unwrap(), ..index };
+    assert_eq!(acme.write(advance(&gap, third.position, &[(7, second), (8, third)])).await, None);
+    assert_eq!((cursors().await, due_index(&acme).await), ([None, None], None));
+    assert_eq!(row_of(&old).await.next.unwrap().id, second);
 }
 
 async fn many_watches_become_due_in_bounded_steps(store: Arc<dyn Store>) {

@@ -63,3 +63,11 @@ pub fn races(checker: &Checker, nodes: &[Node]) -> Vec<NodeIndex> {
     };
     checker.graph.order.iter().copied().filter(cancels_others).collect()
 }
+
+/// The waits for published events that may have a rival, or that send a notification.
+pub fn urgent_waits(order: &[NodeIndex], nodes: &[Node]) -> Vec<NodeIndex> {
+    let has_rivals = nodes.iter().any(|node| node.rule == TriggerRule::AnySuccess);
+    let is_urgent =
+        |node: &Node| node.event_source.is_some() && (has_rivals || node.notification.is_some());
+    order.iter().copied().filter(|index| is_urgent(&nodes[*index])).collect()
+}

@@ -104,6 +104,7 @@ definitions:
             inputs: *trigger_inputs
             methods: &names {type: [string, array], items: {type: string}}
             dedupe: {type: [string, boolean], description: An expression that names a delivery}
+            charset: {type: string, description: Replaces the one that a request declares}
             respond:
               type: object
               description: The reply to a delivery that is not refused

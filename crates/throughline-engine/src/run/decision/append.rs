@@ -55,6 +55,12 @@ impl DecisionBuilder<'_> {
         }
     }
 
+    /// Whether readers would get a value that has just been computed masked.
+    pub fn is_masked(&self, value: &Value) -> bool {
+        let mask = self.run.mask();
+        mask.view_with(&mask.revealed_in(&self.unlogged.revealed)).hide(&mut value.clone())
+    }
+
     pub(crate) fn append(&mut self, task: Option<TaskId>, mut payload: Payload) {
         if let Some(failure) = payload.failure_mut() {
             // The state must hold only what a fold would read back.

@@ -17,7 +17,7 @@ use crate::limits::{
 use crate::plan::{Loop, Plan};
 use crate::run::lifecycle::ending;
 use crate::run::log::{
-    CapBreached, NewRecord, NodeCompleted, NodeFailed, Payload, PrivateOutputs, Rearmed,
+    CapBreached, CaughtUp, NewRecord, NodeCompleted, NodeFailed, Payload, PrivateOutputs, Rearmed,
 };
 use crate::run::loops::results;
 use crate::run::{Attempt, Call, Run, RunScope, TaskId, TaskState, schedule};
@@ -102,6 +102,16 @@ impl<'a> DecisionBuilder<'a> {
     /// Logs a record of one task.
     pub fn log_at(&mut self, task: TaskId, payload: impl Into<Payload>) {
         self.append(Some(task), payload.into());
+    }
+
+    /// Puts a [`CaughtUp`] before the records that `advance` logs, if there are any.
+    pub fn log_as_caught_up(&mut self, advance: fn(&mut Self)) {
+        let start = self.records.len();
+        advance(self);
+        if self.records.len() > start {
+            self.log(CaughtUp { records: self.records.len() - start });
+            self.records[start..].rotate_right(1);
+        }
     }
 
     pub fn task(&self, task: TaskId) -> &TaskState {

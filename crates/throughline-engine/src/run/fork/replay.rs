@@ -9,13 +9,13 @@
 //! A replay from a step's outcome starts that step again. The second `node.started` is the replay's
 //! own event, which no later replay follows.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use throughline_protocol::{ApiError, ErrorCode, EventType, Failure, RunId, Timestamp};
 
 use crate::run::log::{
-    ChildStarted, ForkMode, Forked, LogRecord, LoopBegan, LostRace, Payload, PrivateOutputs,
-    ReplayDiverged, Restarted, RunFailed, UnreadableRecord,
+    CaughtUp, ChildStarted, ForkMode, Forked, LogRecord, LoopBegan, LostRace, Payload,
+    PrivateOutputs, ReplayDiverged, Restarted, RunFailed, UnreadableRecord,
 };
 use crate::run::schedule::timers;
 use crate::run::{Decision, DecisionBuilder, Fork, History, Input, Phase, Run, TaskId};
@@ -31,6 +31,9 @@ struct Replay<'a, 'h> {
     /// sequence at that point.
     expected: BTreeMap<usize, (u32, &'h LogRecord<'a>)>,
     positions: BTreeMap<Option<TaskId>, VecDeque<usize>>,
+    /// The positions of decisions that were made ahead of an overdue deadline. They depend on when
+    /// events came, and so are taken as recorded.
+    caught_up: BTreeSet<usize>,
     /// How many events the source has, if it has ended.
     length: Option<u32>,
     divergences: usize,
@@ -71,6 +74,7 @@ impl<'a> History<'a> {
             log: self.log[..copied].to_vec(),
             expected: BTreeMap::new(),
             positions: BTreeMap::new(),
+            caught_up: self.caught_up(),
             length: source.state.end.as_ref().map(|_| source.next_sequence()),
             divergences: 0,
         };
@@ -102,6 +106,25 @@ impl<'a> History<'a> {
         })
     }
 
+    fn caught_up(&self) -> BTreeSet<usize> {
+        let markers = self.log.iter().enumerate().filter(|(_, it)| it.kind == CaughtUp::KIND);
+        let covered = markers.flat_map(|(position, marker)| {
+            let count = match marker.parse(&self.run.plan) {
+                Ok(Payload::CaughtUp(caught_up)) => caught_up.records,
+                _ => 0,
+            };
+            (position + 1..self.log.len()).filter(|at| !self.is_about_a_replay(*at)).take(count)
+        });
+        covered.collect()
+    }
+
+    fn is_about_a_replay(&self, position: usize) -> bool {
+        let record = &self.log[position];
+        matches!(record.kind, Forked::KIND | Restarted::KIND)
+            || record.event() == Some(EventType::ReplayDiverged)
+            || self.is_restart(position)
+    }
+
     fn is_restart(&self, position: usize) -> bool {
         self.log[position].event() == Some(EventType::NodeStarted)
             && self.log[..position].last().is_some_and(|before| before.kind == Restarted::KIND)
@@ -112,10 +135,7 @@ impl<'a, 'h> Replay<'a, 'h> {
     fn expect(&mut self, source: &'h History<'a>, from: usize) {
         let mut sequence = source.log[..from].iter().map(|record| u32::from(!record.private)).sum();
         for (position, record) in source.log.iter().enumerate().skip(from) {
-            let is_about_a_replay = matches!(record.kind, Forked::KIND | Restarted::KIND)
-                || record.event() == Some(EventType::ReplayDiverged)
-                || source.is_restart(position);
-            if !is_about_a_replay {
+            if !source.is_about_a_replay(position) {
                 self.expected.insert(position, (sequence, record));
                 self.positions.entry(record.task).or_default().push_back(position);
             }
@@ -132,7 +152,8 @@ impl<'a, 'h> Replay<'a, 'h> {
         while let Some((&position, &(sequence, next))) = self.expected.first_key_value()
             && self.run.state.end.is_none()
         {
-            let is_engine_decision = self.is_engine_decision(next);
+            let is_engine_decision =
+                !self.caught_up.contains(&position) && self.is_engine_decision(next);
             if is_engine_decision {
                 let decision = DecisionBuilder::new(&mut self.run, next.time).finish();
                 let has_moved = !decision.records.is_empty();

@@ -15,6 +15,12 @@ use crate::steps::api::{check_schema, invalid_answer};
 const ROUND_SEPARATOR: char = '@';
 
 impl Run {
+    /// Whether the workflow unpacks a `payload=<json>` form that is posted to the wait which a
+    /// callback's token names, so that the host must not.
+    pub fn unpacks_callback(&self, name: &str) -> bool {
+        callback_target(self, name).is_ok_and(|node| self.plan.waits_for_forms.contains(&node))
+    }
+
     /// The URL of each wait that has one, by step id.
     pub(crate) fn callback_urls(&self, run: &RunId) -> Object {
         let urls = self.plan.callbacks.iter().filter_map(|&node| {

@@ -11,7 +11,7 @@ use crate::limits::{MAX_REQUEST_BYTES, MAX_TAG_CHARS, MAX_TAGS};
 use crate::plan::{Plan, Variable};
 use crate::run::lifecycle::configurable::checked_configurable;
 use crate::run::lifecycle::queue;
-use crate::run::log::{Configured, EventsSince, RunStarted, Scoped, Unstartable, Vars};
+use crate::run::log::{Configured, EventsSince, LookedBack, RunStarted, Scoped, Unstartable, Vars};
 use crate::run::watches::cancel_on;
 use crate::run::{Decision, DecisionBuilder, MaskedValues, Run};
 
@@ -25,6 +25,8 @@ pub struct RunOptions {
     pub vars: Object,
     /// The published events above this count, if the plan [watches](Plan::watches_events) for any.
     pub events_after: Position,
+    /// Whether the feed may already have events above `events_after`.
+    pub has_backlog: bool,
     /// The values in the inputs that another run has masked.
     pub hidden: MaskedValues,
     pub scope: Option<Scoped>,
@@ -61,7 +63,7 @@ pub(crate) fn log_opening(
         check_inputs(&builder.plan, &options.inputs)?;
     }
     let RunOptions { inputs, tags, metadata, vars, hidden, scope, failure, .. } = options;
-    let events_after = options.events_after;
+    let (events_after, has_backlog) = (options.events_after, options.has_backlog);
     let workflow_id = builder.plan.id.clone();
     builder.hide(hidden);
     builder.log(RunStarted { workflow_id, owner, inputs: inputs.into(), tags, metadata });
@@ -79,6 +81,9 @@ pub(crate) fn log_opening(
     }
     cancel_on::arm_rules(builder)
         .map_err(|failure| ApiError::invalid_field("inputs", failure.message))?;
+    if builder.run.is_looking_back() && !has_backlog {
+        builder.log(LookedBack {});
+    }
     queue::join_queue(builder)
 }
 

@@ -91,6 +91,7 @@ record_kinds! {
         Draining = "draining", LoopBegan = "loop", ChildStarted = "pass", ChildCompleted = "passed",
         Vars = "vars", SecretsRead = "secrets",
         EventsSince = "since", Watching = "watching", EventsSeen = "seen", LookedBack = "looked",
+        CaughtUp = "caught",
         LostRace = "outrun",
         Deferred = "deferred", Dispatched = "dispatched", EventPublished = "published";
 }
@@ -273,8 +274,10 @@ payloads! {
     Watching { source: String, event: String, keys: Vec<String>, digest: [u8; 16],; ?rule: usize, }
     /// The task, or else this entry of `cancel_on`, is done with its events up to here.
     EventsSeen { through: Position,; ?rule: usize, }
-    /// No event that came before the latest entry of `cancel_on` was armed cancels the run.
+    /// The run has been given the events that came before its watches began.
     LookedBack {}
+    /// This many records follow, which were decided ahead of a deadline that had already passed.
+    CaughtUp { records: usize, }
     /// Another source of a step with `cancel_others` has completed, so this step stops.
     LostRace {}
     /// The attempt's call has not been made, and waits in this queue of the host's.

@@ -12,14 +12,13 @@ use crate::steps::Step;
 
 /// The members of an interrupt's `data` that are needed to answer it. The workflow's author wrote
 /// them, so they are not masked.
-const ANSWER_FIELDS: [&str; 9] = [
+const ANSWER_FIELDS: [&str; 8] = [
     "actions",
     "approversList",
     "artifactId",
     "artifactType",
     "contextType",
     "customKind",
-    "eventType",
     "rejectionPolicy",
     "requiredApprovals",
 ];
@@ -158,7 +157,9 @@ fn mask(view: View, payload: &mut Payload) -> bool {
         Payload::OutputChunk(chunk) => view.hide(&mut chunk.meta),
         Payload::ProviderUsage(usage) => view.hide(&mut usage.model),
         Payload::Queued(queued) => view.hide(&mut queued.key),
-        Payload::Watching(watching) => view.hide(&mut watching.source),
+        Payload::Watching(watching) => {
+            view.hide(&mut watching.source) | view.hide(&mut watching.event)
+        }
         Payload::Vars(read) => view.hide(&mut read.vars),
         // These hold only what the host, the author or an operator said.
         Payload::RunCancelled(_)
@@ -207,6 +208,7 @@ fn mask(view: View, payload: &mut Payload) -> bool {
         | Payload::EventsSince(_)
         | Payload::EventsSeen(_)
         | Payload::LookedBack(_)
+        | Payload::CaughtUp(_)
         | Payload::LostRace(_)
         | Payload::SecretsRead(_) => false,
     }

@@ -15,6 +15,7 @@ use crate::run::lifecycle::{control, ending};
 use crate::run::log::{CapBreached, ConditionFailed, NodeSkipped, NodeStarted};
 use crate::run::watches::cancel_on;
 use crate::run::{DecisionBuilder, Phase, Run, RunScope, TaskId, loops};
+use crate::steps::Step;
 use crate::steps::api::expression_failure;
 
 enum Readiness {
@@ -43,7 +44,8 @@ fn advance_steps(builder: &mut DecisionBuilder) -> bool {
         return false;
     }
     races::stop_losers(builder);
-    if must_look_back(builder) {
+    arm_rules(builder);
+    if builder.run.is_looking_back() {
         return true;
     }
     if builder.run.state.pause.is_some() {
@@ -51,9 +53,13 @@ fn advance_steps(builder: &mut DecisionBuilder) -> bool {
         return false;
     }
     fail_if_unhandled(builder);
+    let mut moved = begin_urgent_waits(builder);
+    if moved && builder.run.is_looking_back() {
+        return true;
+    }
     // Sources come before their targets, so one sweep carries a result as far as it goes.
     let plan = builder.plan.clone();
-    let (mut moved, mut sweep) = (false, plan.order.iter());
+    let mut sweep = plan.order.iter();
     while let Some(&node) = sweep.next() {
         if builder.is_ending() {
             return false;
@@ -66,12 +72,16 @@ fn advance_steps(builder: &mut DecisionBuilder) -> bool {
             false => advance_step(builder, node),
         };
         moved |= has_moved;
-        moved |= !builder.is_ending() && advance_notification(builder, node);
+        let may_notify = !builder.is_ending() && !builder.run.is_looking_back();
+        moved |= may_notify && advance_notification(builder, node);
+        if !has_moved {
+            continue;
+        }
         // What follows a loser can lie behind the sweep.
-        if has_moved && races::stop_losers(builder) {
+        if races::stop_losers(builder) | watch_what_is_ready(builder) {
             sweep = plan.order.iter();
         }
-        if has_moved && must_look_back(builder) {
+        if builder.run.is_looking_back() {
             return true;
         }
     }
@@ -85,15 +95,60 @@ fn advance_steps(builder: &mut DecisionBuilder) -> bool {
     builder.has_yielded
 }
 
-/// Arms what it can of `cancel_on`. Returns whether the host must now look for earlier events,
-/// before any further step starts.
-fn must_look_back(builder: &mut DecisionBuilder) -> bool {
+/// Advances the waits for published events and the steps that end at once, and heeds no deadline.
+pub(crate) fn advance_without_calls(builder: &mut DecisionBuilder) {
+    if builder.run.state.unstartable.is_some() {
+        return;
+    }
+    races::stop_losers(builder);
+    fail_for_steps(builder);
+    watch_what_is_ready(builder);
+    let plan = builder.plan.clone();
+    let mut sweep = plan.order.iter();
+    while let Some(&node) = sweep.next().filter(|_| !builder.is_ending()) {
+        let ends_at_once = matches!(plan.nodes[node].step, Step::Compute(_) | Step::Write(_));
+        let may_advance = plan.nodes[node].event_source.is_some()
+            || ends_at_once && !builder.run.is_looking_back() && !builder.should_yield();
+        if may_advance
+            && !builder.run.has_lost_race(node)
+            && advance_step(builder, node)
+            && races::stop_losers(builder) | watch_what_is_ready(builder)
+        {
+            sweep = plan.order.iter();
+        }
+    }
+    let has_settled = plan.order.iter().all(|node| builder.run.phase(*node).is_settled());
+    if has_settled && !builder.is_ending() && !builder.run.is_looking_back() {
+        outputs::complete_run(builder);
+    }
+}
+
+/// Begins the watches that must come before any further step. Returns whether a step has moved.
+fn watch_what_is_ready(builder: &mut DecisionBuilder) -> bool {
+    arm_rules(builder);
+    !builder.run.is_looking_back() && begin_urgent_waits(builder)
+}
+
+fn arm_rules(builder: &mut DecisionBuilder) {
     if !builder.is_ending()
         && let Err(failure) = cancel_on::arm_rules(builder)
     {
         ending::fail_run(builder, failure, None);
     }
-    builder.run.is_looking_back()
+}
+
+/// Returns whether any has moved.
+fn begin_urgent_waits(builder: &mut DecisionBuilder) -> bool {
+    let mut moved = false;
+    for node in builder.plan.urgent_waits.clone() {
+        let is_in_play = !builder.is_ending() && !builder.run.has_lost_race(node);
+        if is_in_play && !(moved && builder.should_yield()) && advance_step(builder, node) {
+            moved = true;
+            races::stop_losers(builder);
+            arm_rules(builder);
+        }
+    }
+    moved
 }
 
 fn advance_loser(builder: &mut DecisionBuilder, node: NodeIndex) -> bool {

@@ -93,7 +93,8 @@ fn armed(run: &Run, watcher: Watcher) -> Option<&super::Armed> {
 
 fn cancel(builder: &mut DecisionBuilder, rule: Watcher, id: EventId) {
     let Some(armed) = armed(builder.run, rule) else { return };
-    let reason = format!("the event {} was published ({id})", armed.selector.event);
+    let reason = format!("the event {} was published ({id})", armed.event);
+    let reason = builder.run.mask().view().of(&reason);
     // A rule is in force only while the run can be cancelled.
     let _ = control::cancel(builder, Some(&reason), CANCELLED_BY);
 }

@@ -5,13 +5,15 @@
 //! and gives the run the matching events in the feed's order, before it lets any timer fire.
 
 pub(super) mod cancel_on;
+pub(super) mod catch_up;
 pub(super) mod delivery;
 pub(super) mod selector;
 
 use std::collections::BTreeMap;
 
 use throughline_json::Value;
-use throughline_protocol::{Failure, Position};
+use throughline_protocol::pattern::{check_published_type, check_source_name};
+use throughline_protocol::{ErrorCode, Failure, Position};
 
 use self::selector::{Selector, WatchDigest};
 use crate::plan::Plan;
@@ -41,15 +43,19 @@ pub(crate) struct Watches {
     /// The last event that each rule or step has seen. A step's passes and rounds share theirs, so
     /// no two of them take the same event.
     cursors: BTreeMap<(Watcher, WatchDigest), Position>,
-    /// Whether a rule has been armed that an earlier event may match. No step starts until the host
-    /// has looked.
-    is_looking_back: bool,
+    /// How often a wait or a rule has been armed.
+    armings: u64,
+    /// Spares most decisions a search of `armed`.
+    may_be_looking_back: bool,
 }
 
 #[derive(Debug, PartialEq)]
 struct Armed {
     selector: Selector,
+    event: String,
     digest: WatchDigest,
+    /// Whether no step may start until the host has looked for an earlier event that matches.
+    is_looking_back: bool,
     /// The run's next sequence when it was armed, or `None` if the run's vars have changed since.
     at: Option<u32>,
     /// How often it has moved its cursor and gone on waiting.
@@ -119,20 +125,34 @@ impl Run {
     }
 
     pub(crate) fn is_looking_back(&self) -> bool {
-        self.state.watches.as_ref().is_some_and(|watches| watches.is_looking_back)
+        self.state.watches.as_ref().is_some_and(|watches| watches.may_be_looking_back)
+            && self.watchers().any(|(_, armed, _)| armed.is_looking_back)
     }
 }
 
-/// The record that arms a wait or a rule, from its rendered settings.
+/// The record that arms a wait or a rule, from its rendered settings. An error quotes no value, since
+/// it can reach a trigger's counts.
 pub(crate) fn watching(
     builder: &DecisionBuilder,
     [source, event, correlation]: [&Value; 3],
     rule: Option<usize>,
 ) -> Result<Watching, Failure> {
-    let selector = Selector::new(source, event, correlation)?;
-    let digest = selector.digest(correlation, builder.plan.cipher.as_deref()).unwrap_or_default();
-    let Selector { source, event, keys } = selector;
-    Ok(Watching { source, event, keys, digest, rule })
+    let invalid = |message| Failure::permanent(ErrorCode::NodeConfigInvalid, "expression", message);
+    // An index is found by its source's name, which is therefore stored in clear.
+    if builder.is_masked(source) {
+        return Err(invalid("`source` holds a masked value; match that in `correlation`"));
+    }
+    let source = source.as_str().filter(|name| check_source_name(name).is_ok());
+    let source = source
+        .ok_or_else(|| invalid("`source` must be text of 1 to 128 letters, digits or `._~:-`"))?;
+    let event = event.as_str().filter(|name| check_published_type(name).is_ok());
+    let event = event.ok_or_else(|| {
+        invalid("`event` must be a type that can be published, such as `com.shop.order.paid`")
+    })?;
+    let (selector, cipher) = (Selector::new(source, correlation), builder.plan.cipher.as_deref());
+    let digest = selector.digest(event, correlation, cipher).unwrap_or_default();
+    let Selector { source, keys } = selector;
+    Ok(Watching { source, event: event.to_owned(), keys, digest, rule })
 }
 
 /// Folds the records that concern watches.
@@ -143,11 +163,14 @@ pub(crate) fn apply(run: &mut Run, task: Option<TaskId>, payload: &Payload) {
     let Some(watches) = &mut run.state.watches else { return };
     match payload {
         Payload::Watching(watching) if let Some(watcher) = Watcher::of(task, watching.rule) => {
-            let Watching { source, event, keys, digest, rule } = watching.clone();
-            let (selector, at) = (Selector { source, event, keys }, Some(run.state.next_sequence));
-            watches.armed.insert(watcher, Armed { selector, digest, at, passed_over: 0 });
-            let rule = rule.and_then(|rule| run.plan.cancel_on.get(rule));
-            watches.is_looking_back |= rule.is_some_and(|rule| !rule.steps_read.is_empty());
+            let Watching { source, event, keys, digest, .. } = watching.clone();
+            let (selector, at) = (Selector { source, keys }, Some(run.state.next_sequence));
+            let is_looking_back =
+                task.is_none_or(|task| run.plan.urgent_waits.contains(&task.node));
+            let armed = Armed { selector, event, digest, is_looking_back, at, passed_over: 0 };
+            watches.armed.insert(watcher, armed);
+            watches.armings += 1;
+            watches.may_be_looking_back |= is_looking_back;
         }
         Payload::EventsSeen(seen)
             if let Some(watcher) = Watcher::of(task, seen.rule)
@@ -159,7 +182,10 @@ pub(crate) fn apply(run: &mut Run, task: Option<TaskId>, payload: &Payload) {
         Payload::InterruptResolved(_) if let Some(task) = task => {
             watches.armed.remove(&Watcher::Wait(task));
         }
-        Payload::LookedBack(_) => watches.is_looking_back = false,
+        Payload::LookedBack(_) => {
+            watches.may_be_looking_back = false;
+            watches.armed.values_mut().for_each(|armed| armed.is_looking_back = false);
+        }
         Payload::Vars(_) => watches.armed.values_mut().for_each(|armed| armed.at = None),
         _ => {}
     }

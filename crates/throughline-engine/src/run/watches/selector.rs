@@ -7,47 +7,37 @@ use data_encoding::HEXLOWER;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest as _, Sha256};
 use throughline_json::{self as json, Scientific, Value};
-use throughline_protocol::ErrorCode;
-use throughline_protocol::Failure;
-use throughline_protocol::pattern::{check_published_type, check_source_name};
 
 use crate::plan::Cipher;
 
 pub type WatchDigest = [u8; 16];
 
-/// What all the waits for one kind of event have in common. This is a stored format.
+/// What all the waits that share an index have in common. The event's type is no part of it, since
+/// data may choose that. This is a stored format.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Selector {
     pub source: String,
-    pub event: String,
     /// The correlation's keys, sorted.
     pub keys: Vec<String>,
 }
 
 impl Selector {
-    /// Checks the rendered settings of a wait or a `cancel_on`.
-    pub(crate) fn new(source: &Value, event: &Value, correlation: &Value) -> Result<Self, Failure> {
-        let name = |key: &str, value: &Value, check: fn(&str) -> Result<(), String>| {
-            let text = value.as_str().ok_or(format!("expected text, found {}", json::kind(value)));
-            text.and_then(|text| check(text).map(|()| text.to_owned())).map_err(|fault| {
-                let message = format!("`{key}`: {fault}");
-                Failure::permanent(ErrorCode::NodeConfigInvalid, "expression", message)
-            })
-        };
+    pub(super) fn new(source: &str, correlation: &Value) -> Self {
         let members = correlation.as_object().into_iter().flatten();
         let mut keys = Vec::from_iter(members.map(|(key, _)| key.to_string()));
         keys.sort();
-        Ok(Self {
-            source: name("source", source, check_source_name)?,
-            event: name("event", event, check_published_type)?,
-            keys,
-        })
+        Self { source: source.to_owned(), keys }
     }
 
     /// The digest of a correlation, or of an event's `data`. `None` if that lacks one of the keys.
     /// It goes through the cipher, so that a masked value cannot be found from it by guessing.
-    pub fn digest(&self, data: &Value, cipher: Option<&dyn Cipher>) -> Option<WatchDigest> {
-        let mut text = json::to_text(self);
+    pub fn digest(
+        &self,
+        event_type: &str,
+        data: &Value,
+        cipher: Option<&dyn Cipher>,
+    ) -> Option<WatchDigest> {
+        let mut text = json::to_text(self) + &json::to_text(event_type);
         for key in &self.keys {
             spell(data.get(key.as_str())?, &mut text);
         }
@@ -87,8 +77,8 @@ mod tests {
 
     fn digest(id: &str) -> Option<WatchDigest> {
         let data = json::parse_stored(format!(r#"{{"other":1,"id":{id}}}"#)).unwrap();
-        let (source, event) = ("shop".to_owned(), "com.shop.paid".to_owned());
-        Selector { source, event, keys: vec!["id".to_owned()] }.digest(&data, None)
+        let selector = Selector { source: "shop".to_owned(), keys: vec!["id".to_owned()] };
+        selector.digest("com.shop.paid", &data, None)
     }
 
     #[test]

@@ -6,17 +6,21 @@
 CREATE TABLE event_indexes (
     id       bytea PRIMARY KEY,
     tenant   bigint NOT NULL,
-    source   bigint NOT NULL,
+    -- An entity's name. The entity may not exist yet.
+    source   text COLLATE "C" NOT NULL,
     selector bytea NOT NULL,
-    -- It has read the source's events above `start`, up to `mark`.
+    -- It has read the source's events above `start`, up to `mark`, except those above `gap_mark`
+    -- up to `gap_end`.
     start    bigint NOT NULL,
     mark     bigint NOT NULL,
     is_due   boolean NOT NULL,
     -- Once the feed is pruned up to here, the index goes unless it has a watch.
-    kept_to  bigint NOT NULL
+    kept_to  bigint NOT NULL,
+    gap_mark bigint NOT NULL,
+    gap_end  bigint NOT NULL
 );
 CREATE INDEX event_indexes_due ON event_indexes (id) WHERE is_due;
-CREATE INDEX event_indexes_idle ON event_indexes (source) WHERE NOT is_due;
+CREATE INDEX event_indexes_idle ON event_indexes (source, tenant) WHERE NOT is_due;
 CREATE INDEX event_indexes_by_age ON event_indexes (kept_to);
 
 CREATE TABLE indexed_events (

@@ -4,22 +4,21 @@ CREATE FUNCTION write_watches(t bigint, run_key bigint, writes jsonb) RETURNS vo
 DECLARE
     put jsonb;
     w watches;
-    source_key bigint;
 BEGIN
     DELETE FROM watches WHERE run = run_key AND tenant = t
         AND digest = ANY (ARRAY(SELECT value::bytea FROM jsonb_array_elements_text(writes->'removed')));
     FOR put IN SELECT value FROM jsonb_array_elements(writes->'put') LOOP
         w := jsonb_populate_record(NULL::watches, put);
-        SELECT source INTO source_key FROM event_indexes WHERE id = w.event_index AND start <= w.mark;
+        PERFORM FROM event_indexes WHERE id = w.event_index AND start <= w.mark;
         IF NOT FOUND THEN
-            source_key := ensure_entity(t, put->>'source');
-            INSERT INTO event_indexes
-            VALUES (w.event_index, t, source_key, (put->>'selector')::bytea, w.mark, w.mark, true, w.mark)
-            ON CONFLICT (id) DO UPDATE SET start = w.mark, mark = w.mark, is_due = true;
+            INSERT INTO event_indexes AS i
+            VALUES (w.event_index, t, put->>'source', (put->>'selector')::bytea, w.mark, w.mark, true, w.mark, 0, 0)
+            ON CONFLICT (id) DO UPDATE SET start = w.mark, gap_mark = w.mark, is_due = true,
+                gap_end = CASE WHEN i.gap_mark < i.gap_end THEN i.gap_end ELSE i.start END;
         END IF;
         -- A watch that only moves on has missed nothing, since its matches outlast their events.
         SELECT pruned_position INTO w.missed FROM entities
-        WHERE tenant = t AND key = source_key AND pruned_position > w.mark AND NOT EXISTS (
+        WHERE tenant = t AND name = put->>'source' AND pruned_position > w.mark AND NOT EXISTS (
             SELECT FROM watches WHERE run = run_key AND tenant = t AND digest = w.digest
                 AND mark <= w.mark AND coalesce(missed, 0) <= w.mark);
         w.is_due := w.missed IS NOT NULL OR EXISTS (SELECT FROM next_match(w.event_index, w.digest, w.mark));
@@ -32,12 +31,14 @@ END $$;
 CREATE FUNCTION advance_index(t bigint, c jsonb) RETURNS text LANGUAGE plpgsql AS $$
 DECLARE
     index_id bytea := (c->>'index')::bytea;
+    began bigint := c->'from';
     moved bigint := c->'to';
     room bigint := c->'max_watches';
     e indexed_events;
     woken bigint;
 BEGIN
-    PERFORM FROM event_indexes WHERE id = index_id AND tenant = t AND mark = (c->'from')::bigint;
+    PERFORM FROM event_indexes WHERE id = index_id AND tenant = t
+        AND (mark = began OR gap_mark = began AND gap_mark < gap_end);
     IF NOT FOUND THEN
         RETURN 'stale';
     END IF;
@@ -53,13 +54,19 @@ BEGIN
             RETURN NULL;
         END IF;
     END LOOP;
-    UPDATE event_indexes i SET mark = moved, is_due = first_position(t, i.source, moved) IS NOT NULL
-    WHERE id = index_id;
+    UPDATE event_indexes SET mark = moved, is_due = gap_mark < gap_end OR first_position(t, source, moved) IS NOT NULL
+    WHERE id = index_id AND mark = began;
+    IF NOT FOUND THEN
+        UPDATE event_indexes SET gap_mark = moved, is_due = moved < gap_end OR first_position(t, source, mark) IS NOT NULL
+        WHERE id = index_id;
+    END IF;
     RETURN NULL;
 END $$;
 
 -- The position of a source's first entry above `after`.
-CREATE FUNCTION first_position(t bigint, source_key bigint, after bigint) RETURNS bigint LANGUAGE plpgsql AS $$
+CREATE FUNCTION first_position(t bigint, source_name text, after bigint) RETURNS bigint LANGUAGE plpgsql AS $$
+DECLARE
+    source_key bigint := (SELECT key FROM entities WHERE tenant = t AND name = source_name COLLATE "C");
 BEGIN
     RETURN (SELECT position FROM log WHERE tenant = t AND (source, position) > (source_key, after)
             AND source <= source_key ORDER BY source, position LIMIT 1);
@@ -67,10 +74,17 @@ END $$;
 
 -- Marks as due the indexes on these new entries, and returns whether there were any.
 CREATE FUNCTION mark_indexes_due(entries log[]) RETURNS boolean LANGUAGE plpgsql AS $$
+DECLARE
+    e record;
+    source_name text;
+    any_due boolean := false;
 BEGIN
-    UPDATE event_indexes SET is_due = true
-    WHERE NOT is_due AND source = ANY (ARRAY(SELECT DISTINCT source FROM unnest(entries) WHERE run IS NULL));
-    RETURN FOUND;
+    FOR e IN SELECT DISTINCT tenant, source FROM unnest(entries) WHERE run IS NULL LOOP
+        SELECT name INTO source_name FROM entities WHERE tenant = e.tenant AND key = e.source;
+        UPDATE event_indexes SET is_due = true WHERE NOT is_due AND source = source_name AND tenant = e.tenant;
+        any_due := any_due OR FOUND;
+    END LOOP;
+    RETURN any_due;
 END $$;
 
 -- The positions of the events up to `through` that any index holds.
@@ -85,7 +99,8 @@ CREATE FUNCTION prune_watches(t bigint, through bigint, h heads) RETURNS boolean
 DECLARE
     kept bigint[] := indexed_positions(t, h.floor);
 BEGIN
-    IF EXISTS (SELECT FROM event_indexes WHERE is_due AND tenant = t AND first_position(t, source, mark) <= through) THEN
+    IF EXISTS (SELECT FROM event_indexes WHERE is_due AND tenant = t
+        AND first_position(t, source, CASE WHEN gap_mark < gap_end THEN gap_mark ELSE mark END) <= through) THEN
         RETURN false;
     END IF;
     DELETE FROM indexed_events WHERE tenant = t AND position <= through
@@ -117,7 +132,9 @@ SET search_path = throughline SET enable_seqscan = off SET jit = off SET plan_ca
 AS $$
 BEGIN
     RETURN QUERY
-    SELECT w.digest, w.event_index, w.missed, (SELECT mark FROM event_indexes WHERE id = w.event_index AND is_due),
+    SELECT w.digest, w.event_index, w.missed,
+           (SELECT CASE WHEN greatest(w.mark, i.gap_mark) < i.gap_end THEN i.gap_mark ELSE i.mark END
+            FROM event_indexes i WHERE i.id = w.event_index AND i.is_due),
            (SELECT position FROM heads WHERE tenant = t), e.position, e.salt, e.bytes
     FROM watches w LEFT JOIN LATERAL next_match(w.event_index, w.digest, w.mark) e ON true
     WHERE w.run = run_key AND w.tenant = t ORDER BY w.digest;

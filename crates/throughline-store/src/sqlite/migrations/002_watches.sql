@@ -3,17 +3,21 @@
 CREATE TABLE event_indexes (
     id       BLOB PRIMARY KEY,
     tenant   INTEGER NOT NULL,
-    source   INTEGER NOT NULL,
+    -- An entity's name. The entity may not exist yet.
+    source   TEXT NOT NULL,
     selector TEXT NOT NULL,
-    -- It has read the source's events above `start`, up to `mark`.
+    -- It has read the source's events above `start`, up to `mark`, except those above `gap_mark`
+    -- up to `gap_end`.
     start    INTEGER NOT NULL,
     mark     INTEGER NOT NULL,
     is_due   INTEGER NOT NULL,
     -- Once the feed is pruned up to here, the index goes unless it has a watch.
-    kept_to  INTEGER NOT NULL
+    kept_to  INTEGER NOT NULL,
+    gap_mark INTEGER NOT NULL,
+    gap_end  INTEGER NOT NULL
 ) STRICT, WITHOUT ROWID;
 CREATE INDEX event_indexes_due ON event_indexes (id) WHERE is_due;
-CREATE INDEX event_indexes_idle ON event_indexes (source) WHERE NOT is_due;
+CREATE INDEX event_indexes_idle ON event_indexes (source, tenant) WHERE NOT is_due;
 CREATE INDEX event_indexes_by_age ON event_indexes (tenant, kept_to);
 
 CREATE TABLE indexed_events (

@@ -116,3 +116,21 @@ fn a_child_run_waits_and_a_retry_takes_the_event_that_came_too_late() {
     let retry = host.send("POST", &format!("/api{}", failed.path("/retry")), "").is(201);
     assert_eq!(host.run_named(text(&retry["runId"])).outputs(), json!({"n": 2}));
 }
+
+#[test]
+fn a_triggered_run_starts_no_step_if_its_cancel_is_already_in_the_feed() {
+    let host = Host::start();
+    let source = "
+inputs: {n: number}
+triggers: {t: {type: event, source: shop, types: shop.made, inputs: {n: '{{ trigger.data.n }}'}}}
+cancel_on: {source: shop, event: shop.deleted, correlation: {n: '{{ inputs.n }}'}}
+steps: {a: {type: set, values: {n: '{{ inputs.n }}'}}}";
+    host.register("flow", source);
+    let event = |kind: &str, n: u32| json!({"source": "shop", "type": kind, "data": {"n": n}});
+    let batch = [event("shop.made", 1), event("shop.made", 2), event("shop.deleted", 1)];
+    host.post("/api/events", json!(batch)).is(201);
+    let runs = runs_of(&host, "flow", 2);
+    assert_eq!(runs[0].until("run.cancelled")["cancelledBy"], "cancel_on");
+    assert_eq!(runs[0].steps_with("node.started").len(), 0);
+    assert_eq!(runs[1].outputs(), json!({"n": 2}));
+}

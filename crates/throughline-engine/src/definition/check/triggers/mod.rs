@@ -9,7 +9,7 @@ use std::collections::BTreeSet;
 
 use throughline_json::excerpt;
 
-pub use self::payload_field::reads_payload_field;
+pub use self::payload_field::waits_for_forms;
 use self::settings::{trigger, unchecked_filter};
 use crate::config::Checker;
 use crate::packs::trigger_nodes;

@@ -1,5 +1,6 @@
 //! The settings of one trigger.
 
+use std::cell::Cell;
 use std::sync::Arc;
 
 use jiff::tz::TimeZone;
@@ -7,7 +8,7 @@ use throughline_expr::{CALLBACK_URL, Expr, Read, Template};
 use throughline_json::excerpt;
 use throughline_protocol::pattern::{Pattern, check_source_name};
 
-use super::TRIGGER;
+use super::{TRIGGER, payload_field};
 use crate::config::{Checker, ExprContext, VisibleSteps};
 use crate::plan::Variable;
 use crate::syntax::reference::Kind;
@@ -19,7 +20,9 @@ use crate::trigger::{
 fn keys(kind: TriggerType) -> &'static [&'static str] {
     match kind {
         TriggerType::Schedule => &["cron", "timezone", "missed", "overlap", "when", "inputs"],
-        TriggerType::Webhook => &["verify", "dedupe", "methods", "respond", "when", "inputs"],
+        TriggerType::Webhook => {
+            &["verify", "dedupe", "methods", "charset", "respond", "when", "inputs"]
+        }
         TriggerType::Event => &["source", "types", "when", "inputs"],
     }
 }
@@ -43,6 +46,8 @@ pub struct Settings<'a> {
     pub report: &'a Report,
     kind: TriggerType,
     pub config: Fields<'a>,
+    /// Whether an expression so far has shown that the workflow unpacks a `payload=` form.
+    keeps_form: Cell<bool>,
 }
 
 pub fn trigger(
@@ -57,7 +62,7 @@ pub fn trigger(
     let config = trigger.get("config").unwrap_or(&empty);
     let config = Layout::closed(&what, keys(kind)).read(config, report)?;
     let exprs = checker.exprs(VisibleSteps::Everything, true).seeing(&["trigger"]);
-    let settings = Settings { exprs, report, kind, config };
+    let settings = Settings { exprs, report, kind, config, keeps_form: Cell::default() };
     let kind = match kind {
         TriggerType::Schedule => settings.schedule().map(Box::new).map(TriggerKind::Schedule),
         TriggerType::Webhook => settings.webhook().map(Arc::new).map(TriggerKind::Webhook),
@@ -65,7 +70,8 @@ pub fn trigger(
     };
     let when = optional(settings.config.get("when"), |when| settings.expression(when));
     let inputs = settings.inputs(declared);
-    Some(Trigger { name: name?.to_owned(), kind: kind?, when: when?, inputs: inputs? })
+    let keeps_form = settings.keeps_form.get();
+    Some(Trigger { name: name?.to_owned(), kind: kind?, when: when?, inputs: inputs?, keeps_form })
 }
 
 /// Reads a disabled trigger's filter, and reports nothing. Returns `None` if its source is invalid,
@@ -75,8 +81,13 @@ pub fn unchecked_filter(checker: &Checker, tree: &Tree) -> Option<EventFilter> {
     let trigger = TRIGGER.read(tree, report)?;
     let config = trigger.get("config").unwrap_or(&empty);
     let config = Layout::closed("a trigger", keys(kind)).read(config, report)?;
-    let settings =
-        Settings { exprs: checker.exprs(VisibleSteps::Everything, true), report, kind, config };
+    let settings = Settings {
+        exprs: checker.exprs(VisibleSteps::Everything, true),
+        report,
+        kind,
+        config,
+        keeps_form: Cell::default(),
+    };
     let source = settings.source()?;
     let filter = settings.events(trigger.get("eventType"));
     Some(filter.unwrap_or(EventFilter { source, types: Vec::new() }))
@@ -158,13 +169,21 @@ impl Settings<'_> {
         Some(expression)
     }
 
-    fn template(&self, tree: &Tree) -> Option<Template> {
+    /// Reads the value of `input`, or else that of all the inputs.
+    fn template(&self, tree: &Tree, input: Option<&str>) -> Option<Template> {
         let template = self.exprs.template(tree)?;
-        self.check_reads(tree, &template.reads());
+        let reads = template.reads();
+        self.check_reads(tree, &reads);
+        if payload_field::hands_on_form(&reads, input, &self.exprs.checker.reads.borrow()) {
+            self.keeps_form.set(true);
+        }
         Some(template)
     }
 
     pub fn check_reads(&self, tree: &Tree, reads: &[Read]) {
+        if reads.iter().any(payload_field::reads_field) {
+            self.keeps_form.set(true);
+        }
         let members = members(self.kind);
         for Read { root, member, .. } in reads {
             match (root.as_str(), member.as_deref()) {
@@ -190,13 +209,13 @@ impl Settings<'_> {
         if let Some(tree) =
             given.filter(|tree| tree.as_str().is_some_and(|text| text.contains("{{")))
         {
-            return self.template(tree);
+            return self.template(tree, None);
         }
         let members = optional(given, |tree| tree.members(report))?.unwrap_or_default();
         let is_given = |name: &str| members.iter().any(|(given, _)| given == name);
         let mut left_out: Vec<_> = declared.iter().filter(|input| !is_given(&input.name)).collect();
         let templates = every(members.iter().map(|(name, tree)| {
-            let template = self.template(tree)?;
+            let template = self.template(tree, Some(name))?;
             let checker = self.exprs.checker;
             let is_unknown =
                 checker.inputs.as_ref().is_some_and(|known| !known.contains(name.as_str()));

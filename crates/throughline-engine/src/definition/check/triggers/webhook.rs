@@ -5,6 +5,7 @@ use throughline_expr::Expr;
 use throughline_protocol::is_identifier;
 
 use super::settings::Settings;
+use crate::config::charset;
 use crate::syntax::reference::Kind;
 use crate::syntax::{Fields, Layout, Shape, Tree, every, optional};
 use crate::trigger::{Dedupe, Scheme, Verify, Webhook};
@@ -67,6 +68,7 @@ impl Settings<'_> {
                 report.refuse(&config.tree.key_location(), "a webhook needs `verify`", hint)
             }
         };
+        let charset = optional(config.get("charset"), |tree| charset(tree, report));
         let respond = optional(config.get("respond"), |tree| self.respond(tree));
         let dedupe = match config.get("dedupe") {
             Some(tree) if tree.is(false) => None,
@@ -74,7 +76,7 @@ impl Settings<'_> {
             None => verify.as_ref()?.as_ref().and_then(|verify| usual_dedupe(verify.scheme)),
         };
         let methods = methods?.filter(|methods| !methods.is_empty()).unwrap_or(vec![Method::POST]);
-        Some(Webhook { methods, verify: verify?, dedupe, respond: respond? })
+        Some(Webhook { methods, verify: verify?, dedupe, charset: charset?, respond: respond? })
     }
 
     fn dedupe(&self, tree: &Tree) -> Option<Dedupe> {

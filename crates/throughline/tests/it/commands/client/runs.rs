@@ -155,6 +155,18 @@ fn a_list_goes_on_through_pages_and_says_when_it_stops_short() {
 }
 
 #[test]
+fn put_warns_of_a_wait_whose_source_is_a_workflow() {
+    let host = Host::start();
+    host.register("flow", "steps: {a: {type: noop}}");
+    for (source, is_warned_of) in [("flow", true), ("waiter", true), ("shop", false)] {
+        let text = format!("steps: {{a: {{type: wait_for_event, source: {source}, event: a.b}}}}");
+        let put = Shell::of(&host).with_file("waiter.yaml", &text).run("workflows put waiter.yaml");
+        put.succeeded();
+        assert_eq!(put.stderr.contains("is a workflow"), is_warned_of, "{put:?}");
+    }
+}
+
+#[test]
 fn put_warns_of_a_missing_workflow_unless_the_same_command_brings_it() {
     let host = Host::start();
     let calling = |other| format!("steps:\n  call: {{type: workflow, workflow: {other}}}\n");

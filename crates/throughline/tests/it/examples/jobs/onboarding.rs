@@ -26,7 +26,8 @@ fn finish_creating(mock: &Mock) {
 fn reminded_once() -> (Host, Mock, Run) {
     let (host, mock, run) = creating();
     finish_creating(&mock);
-    run.until("node.suspended");
+    let is_in_grace = || run.snapshot()["nodeStates"]["grace"]["status"] == "running";
+    eventually("the first sleep", || is_in_grace().then_some(()));
     host.restart();
     host.advance_clock(DAY + 1);
     until_reminded(&run, 1);
