@@ -27,7 +27,7 @@ fn check_warnings(cases: &[(&str, &str)]) {
 #[test]
 fn any_step_takes_a_retry_and_a_timeout() {
     check_warnings(&[
-        ("type: fail; retry: 3", "7:5 [steps.s.retry] …no effect: only `http` and `ai` steps"),
+        ("type: fail; retry: 3", "7:5 [steps.s.retry] …the steps that take it are `http`, `ai`"),
         ("type: noop; timeout: 1s", "7:5 [steps.s.timeout] …no effect: this step never waits"),
     ]);
 }

@@ -169,7 +169,7 @@ fn config(
         (Some(policy), _) => {
             let retried = TYPES.iter().filter(|known| known.retries == Retries::Allowed);
             let names = Vec::from_iter(retried.map(|known| format!("`{}`", known.name())));
-            warn_unused(&policy, &format!("only {} steps take it", names.join(" and ")));
+            warn_unused(&policy, &format!("the steps that take it are {}", names.join(", ")));
         }
         (None, _) => {}
     }
