@@ -241,7 +241,9 @@ impl<'a, 'b> Evaluator<'a, 'b> {
     fn each(&mut self, list: &Value, node: &Node) -> Result<Value> {
         let items = value::list(list)?;
         self.budget.spend_values(items.len())?;
-        items.iter().map(|item| self.at(item).owned(node)).collect()
+        let mapped =
+            |(index, item)| self.at(item).owned(node).map_err(|error| error.of_item(index));
+        items.iter().enumerate().map(mapped).collect()
     }
 
     fn select(&mut self, list: &'a Node, keep: &'a Node) -> Result<Vec<Value>> {

@@ -136,6 +136,14 @@ impl ExprError {
         }
     }
 
+    /// Says which item of a list the error is about, since a message cannot quote it.
+    fn of_item(self, index: usize) -> Self {
+        match self.kind {
+            ExprErrorKind::OverBudget => self,
+            _ => Self { message: format!("at index {index}: {self}"), ..self },
+        }
+    }
+
     /// Names the expression in the message, since one setting can hold many.
     fn within(self, source: &str) -> Self {
         Self { message: format!("in `{}`: {self}", excerpt(source)), ..self }

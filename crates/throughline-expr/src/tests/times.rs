@@ -18,6 +18,7 @@ fn standard_forms_are_read() {
         ['2027-01-04 10:30:00 +0100', 'Mon Jan  4 10:30:00 2027'] | map('to_datetime') => ["2027-01-04T10:30:00+01:00","2027-01-04T10:30:00"]
         'Sun, 04 Jul 2027 10:30:00 CEST' | to_datetime => ! not a date or time
         '01/02/2027' | to_datetime => ! read it with its format
+        ['2027-02-28', ''] | map('to_datetime') => ! at index 1
         '2027-02-30' | to_datetime => ! not a date or time
         '1799058600' | to_datetime => ! not a date or time
         now(utc=true) => ! takes no arguments
