@@ -134,6 +134,8 @@ class Resources:
                 fields["secret"] = "whsec_" + "A" * 32
                 fields["signatureAlgorithms"] = ["v1", "standard-webhooks-1"]
                 return call("POST", "/webhooks", fields)["webhookId"].replace("/", "~2F")
+            case "fileId":
+                return json.load(self.host.open("POST", "/api/files", b"\xff"))["file"]
             case "keyId":
                 return call("POST", "/api/keys", {"role": "viewer"})["id"]
             case "secretName":
