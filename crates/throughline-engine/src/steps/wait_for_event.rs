@@ -4,7 +4,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use throughline_expr::Template;
-use throughline_json::{Object, Value, values_equal};
+use throughline_json::{Object, Value, excerpt, values_equal};
 use throughline_protocol::pattern::{check_published_type, check_source_name};
 use throughline_protocol::{ApiError, InterruptKind};
 
@@ -145,6 +145,14 @@ pub(crate) fn check_matchable(
         tree.mistyped::<()>("a map", hint, report);
         is_matchable = false;
     }
+    for (key, value) in correlation.map(Tree::entries).unwrap_or_default() {
+        if let [(member, _), ..] = value.entries() {
+            let (key, member) = (excerpt(key), excerpt(member));
+            let message = format!("an event whose `{key}` has any other member will not match");
+            let hint = format!("name each member by its path, as in `{key}.{member}`");
+            report.warn(&value.key_location(), message, hint);
+        }
+    }
     is_matchable
 }
 
@@ -168,11 +176,16 @@ fn correlation(node: &NodeConfig, tree: &Tree) -> Option<Template> {
     }
 }
 
+/// What a key of a correlation names in an event: the member of that name, or else a dotted path.
+pub(crate) fn correlated<'a>(event: &'a Value, key: &str) -> Option<&'a Value> {
+    event.get(key).or_else(|| key.split('.').try_fold(event, |value, name| value.get(name)))
+}
+
 /// The event comes bare or as `{eventPayload}`, and must hold every member of the correlation.
 fn read_event(step: &Interrupt, data: &Value, value: &Value) -> Result<Object, ApiError> {
     let payload = value.get("eventPayload").unwrap_or(value);
     for (key, expected) in data["correlation"].as_object().into_iter().flatten() {
-        if !payload.get(key).is_some_and(|found| values_equal(found, expected)) {
+        if !correlated(payload, key).is_some_and(|found| values_equal(found, expected)) {
             let message = format!("the event is not the awaited one: `{key}` must be {expected}");
             return Err(invalid_answer(message).with("reason", "correlation-mismatch"));
         }

@@ -24,5 +24,7 @@ fn what_could_never_match_or_cancel_is_refused() {
     ] {
         assert_reads(&summary(&only_problem(&source)), expected);
     }
+    let nested = loaded(&wait("source: shop, event: a.b, correlation: {meta: {id: 7}}"));
+    assert_reads(&summary(&nested.warnings[0]), "will not match…as in `meta.id`");
     assert_eq!(loaded(&rule("source: shop, event: 'a.{{ run.workflow }}'")).warnings, []);
 }

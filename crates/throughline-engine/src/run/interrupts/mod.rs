@@ -160,6 +160,10 @@ pub(crate) fn expire_interrupt(builder: &mut DecisionBuilder, task: TaskId) {
         InterruptKind::Approval => {
             (ErrorCode::ApprovalRejected, "nobody decided before the timeout")
         }
+        _ if builder.plan.nodes[task.node].event_source.is_some() => (
+            ErrorCode::InterruptExpired,
+            "no event with the step's `source`, `event` and `correlation` came before the timeout",
+        ),
         _ => (ErrorCode::InterruptExpired, "no answer came before the timeout"),
     };
     let resolved = InterruptResolved {

@@ -9,6 +9,7 @@ use sha2::{Digest as _, Sha256};
 use throughline_json::{self as json, Scientific, Value};
 
 use crate::plan::Cipher;
+use crate::steps::wait_for_event::correlated;
 
 pub type WatchDigest = [u8; 16];
 
@@ -39,12 +40,19 @@ impl Selector {
     ) -> Option<WatchDigest> {
         let mut text = json::to_text(self) + &json::to_text(event_type);
         for key in &self.keys {
-            spell(data.get(key.as_str())?, &mut text);
+            let value = correlated(data, key)?;
+            spell(id_as_number(value).as_ref().unwrap_or(value), &mut text);
         }
         let hash = HEXLOWER.encode(&Sha256::digest(text));
         let keyed = Sha256::digest(cipher.map(|cipher| cipher.seal(&hash)).unwrap_or(hash));
         Some(std::array::from_fn(|index| keyed[index]))
     }
+}
+
+/// Services differ on whether an id is `42` or `"42"`, and a wait that told them apart would never end.
+fn id_as_number(value: &Value) -> Option<Value> {
+    let digits = value.as_str().filter(|text| text.bytes().all(|byte| byte.is_ascii_digit()))?;
+    json::parse(digits.as_bytes()).ok()
 }
 
 /// Writes the one spelling that all values share for which [`json::values_equal`] holds.
@@ -83,7 +91,7 @@ mod tests {
 
     #[test]
     fn digests_are_equal_exactly_where_the_values_are() {
-        let spellings = r#"1 1.0 10e-1 "1" "\u0031" 0 -0.0 10 null false "null" [] {} [1,2] [12]
+        let spellings = r#"1 1.0 10e-1 "a" "\u0061" "01" "1.0" "" 0 -0.0 10 null false "null" [] {} [1,2] [12]
             [[1],2] [1,[2]] [1.0,2e0] {"a":1,"b":2} {"b":2.0,"a":1} {"a":{"b":2}} ["a",1]
             9007199254740992 9007199254740993"#;
         let value = |text: &str| json::parse_stored(text.to_owned()).unwrap();
@@ -93,6 +101,14 @@ mod tests {
                 assert_eq!(digest(one) == digest(other), are_equal, "{one} and {other}");
             }
         }
+    }
+
+    #[test]
+    fn a_whole_number_matches_its_digits_and_a_key_can_be_a_path() {
+        assert_eq!(digest("9007199254740993"), digest(r#""9007199254740993""#));
+        let selector = Selector { source: "shop".to_owned(), keys: vec!["meta.id".to_owned()] };
+        let of = |data| selector.digest("com.shop.paid", &data, None).unwrap();
+        assert_eq!(of(json::json!({"meta.id": 7})), of(json::json!({"meta": {"id": 7, "n": 1}})));
     }
 
     /// Stored digests must still match after an upgrade.

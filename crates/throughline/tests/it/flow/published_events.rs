@@ -23,7 +23,7 @@ fn one_event_wakes_every_run_that_waits_for_it_and_no_other() {
     publish_each(
         &host,
         "shop.paid",
-        [json!({}), json!({"order": "1"}), json!({"order": 1.0, "n": 1})],
+        [json!({}), json!({"order": "01"}), json!({"order": "1", "n": 1})],
     );
     assert_eq!([runs[0].outputs(), runs[1].outputs()], [json!({"n": 1}), json!({"n": 1})]);
 
