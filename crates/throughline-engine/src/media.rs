@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::sync::LazyLock;
 
 use encoding_rs::{Encoding, UTF_8};
-use http::header::CONTENT_TYPE;
+use http::header::{AsHeaderName, CONTENT_TYPE};
 use http::{HeaderMap, HeaderValue};
 use percent_encoding::percent_decode_str;
 use regex::{Captures, Regex};
@@ -64,7 +64,7 @@ const TEXT_SUBTYPES: [&str; 19] = [
 
 impl MediaType {
     pub fn of(headers: &HeaderMap) -> Self {
-        headers.get(CONTENT_TYPE).map(|value| Self::parse(&header_text(value))).unwrap_or_default()
+        Self::parse(&header(headers, CONTENT_TYPE))
     }
 
     pub fn parse(text: &str) -> Self {
@@ -100,8 +100,8 @@ impl MediaType {
     }
 
     /// The same type with `charset`, if there is one, in place of its own.
-    pub fn with_charset(self, charset: &Option<String>) -> Self {
-        Self { charset: charset.clone().or(self.charset), ..self }
+    pub fn with_charset(self, charset: Option<String>) -> Self {
+        Self { charset: charset.or(self.charset), ..self }
     }
 
     /// The same type with the charset of the body's XML declaration, if it has none of its own.
@@ -150,6 +150,11 @@ pub fn header_text(value: &HeaderValue) -> Cow<'_, str> {
     str::from_utf8(bytes).map_or_else(|_| encoding_rs::mem::decode_latin1(bytes), Cow::Borrowed)
 }
 
+/// The [text](header_text) of the header with this name, which is empty if there is none.
+pub fn header(headers: &HeaderMap, name: impl AsHeaderName) -> Cow<'_, str> {
+    headers.get(name).map(header_text).unwrap_or_default()
+}
+
 /// The value of a parameter in a header such as `attachment; filename="a;b.pdf"`, unquoted.
 pub fn parameter(header: &str, name: &str) -> Option<String> {
     static PARAMETER: LazyLock<Option<Regex>> = LazyLock::new(|| {
@@ -187,7 +192,7 @@ fn base_name(path: &str) -> String {
 }
 
 fn percent_decoded(text: &str, charset: &str) -> Option<String> {
-    let media_type = MediaType { charset: Some(charset.to_owned()), ..MediaType::default() };
+    let media_type = MediaType::default().with_charset(Some(charset.to_owned()));
     Some(media_type.decode(&Vec::from_iter(percent_decode_str(text)).into()).ok()?.into())
 }
 

@@ -48,7 +48,7 @@ impl NodeConfig<'_> {
 
 /// The label of a charset that is known.
 pub fn charset(tree: &Tree, report: &Report) -> Option<String> {
-    let named = MediaType { charset: Some(tree.text(report)?.into()), ..MediaType::default() };
+    let named = MediaType::default().with_charset(Some(tree.text(report)?.into()));
     let hint = "write one such as utf-8, iso-8859-1, windows-1252 or shift_jis";
     named.encoding().ok().and(named.charset).or_else(|| tree.mistyped("a charset", hint, report))
 }

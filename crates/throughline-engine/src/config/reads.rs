@@ -2,7 +2,6 @@
 //! readers see reads a value which they get only masked.
 
 use std::collections::BTreeSet;
-
 use std::ops::Bound;
 
 use throughline_expr::{CALLBACK_URL, NOW, Read, SECRETS, VARS};

@@ -82,7 +82,8 @@ impl Call for ReadFile {
         FileContent { media_type, bytes }: &FileContent,
         _: &ReplyContext,
     ) -> Outcome {
-        let media_type = media_type.clone().with_charset(&self.charset).or_declared_in(bytes);
+        let media_type =
+            media_type.clone().with_charset(self.charset.clone()).or_declared_in(bytes);
         let text = media_type.decode(bytes).map_err(|error| {
             let message = format!("the file {error}; if it is text, set `charset` to its true one");
             Failure::permanent(ErrorCode::NodeConfigInvalid, "charset", message)

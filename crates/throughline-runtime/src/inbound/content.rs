@@ -1,15 +1,14 @@
 //! A parsed body, whose files are in memory until someone wants them.
 
-use std::borrow::Cow;
 use std::convert::Infallible;
 
 use bytes::Bytes;
 use data_encoding::HEXLOWER;
 use futures_util::stream;
 use http::HeaderMap;
-use http::header::{AsHeaderName, CONTENT_DISPOSITION, CONTENT_TYPE};
+use http::header::{CONTENT_DISPOSITION, CONTENT_TYPE};
 use sha2::{Digest, Sha256};
-use throughline_engine::media;
+use throughline_engine::media::{self, header};
 use throughline_json::{Str, Value};
 use throughline_platform::budget::Reservation;
 use throughline_platform::files::{Files, PutError};
@@ -39,7 +38,7 @@ pub(super) enum Item {
 impl Item {
     /// `name` serves if the headers give the file none.
     pub fn file(headers: &HeaderMap, name: &str, bytes: Bytes) -> Self {
-        let media_type = Some(header_text(headers, CONTENT_TYPE)).filter(|it| !it.is_empty());
+        let media_type = Some(header(headers, CONTENT_TYPE)).filter(|it| !it.is_empty());
         let file = File {
             file: String::new(),
             name: given_name(headers).unwrap_or_else(|| name.to_owned()),
@@ -58,14 +57,9 @@ impl Item {
     }
 }
 
-/// A header's value, which is empty if there is none.
-pub(super) fn header_text(headers: &HeaderMap, name: impl AsHeaderName) -> Cow<'_, str> {
-    headers.get(name).map(media::header_text).unwrap_or_default()
-}
-
 /// The name that the headers give a body as a file, unless that is empty.
 pub(super) fn given_name(headers: &HeaderMap) -> Option<String> {
-    media::file_name(&header_text(headers, CONTENT_DISPOSITION)).filter(|name| !name.is_empty())
+    media::file_name(&header(headers, CONTENT_DISPOSITION)).filter(|name| !name.is_empty())
 }
 
 impl Content {

@@ -22,8 +22,7 @@ const MAX_FIELDS: usize = 100_000;
 type Fields = Vec<(String, String)>;
 
 pub(crate) fn query(text: &str, charset: Option<String>) -> Result<Object, ApiError> {
-    let fields =
-        fields("the query", &MediaType { charset, ..MediaType::default() }, text.as_bytes())?;
+    let fields = fields("the query", &MediaType::default().with_charset(charset), text.as_bytes())?;
     Ok(by_name(fields.into_iter().map(|(name, value)| (name, value.into()))))
 }
 
@@ -48,7 +47,7 @@ pub(super) fn fields(what: &str, media_type: &MediaType, text: &[u8]) -> Result<
     }
     let named = encoded.iter().find(|(name, _)| *name == CHARSET_FIELD.as_bytes());
     let charset = charset(media_type, named.map(|(_, label)| *label));
-    let encoding = MediaType { charset, ..MediaType::default() }.encoding();
+    let encoding = MediaType::default().with_charset(charset).encoding();
     let encoding = encoding.map_err(|error| not_text(what, &error))?;
     let decode = |escaped: &[u8]| {
         let spaced = escaped.iter().map(|&byte| if byte == b'+' { b' ' } else { byte });

@@ -7,11 +7,11 @@ use futures_util::{FutureExt, stream};
 use http::HeaderMap;
 use http::header::{CONTENT_DISPOSITION, CONTENT_TYPE};
 use multer::Multipart;
-use throughline_engine::media::{self, Kind, MediaType};
+use throughline_engine::media::{self, Kind, MediaType, header};
 use throughline_json::{Value, excerpt};
 use throughline_protocol::{ApiError, ErrorCode};
 
-use super::content::{Item, header_text};
+use super::content::Item;
 use super::{form, parse, too_large};
 
 const MAX_PARTS: usize = 10_000;
@@ -29,7 +29,7 @@ pub(super) fn fields(
     media_type: &MediaType,
     body: Bytes,
 ) -> Result<Vec<(String, Item)>, ApiError> {
-    let boundary = media::parameter(&header_text(headers, CONTENT_TYPE), "boundary")
+    let boundary = media::parameter(&header(headers, CONTENT_TYPE), "boundary")
         .filter(|boundary| (1..=200).contains(&boundary.len()))
         .ok_or_else(|| malformed("its `Content-Type` has no usable `boundary`"))?;
     // The whole body is at hand, so the parser has nothing to wait for.
@@ -53,7 +53,7 @@ async fn split(body: Bytes, boundary: String) -> Result<Vec<Part>, ApiError> {
             return Err(too_large(format!("the form has more than {MAX_PARTS} parts")));
         }
         let headers = field.headers().clone();
-        let name = media::parameter(&header_text(&headers, CONTENT_DISPOSITION), "name");
+        let name = media::parameter(&header(&headers, CONTENT_DISPOSITION), "name");
         let name = name.ok_or_else(|| malformed("a part has no name"))?;
         parts.push(Part { name, headers, bytes: field.bytes().await.map_err(malformed)? });
     }
@@ -63,12 +63,12 @@ async fn split(body: Bytes, boundary: String) -> Result<Vec<Part>, ApiError> {
 /// A part is a file if it has a file name or a type that is not text.
 fn item(Part { name, headers, bytes }: Part, charset: Option<&String>) -> Result<Item, ApiError> {
     let what = format!("the field `{}`", excerpt(&name));
-    let transfer = header_text(&headers, "content-transfer-encoding").to_ascii_lowercase();
+    let transfer = header(&headers, "content-transfer-encoding").to_ascii_lowercase();
     if !matches!(&*transfer, "" | "7bit" | "8bit" | "binary") {
         let message = format!("{what} has a Content-Transfer-Encoding, which forms may not use");
         return Err(ApiError::new(ErrorCode::UnsupportedMediaType, message));
     }
-    let file_name = media::file_name(&header_text(&headers, CONTENT_DISPOSITION));
+    let file_name = media::file_name(&header(&headers, CONTENT_DISPOSITION));
     let mut media_type = MediaType::of(&headers);
     match (file_name.as_deref(), media_type.kind()) {
         // This is how a browser sends a file input that was left empty.

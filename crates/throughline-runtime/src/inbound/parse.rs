@@ -25,7 +25,7 @@ pub(super) fn body(
         Kind::Binary | Kind::Undeclared if charset.is_some() && !is_named => Kind::Text,
         kind => kind,
     };
-    let media_type = MediaType { charset: charset.or(declared.charset), ..declared };
+    let media_type = declared.with_charset(charset);
     let first = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes).trim_ascii().first();
     let is_form = media_type.essence == form::MEDIA_TYPE;
     if bytes.is_empty() {

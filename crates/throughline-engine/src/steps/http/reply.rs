@@ -81,7 +81,7 @@ impl ReplyRules {
     }
 
     fn media_type(&self, headers: &HeaderMap) -> MediaType {
-        MediaType::of(headers).with_charset(&self.charset)
+        MediaType::of(headers).with_charset(self.charset.clone())
     }
 }
 

@@ -4,7 +4,7 @@ use bytes::Bytes;
 use futures_util::{Stream, StreamExt, stream};
 use http::header::{CONTENT_DISPOSITION, CONTENT_TYPE};
 use http::{HeaderMap, StatusCode};
-use throughline_engine::media::{Kind, MediaType, file_name, file_name_in, header_text};
+use throughline_engine::media::{Kind, MediaType, file_name, file_name_in, header};
 use throughline_engine::steps::http::{ReplyBody, ReplyRules, ResponseMode};
 use throughline_platform::egress::{ExchangeError, Request, Response, ResponseReader};
 use throughline_platform::files::{Files, PutError, transfer_bytes};
@@ -83,14 +83,13 @@ async fn store(
     rules: &ReplyRules,
     context: &CallContext<'_>,
 ) -> Result<ReplyBody, Failure> {
-    let header = |name| headers.get(name).map(header_text).unwrap_or_default();
-    let given = file_name(&header(CONTENT_DISPOSITION));
+    let given = file_name(&header(headers, CONTENT_DISPOSITION));
     // The run masks the name in its outputs, but nothing masks the one that a download shows.
     let may_be_secret = given.is_none() && rules.url_has_secret;
     let name = given.unwrap_or_else(|| file_name_in(&request.url));
     let (files, stored_name) =
         (Files::new(context.world, context.tenant), if may_be_secret { "" } else { &name });
-    let file = files.put(stored_name, &header(CONTENT_TYPE), body).await;
+    let file = files.put(stored_name, &header(headers, CONTENT_TYPE), body).await;
     let file = file.map_err(|error| refusal(error, context))?;
     Ok(ReplyBody::File(Box::new(if name.is_empty() { file } else { File { name, ..file } })))
 }
