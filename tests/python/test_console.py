@@ -2,64 +2,12 @@
 
 import json
 import re
-import shutil
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from browsing import PHONE, follow, log_in, press
+from playwright.sync_api import expect
 
-PHONE = {"width": 360, "height": 740}
 ORDER_PLACED = "com.example.order.placed"
-
-expect.set_options(timeout=30_000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    chromium = shutil.which("chromium")
-    assert chromium, "this needs Chromium; on Debian, apt-get install chromium"
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
-
-
-@pytest.fixture
-def visit(browser, host):
-    """Opens the console in a new profile. A script error or a policy breach fails the test."""
-    contexts, faults = [], []
-
-    def note(message):
-        if "Content Security Policy" in message.text:
-            faults.append(message.text)
-
-    def open_page(key=None, url=f"{host.url}/console", **options):
-        contexts.append(browser.new_context(**options))
-        page = contexts[-1].new_page()
-        page.on("pageerror", lambda error: faults.append(error.message))
-        page.on("console", note)
-        page.goto(url)
-        if key:
-            log_in(page, key)
-        return page
-
-    yield open_page
-    for context in contexts:
-        context.close()
-    assert faults == []
-
-
-def log_in(page, key):
-    page.get_by_label("API key").fill(key)
-    with page.expect_navigation():
-        page.keyboard.press("Enter")
-
-
-def follow(page, name):
-    with page.expect_navigation():
-        page.get_by_role("link", name=name).first.click()
-
-
-def press(page, name):
-    with page.expect_navigation():
-        page.get_by_role("button", name=name, exact=True).first.click()
 
 
 def publish(host, source):
