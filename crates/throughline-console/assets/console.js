@@ -3,10 +3,16 @@
 // A page that is slow to make is asked for less often, so that watching costs the host little.
 const REST_PER_WORK = 15;
 const TOAST_MILLIS = 5000;
+const PATIENCE_MILLIS = 30_000;
 
 const main = document.querySelector("main");
 const toast = document.getElementById("toast");
+const notice = document.getElementById("notice");
 const OFFLINE = "The host does not answer. Trying again…";
+const FAILING = "The host cannot update this page just now. Trying again…";
+const CROWDED = "Many pages are open with this key, so this one updates less often.";
+const HELD = "This list has changed. It stays still while you use it.";
+const ROW = ":is(tr, li)[id]";
 const DATE = new Intl.DateTimeFormat(undefined, {
   dateStyle: "medium",
   timeStyle: main.matches(".decision") ? "short" : "medium",
@@ -14,6 +20,10 @@ const DATE = new Intl.DateTimeFormat(undefined, {
 
 let timer;
 let latestRequest = 0;
+// Why the latest request brought no page.
+let trouble = "";
+// The latest page, while some of it is held back.
+let withheld;
 
 function localise(root) {
   for (const time of root.querySelectorAll("time")) {
@@ -62,38 +72,105 @@ function removeAndPass(node) {
   return next;
 }
 
+// The row that the reader may be about to press. A finger gives no warning, so on a touch screen
+// that is the first in view which has a button.
+function rowInUse() {
+  const focused = main.querySelector(`${ROW}:has(:focus-visible)`);
+  if (matchMedia("(hover: hover)").matches) return main.querySelector(`${ROW}:hover`) ?? focused;
+  const isInView = (row) => {
+    const { top, bottom } = row.getBoundingClientRect();
+    return bottom > 0 && top < innerHeight;
+  };
+  return focused ?? Array.from(main.querySelectorAll(`${ROW}:has(button)`)).find(isInView);
+}
+
+// Gives the list in `page` the rows that `list` has, in their order. One that has left is dimmed.
+// Returns whether that held a change back, or nothing if `page` has no such list.
+function keepRows(list, page) {
+  const rows = Array.from(list.children);
+  const twins = rows.map((row) => page.getElementById(row.id));
+  const fresh = page.getElementById(list.id) ?? twins.find(Boolean)?.parentNode;
+  if (!fresh) return undefined;
+  const ids = (parent) => Array.from(parent.children, (row) => row.id).join();
+  if (ids(list) === ids(fresh)) return false;
+  const dimmed = (row) => {
+    const copy = row.cloneNode(true);
+    copy.classList.add("gone");
+    return copy;
+  };
+  fresh.replaceChildren(...rows.map((row, index) => twins[index] ?? dimmed(row)));
+  return true;
+}
+
+// Shows `page`, but leaves `row` where it is on the screen, among the same neighbours.
+function show(page, row) {
+  const top = row?.getBoundingClientRect().top;
+  const shown = page.cloneNode(true);
+  const isHeld = row ? keepRows(row.parentNode, shown) : false;
+  withheld = isHeld === false ? undefined : page;
+  if (isHeld !== undefined) {
+    morph(main, shown.querySelector("main"));
+    document.title = page.title;
+  }
+  const drift = () => (document.getElementById(row.id)?.getBoundingClientRect().top ?? top) - top;
+  if (row) {
+    scrollBy(0, drift());
+    // What lay above has changed by more than the page can scroll.
+    if (Math.abs(drift()) >= 1) main.style.top = `${(parseFloat(main.style.top) || 0) - drift()}px`;
+  }
+  announce();
+}
+
+function announce() {
+  const text = trouble || (withheld ? HELD : "");
+  notice.hidden = !text;
+  if (notice.firstChild.textContent !== text) notice.firstChild.textContent = text;
+  notice.lastChild.hidden = text !== HELD;
+}
+
 async function refresh() {
   clearTimeout(timer);
   const request = ++latestRequest;
   const began = performance.now();
-  const page = await load();
+  const { page, problem = "", wait = 0 } = await load();
   if (request !== latestRequest) return;
+  trouble = problem;
   if (page) {
     localise(page);
-    morph(main, page.querySelector("main"));
-    document.title = page.title;
-    if (toast.textContent === OFFLINE) toast.textContent = "";
+    show(page, rowInUse());
   } else {
-    toast.textContent = OFFLINE;
+    announce();
   }
-  refreshLater((performance.now() - began) * REST_PER_WORK);
+  const rest = Math.min((performance.now() - began) * REST_PER_WORK, PATIENCE_MILLIS);
+  refreshLater(page ? rest : wait);
 }
 
-// Nothing if the host is away. If the session or the page is gone, the browser goes to see why.
+// The page, or the problem. If the session or the page is gone, the browser goes to see why.
 async function load() {
   try {
-    const response = await fetch(location.href);
-    if (response.status >= 500 || response.status === 429) return null;
-    if (response.redirected || !response.ok) location.reload();
-    return new DOMParser().parseFromString(await response.text(), "text/html");
+    const response = await fetch(location.href, {
+      headers: { "Throughline-Live": "1" },
+      signal: AbortSignal.timeout(PATIENCE_MILLIS),
+    });
+    if (response.status === 429) {
+      // The jitter gives each of a key's pages its turn.
+      const seconds = (Number(response.headers.get("Retry-After")) || 1) + Math.random();
+      return { problem: CROWDED, wait: seconds * 1000 };
+    }
+    if (response.status >= 500) return { problem: FAILING, wait: 3000 };
+    if (response.redirected || !response.ok) {
+      location.reload();
+      return {};
+    }
+    return { page: new DOMParser().parseFromString(await response.text(), "text/html") };
   } catch {
-    return null;
+    return { problem: OFFLINE, wait: 3000 };
   }
 }
 
 function refreshLater(atLeast = 0) {
   if (!main.dataset.live || document.hidden) return;
-  timer = setTimeout(refresh, Math.max(Number(main.dataset.live), Math.min(atLeast, 30_000)));
+  timer = setTimeout(refresh, Math.max(Number(main.dataset.live), atLeast));
 }
 
 function closeMenus(except) {
@@ -106,7 +183,26 @@ document.addEventListener("visibilitychange", () => {
   if (main.dataset.live && !document.hidden) void refresh();
 });
 
+for (const type of ["pointerover", "focusin"]) {
+  document.addEventListener(type, () => {
+    if (withheld && !rowInUse()) show(withheld);
+  });
+}
+
+notice?.lastChild.addEventListener("click", () => withheld && show(withheld));
+
+// A page that comes back from the browser's cache has forms that were sent already.
+addEventListener("pageshow", (event) => {
+  if (!event.persisted) return;
+  const once = crypto.getRandomValues(new Uint32Array(4)).join("-");
+  for (const field of document.getElementsByName("once")) field.value = once;
+});
+
 document.addEventListener("click", (event) => {
+  // The second click of a double click may land on the page that the first one loaded.
+  if (event.detail > 1 && event.target.closest("button")?.form?.method === "post") {
+    event.preventDefault();
+  }
   closeMenus(event.target.closest(".menu"));
   const link = event.target.closest("a[data-swap]");
   if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
@@ -130,6 +226,7 @@ document.addEventListener("keydown", (event) => {
 if (toast?.textContent) {
   const here = new URL(location.href);
   here.searchParams.delete("done");
+  here.hash = "";
   history.replaceState(null, "", here);
   setTimeout(() => (toast.textContent = ""), TOAST_MILLIS);
 }

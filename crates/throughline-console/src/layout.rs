@@ -3,6 +3,7 @@
 use askama::Template;
 use axum::http::Method;
 use axum::response::{IntoResponse, Response};
+use data_encoding::HEXLOWER;
 use throughline_protocol::api::approvals::ListApprovals;
 use throughline_protocol::api::subscriptions::ListSubscriptions;
 use throughline_protocol::{ApiError, ErrorCode, Scope, Timestamp, wire_enum};
@@ -15,6 +16,8 @@ use crate::visit::{Visit, render_with_error, root, see_other};
 pub(crate) struct Layout {
     pub root: String,
     pub now: Timestamp,
+    /// New for each page. See [`Visit::input`].
+    pub once: String,
     /// Empty without a session, as are the next three.
     pub csrf: String,
     pub name: String,
@@ -53,6 +56,7 @@ impl Layout {
         Self {
             root: root(&visit.service),
             now: visit.now,
+            once: HEXLOWER.encode(&visit.service.world.random.bytes::<16>()),
             csrf: session.map(|session| visit.service.csrf_token(session)).unwrap_or_default(),
             name: caller.map(|caller| caller.key.name.clone()).unwrap_or_default(),
             scope_label: scope_label.unwrap_or_default(),
@@ -155,9 +159,11 @@ impl ErrorContext {
             _ if is_post => "That was not done",
             403 => "This key cannot see that",
             404 => "Not found",
+            429 => "Too many requests",
             _ => "That cannot be shown",
         };
-        let back = if is_post && !here.ends_with("/logout") { here } else { layout.root.clone() };
+        let stays = is_post && !here.ends_with("/logout") || error.code == ErrorCode::RateLimited;
+        let back = if stays { here } else { layout.root.clone() };
         render_with_error(&ErrorPage { layout, heading, error, back }, Some(error))
             .unwrap_or_else(|_| status_of(error.code).into_response())
     }

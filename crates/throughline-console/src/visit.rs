@@ -1,6 +1,7 @@
 //! A request to the console, with its session and its form, and the helpers that build a response.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use askama::Template;
 use axum::extract::Request;
@@ -10,15 +11,20 @@ use axum::response::{Html, IntoResponse, Response};
 use data_encoding::HEXLOWER;
 use percent_encoding::percent_decode_str;
 use serde::Serialize;
+use sha2::{Digest, Sha256};
 use throughline_protocol::api::PageQuery;
 use throughline_protocol::{ApiError, ErrorCode, Scope, Timestamp};
 use throughline_server::{ApiRequest, App};
 use throughline_service::{Caller, Input, Service, Session, status_of};
 
+use crate::format::roughly;
 use crate::layout::Flash;
 use crate::session;
 
 pub(crate) type PageResult = Result<Response, ApiError>;
+
+/// The detail of an error that becomes its page's `Retry-After`.
+const RETRY_SECONDS: &str = "retryAfterSeconds";
 
 pub(crate) struct Visit {
     pub request: ApiRequest,
@@ -41,9 +47,11 @@ impl Visit {
 
         // Logout is exempt from the limits, so that a session can always be ended.
         if let Some(session) = self.session.as_ref().filter(|_| self.path() != "/logout") {
-            let message = "this key has made too many requests; wait a moment";
-            let counted = self.service.count_request(&session.caller);
-            counted.map_err(|_| ApiError::new(ErrorCode::RateLimited, message))?;
+            let counted = match self.is_live_update() {
+                true => self.service.count_live_update(&session.caller),
+                false => self.service.count_request(&session.caller),
+            };
+            counted.map_err(|exceeded| rate_limited(exceeded.usage.seconds_until_reset()))?;
             self.request.count_as_load(session.caller.tenant().key)?;
         }
         if self.request.method == Method::POST {
@@ -51,6 +59,13 @@ impl Visit {
             session::check_csrf(self)?;
         }
         Ok(())
+    }
+
+    /// Whether the script of an open page is asking for that page again.
+    fn is_live_update(&self) -> bool {
+        self.request.method == Method::GET
+            && self.request.header("throughline-live").is_some()
+            && self.section() != "files"
     }
 
     pub fn caller(&self) -> Result<&Caller, ApiError> {
@@ -108,20 +123,25 @@ impl Visit {
         see_other(format!("{}{path}", root(&self.service)))
     }
 
-    /// A key to embed in a form, which [`Visit::input`] reads back.
-    pub fn new_idempotency_key(&self) -> String {
-        HEXLOWER.encode(&self.service.world.random.bytes::<16>())
-    }
-
-    /// The input of an action. It carries the form's idempotency key, so that a form which is sent
-    /// twice acts once.
+    /// The input of an action. A form which is sent twice acts once. All the forms of a page have
+    /// the same `once`, so the idempotency key also covers the path and the other fields.
     pub fn input<T: Serialize + 'static>(&self, body: &T) -> Input<'static, T> {
-        Input::of(body, self.form.filled("once"))
+        let key = self.form.filled("once").map(|_| {
+            let sent = throughline_json::to_text(&(self.path(), &self.form.0));
+            HEXLOWER.encode(&Sha256::digest(sent))
+        });
+        Input::of(body, key.as_deref())
     }
 
     pub fn base_url(&self) -> &str {
         self.service.world.publisher.base_url()
     }
+}
+
+fn rate_limited(seconds: u64) -> ApiError {
+    let wait = roughly(Duration::from_secs(seconds));
+    let message = format!("this key has made too many requests; try again in {wait}");
+    ApiError::new(ErrorCode::RateLimited, message).with(RETRY_SECONDS, seconds)
 }
 
 /// The console's path as browsers see it.
@@ -145,7 +165,9 @@ pub(crate) fn render_with_error(page: &impl Template, error: Option<&ApiError>) 
         Some(StatusCode::UNAUTHORIZED) => StatusCode::FORBIDDEN,
         status => status.unwrap_or(StatusCode::OK),
     };
-    let retry_after = (status == StatusCode::TOO_MANY_REQUESTS).then_some([(RETRY_AFTER, "1")]);
+    let seconds = error.and_then(|error| error.details.as_ref()?.get(RETRY_SECONDS)?.as_u64());
+    let retry_after = (status == StatusCode::TOO_MANY_REQUESTS)
+        .then(|| [(RETRY_AFTER, seconds.unwrap_or(1).to_string())]);
     Ok((status, retry_after, render(page)?).into_response())
 }
 

@@ -43,7 +43,6 @@ struct WorkflowPage<'a> {
     /// `None` if no run can be started from this page.
     inputs: Option<Vec<Input>>,
     tags: &'a str,
-    idempotency_key: String,
     error: Option<&'a ApiError>,
 }
 
@@ -85,7 +84,6 @@ fn page(visit: &Visit, workflow: &WorkflowDetails, error: Option<&ApiError>) -> 
         source: Code::source(&shown.source),
         inputs: workflow.may_start.then(|| inputs(visit, workflow)),
         tags: visit.form.filled("tags").unwrap_or_default(),
-        idempotency_key: visit.new_idempotency_key(),
         error,
     };
     render_with_error(&page, error)

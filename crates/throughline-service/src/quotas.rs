@@ -18,6 +18,9 @@ const CONFINED_STREAMS: u32 = 256;
 
 const CHAT_MESSAGES_PER_MINUTE: u32 = 60;
 
+/// Enough for a few pages of the console that are on screen at once. More update less often.
+const LIVE_UPDATES: RateLimit = RateLimit { requests: 15, window: Duration::from_secs(5) };
+
 /// The quotas that an operator can set.
 #[derive(Clone, Copy, Debug)]
 pub struct Quotas {
@@ -74,6 +77,7 @@ pub(crate) struct QuotaCounters {
     pub chat: RateLimiter,
     subscriptions: RateLimiter,
     requests: Option<RateLimiter>,
+    live_updates: Option<RateLimiter>,
     open_streams: Arc<Mutex<BTreeMap<KeyHash, u32>>>,
 }
 
@@ -87,6 +91,9 @@ impl QuotaCounters {
             chat: RateLimiter::new("chat", CHAT_MESSAGES_PER_MINUTE, HOUR / 60),
             subscriptions: RateLimiter::new("subscriptions", subscriptions, 24 * HOUR),
             requests: quotas.requests.map(requests),
+            live_updates: quotas.requests.map(|_| {
+                RateLimiter::new("live updates", LIVE_UPDATES.requests, LIVE_UPDATES.window)
+            }),
             open_streams: Arc::default(),
         }
     }
@@ -96,6 +103,12 @@ impl Service {
     /// Counts one request against the operator's rate limit, if there is one.
     pub fn count_request(&self, caller: &Caller) -> Result<(), QuotaExceeded> {
         self.quotas.requests.as_ref().map_or(Ok(()), |limiter| self.charge(limiter, caller))
+    }
+
+    /// Counts an open page's request for itself. Under a rate limit these have an allowance of their
+    /// own, so that a forgotten page cannot use up a key that a program also needs.
+    pub fn count_live_update(&self, caller: &Caller) -> Result<(), QuotaExceeded> {
+        self.quotas.live_updates.as_ref().map_or(Ok(()), |limiter| self.charge(limiter, caller))
     }
 
     /// What a key has left of the history quota. Without a key, the quota shows as unused.

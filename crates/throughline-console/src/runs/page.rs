@@ -33,7 +33,6 @@ struct RunPage<'a> {
     /// The run's parent, source and retry, each with its label.
     related_runs: [(&'static str, Option<&'a RunId>); 3],
     actions: RunActions,
-    idempotency_key: String,
     ending: RunEnding,
     graph: Option<Graph>,
     timeline: Vec<TimelineRow<'a>>,
@@ -117,7 +116,6 @@ pub(crate) async fn show(visit: Visit) -> PageResult {
             ("Retried as", run.retried_as()),
         ],
         actions: RunActions { cancel, ..details.actions },
-        idempotency_key: visit.new_idempotency_key(),
         ending: events.last().and_then(ending_of).unwrap_or_default(),
         graph,
         timeline: listed.iter().map(timeline_row).collect(),

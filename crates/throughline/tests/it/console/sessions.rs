@@ -202,3 +202,22 @@ fn pages_count_against_the_keys_rate_limit() {
     admin.act("/logout", &[]);
     admin.assert_logged_out();
 }
+
+#[test]
+fn live_updates_have_a_bounded_allowance_of_their_own() {
+    let host = Host::with_flags(&["--rate-limit", "3/1h"]);
+    let admin = Browser::of(&host);
+    let script = admin.with("throughline-live", "1");
+    for _ in 0..10 {
+        script.page("/runs");
+    }
+    let refused = (0..1000).map(|_| script.get("/runs")).find(|reply| reply.status != 200);
+    assert_refused(&refused.unwrap(), 429, "too many requests");
+
+    // Only reading a page is a live update.
+    assert_eq!(script.get("/files/none").status, 404);
+    assert_eq!(script.submit("/runs/none", &[("action", "pause")]).status, 404);
+    let refused = admin.get("/runs");
+    assert_refused(&refused, 429, "try again in");
+    assert!(refused.header("retry-after").unwrap().parse::<u32>().unwrap() > 60);
+}
