@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::fmt::{self, Display};
 
-use throughline_protocol::eep::{CloudEvent, Publisher};
+use throughline_protocol::eep::{CloudEvent, Dialect, Publisher};
 use throughline_protocol::{RunEvent, RunId};
 use throughline_store::{Event, Tenant};
 
@@ -37,9 +37,21 @@ pub struct AsCloudEvent<'a> {
 
 impl Display for AsCloudEvent<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.write(f, Dialect::Eep)
+    }
+}
+
+impl AsCloudEvent<'_> {
+    /// The same event as the CloudEvents SDKs read it.
+    pub fn strict(self) -> impl Display {
+        fmt::from_fn(move |f| self.write(f, Dialect::Strict))
+    }
+
+    fn write(&self, f: &mut fmt::Formatter<'_>, dialect: Dialect) -> fmt::Result {
         let Self { publisher, feed, event, subscription } = *self;
         let (record, trace) = (&event.record, event.entry.records.trace());
         let envelope = CloudEvent {
+            dialect,
             id: event.id(),
             source: &publisher.entity_did(&feed.name, &event.entry.source.name),
             kind: &eep_type(&event),

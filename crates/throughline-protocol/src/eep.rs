@@ -89,8 +89,16 @@ fn decoded(text: &str) -> String {
     percent_decode_str(text).decode_utf8_lossy().into_owned()
 }
 
+/// EEP has underscores in the names of its attributes, which CloudEvents forbids.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Dialect {
+    Eep,
+    Strict,
+}
+
 /// An event as EEP carries it. It displays as one line of JSON.
 pub struct CloudEvent<'a> {
+    pub dialect: Dialect,
     pub id: EventId,
     /// An entity's DID.
     pub source: &'a str,
@@ -105,17 +113,21 @@ pub struct CloudEvent<'a> {
 
 impl Display for CloudEvent<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { id, source, kind, time, subscription, trace, subject, data } = self;
+        let Self { dialect, id, source, kind, time, subscription, trace, subject, data } = self;
+        let (version_name, subscription_name) = match dialect {
+            Dialect::Eep => ("eep_version", "eep_subscription_id"),
+            Dialect::Strict => ("eepversion", "eepsubscriptionid"),
+        };
         write!(f, r#"{{"specversion":"1.0","id":"{id}","source":"{source}","type":"{kind}","#)?;
         if let Some(subject) = subject {
             write!(f, r#""subject":{subject},"#)?;
         }
         write!(
             f,
-            r#""time":"{time}","datacontenttype":"application/json","eep_version":"{VERSION}""#
+            r#""time":"{time}","datacontenttype":"application/json","{version_name}":"{VERSION}""#
         )?;
         if let Some(subscription) = subscription {
-            write!(f, r#","eep_subscription_id":"{subscription}""#)?;
+            write!(f, r#","{subscription_name}":"{subscription}""#)?;
         }
         if let Some(trace) = trace {
             write!(f, r#","traceparent":"{trace}""#)?;

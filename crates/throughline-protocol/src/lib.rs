@@ -27,7 +27,9 @@ pub use ids::{
 pub use role::Role;
 pub use run::{DrainPolicy, Intent, InterruptKind, Owner, RunStatus, Spending, Subject};
 pub use scope::{Scope, Scopes};
-pub use subscription::{AttemptOutcome, ErrorClass, GapReason, StatusReason, SubscriptionStatus};
+pub use subscription::{
+    AttemptOutcome, DeliveryFormat, ErrorClass, GapReason, StatusReason, SubscriptionStatus,
+};
 pub use time::Timestamp;
 pub use trace::TraceContext;
 #[doc(hidden)]

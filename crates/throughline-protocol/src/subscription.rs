@@ -20,6 +20,19 @@ impl SubscriptionStatus {
 }
 
 wire_enum! {
+    /// What an EEP subscription's endpoint is sent.
+    #[derive(Default)]
+    pub enum DeliveryFormat {
+        #[default]
+        Eep = "eep",
+        /// A structured CloudEvent that the official SDKs read.
+        CloudEvents = "cloudevents",
+        /// The event's `data` alone, with Svix's headers beside the standard ones.
+        Raw = "raw",
+    }
+}
+
+wire_enum! {
     /// Why the host paused or rejected a subscription.
     pub enum StatusReason {
         DeliveryFailures = "delivery_failures",

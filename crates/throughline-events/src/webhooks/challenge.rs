@@ -4,6 +4,7 @@
 use std::time::Duration;
 
 use data_encoding::{BASE64URL_NOPAD, HEXLOWER};
+use http::HeaderMap;
 use throughline_json::{self as json, json};
 use throughline_platform::World;
 use throughline_platform::budget::{CONNECTION_BYTES, Share};
@@ -11,7 +12,7 @@ use throughline_platform::egress::Request;
 use throughline_store::Tenant;
 use url::Url;
 
-use super::sender::{EndpointResponse, get, post, send, standard_headers};
+use super::sender::{EndpointResponse, get, post, send};
 use super::signing::{Message, Signer};
 
 /// EEP's intent verification. `topic` is the source's DID.
@@ -19,6 +20,7 @@ pub async fn verify_intent(
     world: &World,
     tenant: &Tenant,
     url: &Url,
+    custom_headers: HeaderMap,
     topic: &str,
     lease: Option<Duration>,
 ) -> Result<(), String> {
@@ -28,7 +30,8 @@ pub async fn verify_intent(
         .extend_pairs([("hub.mode", "subscribe"), ("hub.topic", topic)])
         .append_pair("hub.challenge", &challenge)
         .extend_pairs(lease.map(|lease| ("hub.lease_seconds", lease.as_secs().to_string())));
-    let response = send_challenge(world, tenant, get(url)).await?;
+    let request = Request { headers: custom_headers, ..get(url) };
+    let response = send_challenge(world, tenant, request).await?;
     let echoes =
         response.body.as_ref().is_some_and(|body| body.trim_ascii() == challenge.as_bytes());
     check_echo(&response, response.status == 200, echoes, "`hub.challenge` as its body")
@@ -45,7 +48,7 @@ pub async fn verify_endpoint(
     let body = json!({"type": "openwop.webhook.verification", "challenge": challenge}).to_string();
     let id = format!("msg_{}", HEXLOWER.encode(&world.random.bytes::<16>()));
     let message = Message { id: &id, time: world.clock.now(), body: body.as_bytes() };
-    let headers = standard_headers(message, Signer::of(secret).standard(message));
+    let headers = message.standard_headers(Signer::of(secret).standard(message));
     let response = send_challenge(world, tenant, post(url, headers, body)).await?;
     let answer = response.body.as_ref().and_then(|body| json::parse(&body[..]).ok());
     let echoes = answer.is_some_and(|answer| answer["challenge"] == challenge);

@@ -9,7 +9,9 @@
 
 pub mod challenge;
 mod filter;
+mod headers;
 mod matcher;
+mod render;
 mod retry;
 mod sender;
 pub mod signing;
@@ -34,6 +36,7 @@ use throughline_store::{
 use tokio::sync::watch;
 
 pub use self::filter::Filter;
+pub use self::headers::{CustomHeaders, SealedHeaders};
 pub use self::matcher::{Selector, SubscriptionMatcher};
 pub use self::retry::longest_delivery;
 pub use self::subscription::{Lease, Notice, Subscription, SubscriptionConfig};

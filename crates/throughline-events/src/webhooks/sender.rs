@@ -1,7 +1,5 @@
-//! Makes one delivery attempt: renders an event in its subscription's protocol, signs it, and sends
-//! it.
+//! Makes one delivery attempt: sends a rendered event to its endpoint, and reads the answer.
 
-use std::fmt::{Display, Write as _};
 use std::time::Duration;
 
 use http::header::CONTENT_TYPE;
@@ -13,15 +11,14 @@ use throughline_platform::egress::{
 };
 use throughline_platform::telemetry::{Span, SpanKind, Traced, run_span_id};
 use throughline_protocol::Timestamp;
-use throughline_store::{ErrorClass, Event, StoreError, Tenant};
+use throughline_store::{ErrorClass, Event, StoreError};
 use tokio::time::{Instant, timeout};
 use url::Url;
 
+use super::Subscription;
+use super::render::Renderer;
 use super::retry::TIMEOUT;
-use super::signing::{Message, Signer};
-use super::{Selector, Subscription};
-use crate::envelope::run_of;
-use crate::{AsCloudEvent, AsRunEvent};
+use super::signing::Headers;
 
 /// A response body is read only to let the connection be reused, or to check a challenge.
 const BODY_BYTES: usize = 16 << 10;
@@ -37,11 +34,9 @@ pub(super) struct WebhookSender {
     pub world: World,
     pub origin: Share,
     url: Url,
-    signer: Signer,
-    feed: Tenant,
+    renderer: Renderer,
+    custom_headers: HeaderMap,
     wire_id: String,
-    /// For an OpenWOP webhook, whether it has opted into Standard Webhooks.
-    openwop: Option<bool>,
 }
 
 impl WebhookSender {
@@ -55,13 +50,9 @@ impl WebhookSender {
             world: world.clone(),
             origin: Share::of_origin(subscription.row.tenant.key, &url),
             url,
-            signer: secrets.open(&world.vault)?,
-            feed: subscription.row.feed.clone(),
+            renderer: Renderer::new(world, subscription, secrets.open(&world.vault)?),
+            custom_headers: config.custom_headers(&world.vault)?,
             wire_id: subscription.wire_id(),
-            openwop: match config.selector {
-                Selector::OpenWop { standard_headers, .. } => Some(standard_headers),
-                Selector::Eep { .. } => None,
-            },
         }))
     }
 
@@ -72,10 +63,9 @@ impl WebhookSender {
         event: Event<'_>,
         time: Timestamp,
     ) -> impl Future<Output = Result<u16, ErrorClass>> + use<'a> {
-        let (headers, body) = match self.openwop {
-            Some(standard_headers) => self.render_openwop(event, time, standard_headers),
-            None => self.render_eep(event, time),
-        };
+        let (headers, body) = self.renderer.render(event, time);
+        let mut request = post(&self.url, headers, body);
+        request.headers.extend(self.custom_headers.clone());
         let (world, cause) = (&self.world, event.entry.records.trace());
         let run = event.entry.run.map(|run| run_span_id(run.key, event.entry.salt));
         let event = event.id();
@@ -84,7 +74,7 @@ impl WebhookSender {
                 cause.as_ref().filter(|cause| world.telemetry.recording(cause).is_some());
             let own = recorded.map(|cause| cause.within(world.random.number().max(1)));
             let egress = Traced(&*world.egress, own.as_ref().or(cause.as_ref()));
-            let answer = send(&egress, post(&self.url, headers, body)).await;
+            let answer = send(&egress, request).await;
             let answer = answer.map(|answer| answer.status.as_u16()).map_err(|(class, _)| class);
             if let Some((cause, own)) = cause.zip(own) {
                 let outcome =
@@ -107,53 +97,6 @@ impl WebhookSender {
             answer
         }
     }
-
-    fn render_eep(&self, event: Event, time: Timestamp) -> (Headers, String) {
-        let (publisher, feed) = (&self.world.publisher, &self.feed);
-        let envelope = AsCloudEvent { publisher, feed, event, subscription: Some(&self.wire_id) };
-        let body = rendered(event, envelope);
-        (self.signer.eep_headers(event.id(), time, body.as_bytes()), body)
-    }
-
-    fn render_openwop(&self, event: Event, time: Timestamp, standard: bool) -> (Headers, String) {
-        let body = run_of(&self.feed, &event).map(|run| {
-            let inner = AsRunEvent(&run, event);
-            rendered(event, format_args!(r#"{{"runId":"{run}","event":{inner}}}"#))
-        });
-        let body = body.unwrap_or_default();
-        let local_id = self.wire_id.rsplit('/').next().unwrap_or_default();
-        let message =
-            Message { id: &format!("msg_{local_id}_{}", event.id()), time, body: body.as_bytes() };
-        let mut headers = vec![
-            ("openwop-webhook-id", self.wire_id.clone()),
-            ("openwop-event-type", event.record.kind.to_owned()),
-            ("openwop-timestamp", message.seconds()),
-            ("openwop-signature", self.signer.openwop(message)),
-            ("openwop-signature-algorithm", "v1".to_owned()),
-        ];
-        if standard {
-            headers.extend(standard_headers(message, self.signer.standard(message)));
-        }
-        (headers, body)
-    }
-}
-
-/// Preallocates, because growing the string could take twice the memory of a large payload.
-fn rendered(event: Event, envelope: impl Display) -> String {
-    const ENVELOPE_BYTES: usize = 768;
-    let mut text = String::with_capacity(event.record.payload.len() + ENVELOPE_BYTES);
-    let _ = write!(text, "{envelope}");
-    text
-}
-
-pub(super) type Headers = Vec<(&'static str, String)>;
-
-pub(super) fn standard_headers(message: Message, signature: String) -> Headers {
-    vec![
-        ("webhook-id", message.id.to_owned()),
-        ("webhook-timestamp", message.seconds()),
-        ("webhook-signature", signature),
-    ]
 }
 
 pub(super) fn get(url: Url) -> Request {

@@ -1,5 +1,6 @@
 //! Webhook secrets and signatures. A signature covers the exact bytes that are sent.
 
+use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use data_encoding::{BASE64, HEXLOWER};
@@ -9,10 +10,13 @@ use throughline_platform::{Sealed, Vault, World, hmac_sha256};
 use throughline_protocol::{EventId, Timestamp, eep};
 use throughline_store::StoreError;
 
-use super::sender::{Headers, standard_headers};
+pub type Headers = Vec<(&'static str, String)>;
 
 /// How long the old secret still signs after a rotation, unless the request says otherwise.
 pub const ROTATION_OVERLAP: Duration = Duration::from_secs(24 * 60 * 60);
+
+/// The sizes of a key. Standard Webhooks stops at 64 bytes, but Svix takes up to 75.
+pub const KEY_BYTES: RangeInclusive<usize> = 24..=75;
 
 pub fn new_secret(random: &Random) -> String {
     format!("whsec_{}", BASE64.encode(&random.bytes::<32>()))
@@ -21,7 +25,7 @@ pub fn new_secret(random: &Random) -> String {
 /// The key that Standard Webhooks takes from a secret, if the secret has that form.
 pub fn standard_key(secret: &str) -> Option<Vec<u8>> {
     let key = BASE64.decode(secret.strip_prefix("whsec_")?.as_bytes()).ok()?;
-    (24..=64).contains(&key.len()).then_some(key)
+    KEY_BYTES.contains(&key.len()).then_some(key)
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -55,6 +59,11 @@ pub struct Signer {
     previous: Option<(String, Timestamp)>,
 }
 
+/// The `webhook-id` of an event's deliveries, under any format of an EEP subscription.
+pub(super) fn message_id(event: EventId) -> String {
+    format!("msg_{event}")
+}
+
 /// What a signature covers.
 #[derive(Clone, Copy)]
 pub(super) struct Message<'a> {
@@ -66,6 +75,14 @@ pub(super) struct Message<'a> {
 impl Message<'_> {
     pub fn seconds(&self) -> String {
         (self.time.millis() / 1000).to_string()
+    }
+
+    pub fn standard_headers(&self, signature: String) -> Headers {
+        vec![
+            ("webhook-id", self.id.to_owned()),
+            ("webhook-timestamp", self.seconds()),
+            ("webhook-signature", signature),
+        ]
     }
 
     fn token(&self, key: &[u8]) -> String {
@@ -82,8 +99,8 @@ impl Signer {
 
     /// The headers of an EEP delivery, except `Content-Type`.
     pub fn eep_headers(&self, id: EventId, time: Timestamp, body: &[u8]) -> Headers {
-        let message = Message { id: &format!("msg_{id}"), time, body };
-        let mut headers = standard_headers(message, self.eep(message));
+        let message = Message { id: &message_id(id), time, body };
+        let mut headers = message.standard_headers(self.eep(message));
         headers.push(("eep-version", eep::VERSION.to_owned()));
         headers
     }

@@ -2,18 +2,19 @@
 
 use std::time::Duration;
 
+use http::HeaderMap;
 use serde::{Deserialize, Serialize};
 use throughline_json::{self as json, Object, json};
 use throughline_platform::world::Random;
-use throughline_platform::{Sealed, World};
-use throughline_protocol::{Position, RunId, SubscriptionId, Timestamp};
+use throughline_platform::{Sealed, Vault, World};
+use throughline_protocol::{DeliveryFormat, Position, RunId, SubscriptionId, Timestamp};
 use throughline_store::{
     Audience, DeliveryState, Entity, NewEvent, Origin, StoreError, SubscriptionRow, Tenant,
 };
 use url::Url;
 
 use super::signing::Secrets;
-use super::{Reason, Selector, Status};
+use super::{Reason, SealedHeaders, Selector, Status};
 use crate::Selection;
 use crate::publish::host_event;
 
@@ -36,6 +37,11 @@ pub struct SubscriptionConfig {
     pub lease: Option<Lease>,
     /// Discarded when the subscription ends.
     pub secrets: Option<Secrets>,
+    #[serde(default)]
+    pub format: DeliveryFormat,
+    /// Meant for the origin of `url` alone. Discarded when the subscription ends.
+    #[serde(default)]
+    pub headers: Option<SealedHeaders>,
     pub metadata: Option<Object>,
     pub tier: Option<String>,
     /// A JSON array of proofs for the entity's gates.
@@ -48,6 +54,13 @@ pub struct SubscriptionConfig {
     /// incrementing `resumes`, and moves the cursor by setting `skip_to`.
     pub resumes: u32,
     pub skip_to: Position,
+}
+
+impl SubscriptionConfig {
+    /// What to send with each request, besides the host's own headers.
+    pub fn custom_headers(&self, vault: &Vault) -> Result<HeaderMap, StoreError> {
+        self.headers.as_ref().map_or(Ok(HeaderMap::new()), |headers| headers.open(vault))
+    }
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -107,6 +120,8 @@ impl Subscription {
             created_at: now,
             lease: None,
             secrets: None,
+            format: DeliveryFormat::default(),
+            headers: None,
             metadata: None,
             tier: None,
             proofs: None,
@@ -132,6 +147,11 @@ impl Subscription {
 
     pub fn is_openwop(&self) -> bool {
         matches!(self.config.selector, Selector::OpenWop { .. })
+    }
+
+    /// Whether `format` applies: OpenWOP's webhooks and the stream each have just one.
+    pub fn has_format(&self) -> bool {
+        !self.is_openwop() && self.config.url.is_some()
     }
 
     /// The id as the subscription's protocol shows it.
@@ -166,7 +186,7 @@ impl Subscription {
 
     pub fn end(&mut self, status: Status, reason: Option<Reason>) {
         (self.config.status, self.config.reason) = (status, reason);
-        (self.config.secrets, self.config.proofs) = (None, None);
+        (self.config.secrets, self.config.headers, self.config.proofs) = (None, None, None);
     }
 
     /// The event that announces `notice`. `None` for an OpenWOP webhook, which has no entity to

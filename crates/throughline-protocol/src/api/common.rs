@@ -75,9 +75,9 @@ pub struct Source(pub String);
 #[schema(format = "uri", max_length = 2048)]
 pub struct Url(pub String);
 
-/// `whsec_` and the base64 of 24 to 64 bytes.
+/// `whsec_` and the base64 of 24 to 75 bytes. OpenWOP's routes take up to 64.
 #[derive(ToSchema)]
-#[schema(pattern = "^whsec_[A-Za-z0-9+/]{32,86}={0,2}$")]
+#[schema(pattern = "^whsec_[A-Za-z0-9+/]{32,100}={0,2}$")]
 pub struct SigningSecret(pub String);
 
 /// A number of seconds, or a duration such as `90d`.

@@ -6,7 +6,7 @@ use utoipa::ToSchema;
 
 use super::subscriptions::*;
 use super::{IdempotencyKey, Nothing, PageQuery, Raw, Source, Url, Verbatim, nullable};
-use crate::{routes, wire_enum};
+use crate::{DeliveryFormat, routes, wire_enum};
 
 routes! {
     /// A key reaches the subscriptions of its own name. Any other is `404`.

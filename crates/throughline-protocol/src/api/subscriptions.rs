@@ -8,7 +8,8 @@ use super::{
     IdempotencyKey, Name, Nothing, Page, PageQuery, SigningSecret, Source, Url, Verbatim, nullable,
 };
 use crate::{
-    AttemptOutcome, ErrorClass, GapReason, StatusReason, SubscriptionStatus, Timestamp, routes,
+    AttemptOutcome, DeliveryFormat, ErrorClass, GapReason, StatusReason, SubscriptionStatus,
+    Timestamp, routes,
 };
 
 routes! {
@@ -142,6 +143,8 @@ pub struct SubscriptionOptions {
     pub gate_proofs: Patch<Value>,
     pub ordered: Patch<bool>,
     pub rate_limit: Patch<u64>,
+    pub format: Patch<DeliveryFormat>,
+    pub headers: Patch<Value>,
 }
 
 /// Declares a request's body that also has the members of [`SubscriptionOptions`]. It stands in for
@@ -154,7 +157,9 @@ macro_rules! with_subscription_options {
             tier: String as Tier,
             gate_proofs: Value as GateProofs,
             ordered: bool as Ordered,
-            rate_limit: u64 as RateLimit
+            rate_limit: u64 as RateLimit,
+            format: DeliveryFormat as Format,
+            headers: Value as Headers
         }
     };
     (@ $(#[$meta:meta])* $name:ident { $($fields:tt)* } $($option:ident: $type:ident as $schema:ident),+) => {
@@ -286,6 +291,15 @@ pub struct Ordered(pub Option<bool>);
 #[schema(minimum = 1, maximum = 1_000_000)]
 pub struct RateLimit(pub Option<u32>);
 
+/// `eep` by default. `cloudevents` is what the official SDKs read, and `raw` is the `data` alone.
+#[derive(ToSchema)]
+pub struct Format(pub Option<DeliveryFormat>);
+
+/// Up to 20 headers to send with each request, which replace any earlier ones. Their values are
+/// never shown again.
+#[derive(ToSchema)]
+pub struct Headers(pub Option<std::collections::BTreeMap<String, String>>);
+
 #[derive(Serialize, Deserialize, ToSchema)]
 pub struct Subscription {
     pub id: String,
@@ -333,6 +347,12 @@ pub struct SubscriptionState {
     pub ordered: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rate_limit: Option<u32>,
+    /// Left out for an OpenWOP webhook, and for a subscription that is read over SSE.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub format: Option<DeliveryFormat>,
+    /// The names in `headers`, if there are any.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub header_names: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub metadata: Option<Object>,
     pub created_at: Timestamp,

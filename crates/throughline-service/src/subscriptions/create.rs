@@ -71,7 +71,7 @@ impl Service {
         let mut subscription = self.build_subscription(caller, draft).await?;
 
         subscription.row.identity = Some(identity(&subscription));
-        let challenge = self.challenge(&subscription, Some(lease)).await;
+        let challenge = self.challenge_subscriber(&subscription, &options, lease).await?;
         subscription.config.lease = Some(Lease::new(self.world.clock.now(), lease));
         // EEP keeps a subscription whose challenge failed, with the status `rejected`.
         let secret = (challenge.is_ok() && url.is_some()).then(|| new_secret(&self.world.random));
@@ -152,6 +152,23 @@ impl Service {
         Ok(subscription)
     }
 
+    /// A renewal that keeps its headers is challenged with them. The inner result is the endpoint's.
+    async fn challenge_subscriber(
+        &self,
+        draft: &Subscription,
+        options: &Options,
+        lease: Duration,
+    ) -> Result<Result<(), ApiError>, StoreError> {
+        let mut renewed = None;
+        if !options.sets_headers()
+            && let Some(id) = self.find_by_identity(draft).await?
+        {
+            renewed = self.webhooks.find(&draft.row.tenant, id).await?;
+        }
+        let renewed = renewed.filter(|renewed| renewed.config.url == draft.config.url);
+        Ok(self.challenge(renewed.as_ref().unwrap_or(draft), Some(lease)).await)
+    }
+
     /// Asks the endpoint, if there is one, to confirm that it wants these events.
     async fn challenge(
         &self,
@@ -162,7 +179,9 @@ impl Service {
             return Ok(());
         };
         let topic = self.world.publisher.entity_did(&row.feed.name, &source.name);
-        let verified = challenge::verify_intent(&self.world, &row.tenant, url, &topic, lease).await;
+        let headers = config.custom_headers(&self.world.vault)?;
+        let verified =
+            challenge::verify_intent(&self.world, &row.tenant, url, headers, &topic, lease).await;
         verified.map_err(|cause| ApiError::new(ErrorCode::WebhookEndpointUnverified, cause))
     }
 

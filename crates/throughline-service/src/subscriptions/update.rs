@@ -274,6 +274,13 @@ impl Update {
             let message = "this subscription is read over SSE, and has no URL";
             return Err(ApiError::invalid_field("url", message));
         }
+        let (old, new) = (subscription.config.url.as_ref(), self.url.as_ref());
+        let changes_origin = old.zip(new).is_some_and(|(old, new)| old.origin() != new.origin());
+        if changes_origin && subscription.config.headers.is_some() && !self.options.sets_headers() {
+            let message = "the stored headers are not sent to another scheme, host or port; \
+                           give `headers` again with the new URL, or clear them";
+            return Err(ApiError::invalid_field("headers", message));
+        }
         assign(&mut subscription.config.url, self.url.clone().map(Some));
         match (&mut subscription.config.selector, &self.types) {
             (Selector::Eep { types, .. }, Some(given)) => {

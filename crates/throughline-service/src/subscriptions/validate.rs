@@ -1,13 +1,13 @@
 //! Checks of the members of a request that configure a subscription.
 
 use throughline_events::gates;
-use throughline_events::webhooks::signing::standard_key;
-use throughline_events::webhooks::{Filter, Selector, Subscription};
+use throughline_events::webhooks::signing::{KEY_BYTES, standard_key};
+use throughline_events::webhooks::{CustomHeaders, Filter, Selector, Subscription};
 use throughline_json::{self as json, Object, Str, Value};
 use throughline_platform::{Sealed, World};
 use throughline_protocol::api::subscriptions::{Patch, SubscriptionOptions};
 use throughline_protocol::pattern::Pattern;
-use throughline_protocol::{ApiError, ErrorCode};
+use throughline_protocol::{ApiError, DeliveryFormat, ErrorCode};
 use url::Url;
 
 const MAX_PATTERNS: usize = 50;
@@ -21,6 +21,8 @@ pub(super) struct Options {
     proofs: Patch<Vec<Value>>,
     ordered: Patch<bool>,
     rate_limit: Patch<u32>,
+    format: Patch<DeliveryFormat>,
+    headers: Patch<CustomHeaders>,
 }
 
 impl Options {
@@ -45,11 +47,30 @@ impl Options {
                 Ok(rate @ 1..=1_000_000) => Ok(rate),
                 _ => Err(invalid("rate_limit", "expected from 1 to 1000000 requests a second")),
             })?,
+            format: options.format,
+            headers: try_map(options.headers, |value| {
+                CustomHeaders::parse(&value).map_err(|problem| invalid("headers", &problem))
+            })?
+            .map(Option::flatten),
         })
     }
 
+    /// Whether the request replaces or clears the headers.
+    pub fn sets_headers(&self) -> bool {
+        self.headers.is_some()
+    }
+
     pub fn apply(&self, world: &World, subscription: &mut Subscription) -> Result<(), ApiError> {
+        let format = self.format.map(Option::unwrap_or_default);
+        if format.is_some_and(|it| it != DeliveryFormat::Eep) && !subscription.has_format() {
+            let message = "only a webhook of EEP's has a choice of `format`";
+            return Err(ApiError::invalid_field("format", message));
+        }
         let config = &mut subscription.config;
+        if matches!(self.headers, Some(Some(_))) && config.url.is_none() {
+            let message = "this subscription is read over SSE, so it has no `headers`";
+            return Err(ApiError::invalid_field("headers", message));
+        }
         if let Selector::Eep { filter, .. } = &mut config.selector {
             assign(filter, self.filter.clone());
         } else if matches!(self.tier, Some(Some(_))) {
@@ -64,6 +85,9 @@ impl Options {
         assign(&mut config.proofs, self.proofs.as_ref().map(|proofs| proofs.as_ref().map(seal)));
         assign(&mut config.ordered, self.ordered.map(Option::unwrap_or_default));
         assign(&mut config.rate_limit, self.rate_limit);
+        assign(&mut config.format, format);
+        let headers = self.headers.as_ref().map(|given| given.as_ref().map(|it| it.seal(world)));
+        assign(&mut config.headers, headers);
         Ok(())
     }
 }
@@ -121,8 +145,21 @@ pub(super) async fn endpoint(world: &World, field: &str, text: &str) -> Result<U
     Ok(url)
 }
 
-/// Checks that a secret which the subscriber chose has the form that Standard Webhooks requires.
+/// Checks that a secret which the subscriber chose is one that Svix or Standard Webhooks allows.
 pub(super) fn standard_secret(secret: &str) -> Result<(), ApiError> {
-    let message = "`secret` must be `whsec_` and the base64 of 24 to 64 bytes";
-    standard_key(secret).map(drop).ok_or_else(|| ApiError::invalid_field("secret", message))
+    secret_of_up_to(*KEY_BYTES.end(), secret)
+}
+
+/// OpenWOP keeps to the limit of Standard Webhooks.
+pub(super) fn openwop_secret(secret: &str) -> Result<(), ApiError> {
+    secret_of_up_to(64, secret)
+}
+
+fn secret_of_up_to(most: usize, secret: &str) -> Result<(), ApiError> {
+    if standard_key(secret).is_some_and(|key| key.len() <= most) {
+        return Ok(());
+    }
+    let least = KEY_BYTES.start();
+    let message = format!("`secret` must be `whsec_` and the base64 of {least} to {most} bytes");
+    Err(ApiError::invalid_field("secret", message))
 }

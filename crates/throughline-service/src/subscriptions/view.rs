@@ -60,6 +60,8 @@ impl SubscriptionView for api::Subscription {
                 tier: config.tier.clone(),
                 ordered: config.ordered,
                 rate_limit: config.rate_limit,
+                format: subscription.has_format().then_some(config.format),
+                header_names: config.headers.iter().flat_map(|it| it.names.clone()).collect(),
                 metadata: config.metadata.clone(),
                 created_at: config.created_at,
                 expires_at: config.lease.map(|lease| lease.expires_at),

@@ -102,7 +102,7 @@ impl Service {
                     format!("only a webhook with `{StandardWebhooks}` can rotate its secret");
                 return Err(ApiError::invalid(message));
             }
-            validate::standard_secret(&secret)?;
+            validate::openwop_secret(&secret)?;
             let rotated_at = guard.service.world.clock.now();
             let overlap_until = rotated_at + ROTATION_OVERLAP;
             let rotated = WebhookRotated { rotated_at, previous_secret_expires_at: overlap_until };
@@ -209,7 +209,7 @@ fn wants_standard_headers(algorithms: Option<&[String]>) -> Result<bool, ApiErro
 /// the challenge.
 fn check_secret(secret: Option<&str>, standard_headers: bool) -> Result<(), ApiError> {
     match secret {
-        _ if standard_headers => validate::standard_secret(secret.unwrap_or_default()),
+        _ if standard_headers => validate::openwop_secret(secret.unwrap_or_default()),
         Some(secret) if !(1..=1024).contains(&secret.len()) => {
             Err(ApiError::invalid_field("secret", "`secret` has 1 to 1024 bytes"))
         }

@@ -30,7 +30,7 @@ impl Forwarder {
         });
         if standard_key(&secret).is_none() {
             return Err(Failure::invalid(
-                format!("{SECRET_VARIABLE} must be whsec_ and the base64 of 24 to 64 bytes"),
+                format!("{SECRET_VARIABLE} must be whsec_ and the base64 of 24 to 75 bytes"),
                 "unset it to have one made",
             ));
         }

@@ -8,6 +8,7 @@ mod failure;
 mod files;
 mod follow;
 mod forward;
+mod headers;
 mod keys;
 mod listing;
 mod request;

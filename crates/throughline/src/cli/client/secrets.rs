@@ -78,7 +78,7 @@ impl SecretAction {
                 Err(Failure::invalid(message, HOW_TO_GIVE))
             }
             Self::Set { name, hosts, no_hosts, .. } => {
-                let value = read_value(&name)?;
+                let value = read_value(&name, HOW_TO_GIVE)?;
                 // It is never shown again, and a stray space makes every signature wrong.
                 if value.trim() != value {
                     client.screen.warn("the value starts or ends with white space, which is kept");
@@ -116,13 +116,14 @@ async fn change(request: Request<'_, impl Route<Reply = ()>>, verb: &str, name: 
     screen.done(&json!({"name": name}), &format!("{verb} {name}."))
 }
 
-fn read_value(name: &str) -> Result<String> {
+/// Reads a secret from standard input, or from a prompt on a terminal.
+pub fn read_value(name: &str, how_to_give: &str) -> Result<String> {
     let read = match io::stdin().is_terminal() {
         true => rpassword::prompt_password(format!("Value of {}: ", printable(name))),
         false => piped_value(),
     };
     match read {
-        Ok(value) if value.is_empty() => Err(Failure::invalid("the value is empty", HOW_TO_GIVE)),
+        Ok(value) if value.is_empty() => Err(Failure::invalid("the value is empty", how_to_give)),
         Ok(value) => Ok(value),
         Err(error) => Err(Failure::invalid(
             format!("cannot read the value: {error}"),

@@ -2,13 +2,16 @@
 
 use std::time::Duration;
 
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use throughline_engine::duration;
 use throughline_json::{Value, json};
+use throughline_protocol::DeliveryFormat;
 use throughline_protocol::api::Nothing;
 use throughline_protocol::api::eep_subscriptions::EepTestSubscription;
 use throughline_protocol::api::subscriptions::*;
 
 use super::{Client, Column, Exit, Extent, Failure, Listing, Result, Screen, cell, json_argument};
+use super::{headers, secrets};
 
 #[derive(clap::Subcommand)]
 pub enum Action {
@@ -34,6 +37,8 @@ pub enum Action {
         /// Have the endpoint answer a challenge first
         #[arg(long)]
         verify: bool,
+        #[command(flatten)]
+        secret: OwnSecret,
         #[command(flatten)]
         options: Options,
     },
@@ -89,6 +94,8 @@ pub enum Action {
         /// How long the old one signs too [default: 1d]
         #[arg(long, value_name = "DURATION", value_parser = duration::parse)]
         overlap: Option<Duration>,
+        #[command(flatten)]
+        secret: OwnSecret,
     },
     /// End a subscription; its log can still be read
     Delete { id: String },
@@ -111,20 +118,50 @@ pub struct Options {
     /// The most requests a second; 0 for no limit
     #[arg(long, value_name = "N")]
     rate_limit: Option<u32>,
+    /// What the endpoint is sent: EEP's envelope, a strict CloudEvent, or the data alone
+    #[arg(long, value_parser = PossibleValuesParser::new(DeliveryFormat::NAMES).try_map(|name| DeliveryFormat::parse(&name).ok_or("no such format")))]
+    format: Option<DeliveryFormat>,
+    /// 'NAME: VALUE' to send with each request, or @FILE with one on each line, which other
+    /// programs cannot see; repeatable, and replaces all earlier headers
+    #[arg(long = "header", value_name = "HEADER")]
+    headers: Vec<String>,
+    /// Drop its headers
+    #[arg(long, conflicts_with = "headers")]
+    no_headers: bool,
+}
+
+#[derive(clap::Args)]
+pub struct OwnSecret {
+    /// Sign with a whsec_ secret that you have, read from standard input or a prompt
+    #[arg(long)]
+    secret_stdin: bool,
+}
+
+impl OwnSecret {
+    fn read(&self) -> Result<Option<String>> {
+        let read = || secrets::read_value("the signing secret", "pipe the whsec_ secret in");
+        self.secret_stdin.then(read).transpose()
+    }
 }
 
 impl Options {
     /// A patch in which only the given flags are set. `--filter null` and `--rate-limit 0` clear.
-    fn into_patch(self, url: Option<String>) -> SubscriptionPatch {
-        SubscriptionPatch {
+    fn into_patch(self, url: Option<String>) -> Result<SubscriptionPatch> {
+        let headers = match self.headers.is_empty() {
+            true => self.no_headers.then_some(None),
+            false => Some(Some(headers::from_flags(&self.headers)?)),
+        };
+        Ok(SubscriptionPatch {
             url,
             types: Some(self.types).filter(|types| !types.is_empty()),
             owner: self.owner,
             filter: self.filter.map(Some),
             ordered: self.ordered.map(Some),
             rate_limit: self.rate_limit.map(|rate| (rate > 0).then_some(rate.into())),
+            format: self.format.map(Some),
+            headers,
             ..SubscriptionPatch::default()
-        }
+        })
     }
 }
 
@@ -162,6 +199,8 @@ const FIELDS: &[Column<Subscription>] = &[
     Column::new("Types", |row| cell(&row.types)),
     Column::new("Filter", |row| cell(&row.filter)),
     Column::new("URL", |row| cell(&row.url)),
+    Column::new("Format", |row| cell(&row.state.format)),
+    Column::new("Headers", |row| cell(&row.state.header_names)),
     Column::new("Ordered", |row| cell(&row.state.ordered)),
     Column::new("Rate limit", |row| cell(&row.state.rate_limit)),
     Column::new("Failures", |row| cell(&row.state.failure_count)),
@@ -178,8 +217,8 @@ impl Action {
                 let list = client.request(ListSubscriptions {}).params(&OwnerFilter { owner });
                 LIST.print(list.params(&StatusFilter { status }), extent).await
             }
-            Self::Create { source, endpoint, verify, options } => {
-                let patch = options.into_patch(None);
+            Self::Create { source, endpoint, verify, secret, options } => {
+                let patch = options.into_patch(None)?;
                 let body = NewSubscription {
                     source,
                     url: endpoint,
@@ -189,6 +228,9 @@ impl Action {
                     filter: patch.filter,
                     ordered: patch.ordered,
                     rate_limit: patch.rate_limit,
+                    format: patch.format,
+                    headers: patch.headers,
+                    secret: secret.read()?,
                     ..NewSubscription::default()
                 };
                 create(client, &body).await
@@ -199,7 +241,7 @@ impl Action {
             Self::Update { id, endpoint, options } => {
                 let request = client.request(PatchSubscription { id });
                 screen.fields(
-                    &request.exact_json(&options.into_patch(endpoint)).send().await?,
+                    &request.exact_json(&options.into_patch(endpoint)?).send().await?,
                     FIELDS,
                 )
             }
@@ -243,9 +285,9 @@ impl Action {
                 let event_ids = Some(events).filter(|events| !events.is_empty());
                 redeliver(client, id, RedeliveryRequest { event_ids, since, until }).await
             }
-            Self::RotateSecret { id, overlap } => {
+            Self::RotateSecret { id, overlap, secret } => {
                 let overlap_seconds = overlap.map(|span| span.as_secs());
-                let body = Rotation { secret: None, overlap_seconds };
+                let body = Rotation { secret: secret.read()?, overlap_seconds };
                 let reply =
                     client.request(RotateSubscriptionSecret { id }).json(&body).send().await?;
                 let until = reply.previous_secret_expires_at;
@@ -267,7 +309,9 @@ async fn create(client: &Client, body: &NewSubscription) -> Result {
         created => created?,
     };
     client.screen.fields(&created, FIELDS)?;
-    client.screen.note("Keep the secret. It is not shown again.");
+    if created.secret.is_some() {
+        client.screen.note("Keep the secret. It is not shown again.");
+    }
     Ok(())
 }
 

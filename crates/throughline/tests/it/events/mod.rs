@@ -4,6 +4,8 @@ mod catch_up;
 mod delivery_log;
 mod endpoints;
 mod entities;
+mod formats;
+mod headers;
 pub mod helpers;
 mod history;
 mod leases;

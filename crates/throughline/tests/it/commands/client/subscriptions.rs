@@ -1,7 +1,7 @@
 //! `subscriptions`
 
 use super::Shell;
-use crate::events::helpers::signatures::passes_standard;
+use crate::events::helpers::signatures::{passes_standard, secret};
 use crate::events::helpers::*;
 
 /// The new subscription's id and secret.
@@ -29,6 +29,34 @@ fn a_subscription_is_made_tested_changed_and_deleted() {
     assert_contains(&shell.ok("subscriptions list"), &format!("{id}\tadmin\tactive\tshop"));
     shell.ok(&format!("subscriptions delete {id}"));
     assert_eq!(shell.ok("subscriptions list"), "");
+}
+
+#[test]
+fn a_subscription_keeps_the_secret_headers_and_bodies_that_its_endpoint_expects() {
+    let (host, endpoint) = (publisher(), Endpoint::healthy());
+    let shell = Shell::of(&host).with_file("headers", "Authorization: Bearer a:b\r\n\r\n");
+    let typing = |line: &str, secret: &str| {
+        let mut process = shell.spawn(&format!("subscriptions {line} --secret-stdin --json"));
+        process.type_line(secret);
+        throughline_json::from_str::<Value>(process.finish().succeeded()).unwrap()
+    };
+    let options = "--type com.shop.* --format raw --header @headers --header X-Shop:7";
+    let made = typing(&format!("create shop {} {options}", endpoint.url), &secret(1));
+    assert_eq!(made["header_names"], json!(["Authorization", "X-Shop"]));
+    let id = text(&made["id"]);
+    typing(&format!("rotate-secret {id}"), &secret(2));
+    publish_with(&host, json!({"data": {"total": 1}}));
+    let delivery = &endpoint.receive(1)[0];
+    assert!(passes_standard(delivery, &secret(1)) && passes_standard(delivery, &secret(2)));
+    assert_eq!(
+        [&delivery.body, delivery.header("authorization"), delivery.header("x-shop")],
+        [r#"{"total":1}"#, "Bearer a:b", "7"]
+    );
+
+    let refused = shell.run(&format!("subscriptions update {id} --header hunter2"));
+    assert!(!refused.exited(2, &["NAME: VALUE"]).stderr.contains("hunter2"));
+    let changed = shell.json(&format!("subscriptions update {id} --no-headers --format eep"));
+    assert_eq!((&changed["format"], changed.get("header_names")), (&json!("eep"), None));
 }
 
 #[test]
