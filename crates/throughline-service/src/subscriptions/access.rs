@@ -2,6 +2,7 @@
 
 use throughline_events::webhooks::Subscription;
 use throughline_protocol::{ApiError, BoundId, Scope, SubscriptionId};
+use throughline_store::{StoreError, SubscriptionFilter, SubscriptionRow};
 
 use crate::{Caller, Service};
 
@@ -80,6 +81,31 @@ fn is_owner(caller: &Caller, Subscription { row, .. }: &Subscription) -> bool {
 }
 
 impl Service {
+    /// An admin may, for any source and owner, and so may a customer, for its own entity.
+    pub fn may_create_subscription(&self, caller: &Caller) -> bool {
+        let is_customer = !caller.key.sources.is_empty();
+        caller.key.may(Scope::Admin) || is_customer && caller.key.may(Scope::WriteSubscriptions)
+    }
+
+    /// Up to `limit` rows above the key `after`, oldest first, among which are all that the caller
+    /// reaches. [`ApiSurface::reaches`] must still decide on each.
+    pub(super) async fn candidate_rows(
+        &self,
+        surface: ApiSurface,
+        caller: &Caller,
+        owner: Option<&str>,
+        after: i64,
+        limit: usize,
+    ) -> Result<Vec<SubscriptionRow>, StoreError> {
+        let tenant = caller.tenant().key;
+        let filter = match (surface.reaches_every_owner(caller), owner) {
+            (true, None) => SubscriptionFilter::OfTenant(tenant),
+            (true, Some(owner)) => SubscriptionFilter::OfOwner(tenant, owner.to_owned()),
+            (false, _) => SubscriptionFilter::OfOwner(tenant, caller.key.name.clone()),
+        };
+        self.world.store.subscriptions(filter, after, limit).await
+    }
+
     /// Finds a subscription by its id as a path has it. One that the caller does not reach gives the
     /// same error as one that does not exist.
     pub(super) async fn find_subscription(

@@ -21,7 +21,6 @@ use throughline_events::webhooks::Subscription;
 use throughline_protocol::api::PageQuery;
 use throughline_protocol::api::subscriptions::{OwnerFilter, StatusFilter};
 use throughline_protocol::{ApiError, Scope, SubscriptionStatus};
-use throughline_store::SubscriptionFilter;
 
 pub use self::access::ApiSurface;
 pub use self::actions::Action;
@@ -69,15 +68,11 @@ impl Service {
         let expected = format!("one of {}", SubscriptionStatus::NAMES.join(", "));
         let wanted =
             parse_param("status", status.as_deref(), &expected, SubscriptionStatus::parse)?;
-        let filter = match (surface.reaches_every_owner(caller), owner) {
-            (true, None) => SubscriptionFilter::OfTenant(tenant.key),
-            (true, Some(owner)) => SubscriptionFilter::OfOwner(tenant.key, owner),
-            (false, _) => SubscriptionFilter::OfOwner(tenant.key, caller.key.name.clone()),
-        };
         let cursors = self.cursors(tenant, surface.path());
         let (mut after, mut found) = (cursors.position(page)?.unwrap_or(0), Vec::new());
         while found.len() <= limit {
-            let rows = self.world.store.subscriptions(filter.clone(), after, limit + 1).await?;
+            let rows =
+                self.candidate_rows(surface, caller, owner.as_deref(), after, limit + 1).await?;
             let Some(last) = rows.last() else { break };
             after = last.id.key;
             for row in rows {
