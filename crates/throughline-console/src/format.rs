@@ -132,6 +132,11 @@ impl Choice {
         Self { value: value.to_owned(), label: label.to_owned(), is_chosen: chosen == Some(value) }
     }
 
+    /// A choice for each value and its label.
+    pub fn among(labelled: &[(&str, &str)], chosen: Option<&str>) -> Vec<Self> {
+        labelled.iter().map(|(value, label)| Self::new(value, label, chosen)).collect()
+    }
+
     pub fn of_statuses(names: &[&str], chosen: Option<&str>) -> Vec<Self> {
         names.iter().map(|name| Self::new(name, &label(name), chosen)).collect()
     }

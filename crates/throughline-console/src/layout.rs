@@ -10,11 +10,13 @@ use throughline_protocol::{ApiError, ErrorCode, Scope, Timestamp, wire_enum};
 use throughline_service::{Caller, status_of};
 
 use crate::format::encoded;
-use crate::visit::{Visit, render_with_error, root, see_other};
+use crate::portal;
+use crate::visit::{Visit, render_with_error, see_other};
 
 #[derive(Default)]
 pub(crate) struct Layout {
     pub root: String,
+    pub is_portal: bool,
     pub now: Timestamp,
     /// New for each page. See [`Visit::input`].
     pub once: String,
@@ -38,27 +40,35 @@ impl Layout {
         let caller = visit.caller().ok();
         let manages = |caller: &Caller| caller.authorize::<ListSubscriptions>().is_ok();
         let sees_approvals = |caller: &Caller| caller.authorize::<ListApprovals>().is_ok();
-        let sections = [
+        let mut sections = [
             ("runs", "Runs", visit.may(Scope::RunsRead)),
             ("approvals", "Approvals", caller.is_some_and(sees_approvals)),
             ("workflows", "Workflows", visit.may(Scope::ManifestRead)),
             ("events", "Events", visit.may(Scope::ReadEvents)),
             ("subscriptions", "Subscriptions", caller.is_some_and(manages)),
         ];
+        if visit.is_portal() {
+            // A customer comes for its endpoints.
+            sections.reverse();
+        }
         let tab = |(name, title, is_open): (&'static str, _, bool)| {
             is_open.then(|| Tab { name, title, is_current: visit.section() == name })
         };
         let scope_label = caller.map(|caller| match caller.key.sources.as_slice() {
             [] => caller.tenant().name.to_string(),
+            _ if visit.is_portal() => "Portal".to_owned(),
             sources => sources.join(", "),
         });
         let (session, flash) = (visit.session.as_ref(), visit.query(Flash::PARAMETER));
         Self {
-            root: root(&visit.service),
+            root: visit.root(),
+            is_portal: visit.is_portal(),
             now: visit.now,
             once: HEXLOWER.encode(&visit.service.world.random.bytes::<16>()),
             csrf: session.map(|session| visit.service.csrf_token(session)).unwrap_or_default(),
-            name: caller.map(|caller| caller.key.name.clone()).unwrap_or_default(),
+            name: caller
+                .map(|caller| caller.portal().unwrap_or(&caller.key.name).to_owned())
+                .unwrap_or_default(),
             scope_label: scope_label.unwrap_or_default(),
             tabs: sections.into_iter().filter_map(tab).collect(),
             flash: flash.as_deref().and_then(Flash::parse).map(Flash::text),
@@ -86,6 +96,8 @@ wire_enum! {
         Redelivered = "redelivered",
         Unavailable = "unavailable",
         Tested = "tested",
+        Saved = "saved",
+        Deleted = "deleted",
     }
 }
 
@@ -107,6 +119,8 @@ impl Flash {
             Self::Unavailable => {
                 "Not all could be queued: an event has expired or no longer matches."
             }
+            Self::Saved => "Saved.",
+            Self::Deleted => "The endpoint was deleted.",
             Self::Tested => "A test event is on its way.",
         }
     }
@@ -152,12 +166,15 @@ impl ErrorContext {
     pub fn render(self, error: &ApiError) -> Response {
         let Self { layout, here, is_post } = self;
         if matches!(error.code, ErrorCode::Unauthenticated | ErrorCode::CredentialRevoked) {
-            return see_other(layout.login_url(&here));
+            return match layout.is_portal {
+                true => portal::ended(layout),
+                false => see_other(layout.login_url(&here)),
+            };
         }
         let heading = match error.code.status() {
             500.. => "Something went wrong",
             _ if is_post => "That was not done",
-            403 => "This key cannot see that",
+            403 if !layout.is_portal => "This key cannot see that",
             404 => "Not found",
             429 => "Too many requests",
             _ => "That cannot be shown",

@@ -18,6 +18,7 @@ mod highlight;
 mod inputs;
 mod layout;
 mod link;
+mod portal;
 mod runs;
 mod session;
 mod subscriptions;
@@ -38,9 +39,13 @@ use axum::routing::{any, get, post};
 use futures_util::future::BoxFuture;
 use throughline_protocol::ApiError;
 use throughline_server::{App, download_file, meter_responses};
+use throughline_service::PORTAL_PATH;
 
 use crate::layout::ErrorContext;
+use crate::subscriptions::endpoint;
 use crate::visit::{PageResult, Visit};
+
+const CONSOLE_PATH: &str = "/console";
 
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; \
     connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'";
@@ -49,11 +54,14 @@ const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; i
 const PAGE_SIZE: usize = 25;
 
 pub fn router(app: &Arc<App>) -> Router {
-    Router::new()
-        .route("/console", get(page(session::home)))
-        .route("/console/", get(page(session::home)))
+    shared_routes(CONSOLE_PATH)
+        .merge(shared_routes(PORTAL_PATH))
+        .route(&format!("{PORTAL_PATH}/open/{{token}}"), get(page(portal::open)))
+        .route(
+            "/console/subscriptions/portal",
+            get(page(portal::link_form)).post(page(portal::make_link)),
+        )
         .route("/console/login", get(page(session::login_form)).post(page(session::log_in)))
-        .route("/console/logout", post(page(session::log_out)))
         .route("/console/runs", get(page(runs::list)))
         .route("/console/runs/{run}", get(page(runs::show)).post(page(runs::act)))
         .route("/console/workflows", get(page(workflows::list)))
@@ -64,21 +72,35 @@ pub fn router(app: &Arc<App>) -> Router {
             get(page(link::show_to_session)).post(page(link::decide_as_session)),
         )
         .route("/console/link/{token}", get(page(link::show)).post(page(link::decide)))
-        .route("/console/events", get(page(events::list)))
-        .route("/console/events/{id}", get(page(events::show)))
-        .route("/console/subscriptions", get(page(subscriptions::list)))
-        .route(
-            "/console/subscriptions/{id}",
-            get(page(subscriptions::show)).post(page(subscriptions::act)),
-        )
         .route("/console/files/{id}", get(page(download)))
-        .route("/console/assets/{name}", get(assets::serve))
         .route("/console/{*rest}", any(page(not_found)))
         .method_not_allowed_fallback(page(not_found))
         .route_layer(from_fn_with_state(Arc::clone(app), |State(app), request, next| {
             meter_responses(app, request, next, security_headers)
         }))
         .with_state(Arc::clone(app))
+}
+
+/// The pages that both the console and the portal have.
+fn shared_routes(root: &str) -> Router<Arc<App>> {
+    let at = |path: &str| format!("{root}{path}");
+    Router::new()
+        .route(root, get(page(session::home)))
+        .route(&at("/"), get(page(session::home)))
+        .route(&at("/logout"), post(page(session::log_out)))
+        .route(&at("/events"), get(page(events::list)))
+        .route(&at("/events/{id}"), get(page(events::show)))
+        .route(&at("/subscriptions"), get(page(subscriptions::list)))
+        .route(&at("/subscriptions/new"), get(page(endpoint::new)).post(page(endpoint::create)))
+        .route(
+            &at("/subscriptions/{id}"),
+            get(page(subscriptions::show)).post(page(subscriptions::act)),
+        )
+        .route(
+            &at("/subscriptions/{id}/edit"),
+            get(page(endpoint::edit)).post(page(endpoint::change)),
+        )
+        .route(&at("/assets/{name}"), get(assets::serve))
 }
 
 /// Wraps a handler. It runs only after the session is resolved and any form has passed the CSRF

@@ -10,9 +10,12 @@ use throughline_service::{SESSION_LIFETIME, Session};
 use url::Url;
 
 use crate::layout::Layout;
-use crate::visit::{PageResult, Visit, render_with_error, root};
+use crate::visit::{PageResult, Visit, render_with_error};
 
-const COOKIE_NAME: &str = "throughline_session";
+/// The portal has a cookie of its own, so that a link leaves an operator's session as it is.
+fn cookie_name(visit: &Visit) -> &'static str {
+    if visit.is_portal() { "throughline_portal" } else { "throughline_session" }
+}
 
 /// The session in the request's cookies, if there is a live one.
 pub(crate) async fn resume(visit: &Visit) -> Result<Option<Session>, ApiError> {
@@ -20,9 +23,12 @@ pub(crate) async fn resume(visit: &Visit) -> Result<Option<Session>, ApiError> {
     let lists = Vec::from_iter(lists.map(|list| String::from_utf8_lossy(list.as_bytes())));
     let pairs = lists.iter().flat_map(|list| list.split(';'));
     let tokens = Vec::from_iter(
-        pairs.filter_map(|pair| pair.trim().strip_prefix(COOKIE_NAME)?.strip_prefix('=')),
+        pairs.filter_map(|pair| pair.trim().strip_prefix(cookie_name(visit))?.strip_prefix('=')),
     );
-    visit.service.resume_session(&tokens).await
+    match visit.is_portal() {
+        true => visit.service.resume_portal_session(&tokens).await,
+        false => visit.service.resume_session(&tokens).await,
+    }
 }
 
 /// Refuses a cross-site form. With a session, a form needs its CSRF token. Without one, as at
@@ -52,12 +58,16 @@ fn is_from_this_origin(visit: &Visit) -> bool {
 }
 
 /// `Lax`, so that an approver who follows a link from a message is still logged in.
-fn with_cookie(visit: &Visit, value: &str, lifetime: Duration, response: Response) -> Response {
+pub(crate) fn with_cookie(
+    visit: &Visit,
+    value: &str,
+    lifetime: Duration,
+    response: Response,
+) -> Response {
     let secure = if visit.base_url().starts_with("https:") { "; Secure" } else { "" };
-    let (path, seconds) = (root(&visit.service), lifetime.as_secs());
-    let cookie = format!(
-        "{COOKIE_NAME}={value}; Path={path}; Max-Age={seconds}; HttpOnly; SameSite=Lax{secure}"
-    );
+    let (name, path, seconds) = (cookie_name(visit), visit.root(), lifetime.as_secs());
+    let cookie =
+        format!("{name}={value}; Path={path}; Max-Age={seconds}; HttpOnly; SameSite=Lax{secure}");
     ([(SET_COOKIE, cookie)], response).into_response()
 }
 
@@ -103,7 +113,7 @@ pub(crate) async fn log_in(visit: Visit) -> PageResult {
     if let Some(replaced) = &visit.session {
         visit.service.log_out(replaced).await?;
     }
-    let next = next.strip_prefix(&root(&visit.service)).filter(|path| is_below_root(path));
+    let next = next.strip_prefix(&visit.root()).filter(|path| is_below_root(path));
     Ok(with_cookie(&visit, &token, SESSION_LIFETIME, visit.redirect(next.unwrap_or_default())))
 }
 
@@ -124,5 +134,6 @@ pub(crate) async fn log_out(visit: Visit) -> PageResult {
     if let Some(session) = &visit.session {
         visit.service.log_out(session).await?;
     }
-    Ok(with_cookie(&visit, "", Duration::ZERO, visit.redirect("/login")))
+    let next = if visit.is_portal() { "" } else { "/login" };
+    Ok(with_cookie(&visit, "", Duration::ZERO, visit.redirect(next)))
 }

@@ -15,7 +15,7 @@ use sha2::{Digest, Sha256};
 use throughline_protocol::api::PageQuery;
 use throughline_protocol::{ApiError, ErrorCode, Scope, Timestamp};
 use throughline_server::{ApiRequest, App};
-use throughline_service::{Caller, Input, Service, Session, status_of};
+use throughline_service::{Caller, Input, PORTAL_PATH, Service, Session, status_of};
 
 use crate::format::roughly;
 use crate::layout::Flash;
@@ -89,9 +89,24 @@ impl Visit {
         PageQuery { limit: Some(crate::PAGE_SIZE.to_string()), cursor: self.query("cursor") }
     }
 
+    /// Whether this is a page of the portal, which is the console under a root of its own.
+    pub fn is_portal(&self) -> bool {
+        let rest = self.request.path().strip_prefix(PORTAL_PATH);
+        rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+    }
+
+    fn mount(&self) -> &'static str {
+        if self.is_portal() { PORTAL_PATH } else { crate::CONSOLE_PATH }
+    }
+
+    /// The console's path as browsers see it.
+    pub fn root(&self) -> String {
+        format!("{}{}", self.service.world.publisher.base_path(), self.mount())
+    }
+
     /// This page's path below the console's root.
     pub fn path(&self) -> &str {
-        self.request.path().strip_prefix("/console").unwrap_or_default()
+        self.request.path().strip_prefix(self.mount()).unwrap_or_default()
     }
 
     /// The first segment of that path, such as `runs`.
@@ -114,13 +129,13 @@ impl Visit {
             .filter(|(key, text)| key != name && key != Flash::PARAMETER && !text.is_empty());
         let mut query = form_urlencoded::Serializer::new(String::new());
         let query = query.extend_pairs(kept).extend_pairs(value.map(|value| (name, value)));
-        let link = format!("{}{}?{}", root(&self.service), self.path(), query.finish());
+        let link = format!("{}{}?{}", self.root(), self.path(), query.finish());
         link.trim_end_matches('?').to_owned()
     }
 
     /// Redirects to a path below the console's root.
     pub fn redirect(&self, path: &str) -> Response {
-        see_other(format!("{}{path}", root(&self.service)))
+        see_other(format!("{}{path}", self.root()))
     }
 
     /// The input of an action. A form which is sent twice acts once. All the forms of a page have
@@ -142,11 +157,6 @@ fn rate_limited(seconds: u64) -> ApiError {
     let wait = roughly(Duration::from_secs(seconds));
     let message = format!("this key has made too many requests; try again in {wait}");
     ApiError::new(ErrorCode::RateLimited, message).with(RETRY_SECONDS, seconds)
-}
-
-/// The console's path as browsers see it.
-pub(crate) fn root(service: &Service) -> String {
-    format!("{}/console", service.world.publisher.base_path())
 }
 
 pub(crate) fn see_other(location: String) -> Response {

@@ -6,6 +6,8 @@
 //! - for a run's event, that key has `runs:read` in the entity's own tenant;
 //! - for a chat message, the entity is of that key's tenant or has opened its chat;
 //! - for any but a notice, the entity's gates let its type through, or the key is an admin's.
+//!
+//! The name `entity/NAME` needs no key. It reads as a key confined to that entity would.
 
 use std::sync::Arc;
 
@@ -33,6 +35,8 @@ pub struct Viewer {
     /// The scope that a key needs for the route through which the viewer reads.
     route_scope: Scope,
     keys: Arc<[ApiKey]>,
+    /// What is seen goes to a customer, so an unconfined key of the same name adds nothing to it.
+    is_for_customer: bool,
     /// Keys' expiry is checked as of this time, so that all answers agree until the next refresh.
     as_of: Timestamp,
     proofs: Vec<Value>,
@@ -91,6 +95,7 @@ impl Viewer {
             name: name.to_owned(),
             route_scope,
             keys: Arc::default(),
+            is_for_customer: false,
             as_of: world.clock.now(),
             proofs: Vec::new(),
             tier: None,
@@ -103,6 +108,10 @@ impl Viewer {
         Self { proofs, tier, ..self }
     }
 
+    pub fn for_customer(self, is_for_customer: bool) -> Self {
+        Self { is_for_customer, ..self }
+    }
+
     /// Forgets the cached access to entities. A long-lived viewer calls this before each batch.
     pub fn refresh(&mut self) {
         self.as_of = self.world.clock.now();
@@ -111,7 +120,10 @@ impl Viewer {
 
     /// Like [`Viewer::refresh`], and also reloads the keys of the viewer's name.
     pub async fn refresh_keys(&mut self) -> Result<(), StoreError> {
-        self.keys = self.world.store.keys_named(&self.tenant, &self.name).await?;
+        self.keys = match ApiKey::entity_named_by(&self.name) {
+            Some(entity) => [ApiKey::of_entity(&self.tenant, entity)].into(),
+            None => self.world.store.keys_named(&self.tenant, &self.name).await?,
+        };
         self.refresh();
         Ok(())
     }
@@ -238,9 +250,10 @@ impl Viewer {
         if keys.is_empty() {
             return Ok(Err(AccessDenied::NoKey));
         }
-        let runs = is_own && keys.iter().any(|key| key.may(Scope::RunsRead));
+        let runs =
+            is_own && !self.is_for_customer && keys.iter().any(|key| key.may(Scope::RunsRead));
         let chat = is_own || settings.public_chat;
-        if keys.iter().any(|key| is_exempt_from_gates(key, feed)) {
+        if !self.is_for_customer && keys.iter().any(|key| is_exempt_from_gates(key, feed)) {
             return Ok(Ok(EntityView { runs, chat, access: None }));
         }
         Ok(self.check_gates(entity.key, settings)?.map(|access| EntityView { runs, chat, access }))

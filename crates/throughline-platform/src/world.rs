@@ -29,6 +29,8 @@ use crate::telemetry::metrics::RunCounts;
 pub struct World {
     pub store: Arc<dyn Store>,
     pub egress: Arc<dyn Egress>,
+    /// For the URLs that customers set, to which fewer private ranges are open.
+    pub customer_egress: Arc<dyn Egress>,
     pub clock: Clock,
     pub random: Random,
     pub vault: Vault,
@@ -39,6 +41,10 @@ pub struct World {
 }
 
 impl World {
+    pub fn egress_for(&self, is_customer: bool) -> &dyn Egress {
+        if is_customer { &*self.customer_egress } else { &*self.egress }
+    }
+
     /// Ends every task, and hands this node's work to the others, if there are any.
     pub async fn stop(&self) {
         self.tasks.stop().await;

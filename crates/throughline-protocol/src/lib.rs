@@ -7,6 +7,7 @@ pub mod eep;
 mod error;
 mod event;
 mod file;
+mod header_lines;
 mod ids;
 pub mod pattern;
 mod role;
@@ -21,6 +22,7 @@ mod trace;
 pub use error::{ApiError, ErrorCode, Failure};
 pub use event::{EventType, RunEvent};
 pub use file::{File, MAX_FILE_BYTES};
+pub use header_lines::add_header_lines;
 pub use ids::{
     BoundId, EventId, FileId, InterruptId, Position, RunId, SubscriptionId, is_name, is_tenant_name,
 };

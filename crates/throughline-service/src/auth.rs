@@ -10,7 +10,7 @@ use throughline_store::{ApiKey, KeyHash, Tenant};
 use crate::throttle::{Peer, Target};
 use crate::{Service, keys};
 
-/// The holder of a live API key.
+/// The holder of a live API key, or a portal's visitor, who has [`ApiKey::of_entity`].
 #[derive(Clone)]
 pub struct Caller {
     pub key: Arc<ApiKey>,
@@ -35,7 +35,17 @@ impl Caller {
     }
 
     pub(crate) fn is_local(&self) -> bool {
-        self.key.id.is_empty()
+        self.key.id.is_empty() && !self.is_customer()
+    }
+
+    /// Whether this is a confined key, or the visitor of a portal link.
+    pub fn is_customer(&self) -> bool {
+        !self.key.sources.is_empty()
+    }
+
+    /// The entity whose portal the caller is visiting.
+    pub fn portal(&self) -> Option<&str> {
+        ApiKey::entity_named_by(&self.key.name)
     }
 
     pub fn tenant(&self) -> &Tenant {
@@ -64,7 +74,7 @@ impl Caller {
         if self.key.may(scope) {
             return Ok(());
         }
-        let message = match !self.key.sources.is_empty() && !scope.is_open_to_confined_keys() {
+        let message = match self.is_customer() && !scope.is_open_to_confined_keys() {
             true => "a key confined to entities can only read events and manage subscriptions"
                 .to_owned(),
             false => format!("this key lacks the scope `{scope}`"),
@@ -108,6 +118,11 @@ impl Service {
     /// and for a check whose result the client does not learn.
     pub async fn authenticate(&self, hash: KeyHash) -> Result<Caller, ApiError> {
         self.holder_of(self.world.store.key_by_hash(hash).await?.ok_or_else(unknown_key)?, hash)
+    }
+
+    pub(crate) async fn holder_if_live(&self, hash: KeyHash) -> Result<Option<Caller>, ApiError> {
+        let key = self.world.store.key_by_hash(hash).await?;
+        Ok(key.and_then(|key| self.holder_of(key, hash).ok()))
     }
 
     fn holder_of(&self, key: Arc<ApiKey>, hash: KeyHash) -> Result<Caller, ApiError> {

@@ -19,6 +19,7 @@ mod idempotency;
 pub mod keys;
 mod operations;
 pub mod params;
+mod portal;
 pub mod quotas;
 mod reply;
 pub mod runs;
@@ -33,11 +34,12 @@ pub mod workflows;
 
 pub use auth::Caller;
 pub use body::Input;
+pub use portal::PORTAL_PATH;
 pub use reply::{Reply, status_of};
 pub use runs::no_such_run;
 pub use service::{Service, Settings, stopping};
 pub use sessions::{SESSION_LIFETIME, Session};
-pub use throughline_store::{KeyHash, Tenant, TenantKey, digest};
+pub use throughline_store::{ApiKey, KeyHash, Tenant, TenantKey, digest};
 
 /// The tenant of the host's operator.
 pub const DEFAULT_TENANT: &str = "default";

@@ -1,20 +1,20 @@
-//! Quotas per API key. Each node counts in memory, so a restart resets every count.
+//! Quotas per API key, or per customer. Each node counts in memory, so a restart resets every count.
+//! The limits on a customer's subscriptions are stored, and are checked with the subscriptions.
 
-use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
+use sha2::{Digest, Sha256};
 use throughline_protocol::{ApiError, ErrorCode, Timestamp};
 use throughline_store::KeyHash;
 
 use crate::{Caller, Service};
 
-/// The defaults for a key that is confined to entities. Such a key is given to a customer, who is
-/// trusted less than the tenant's own programs.
-const CONFINED_SUBSCRIPTIONS: u32 = 1000;
-const CONFINED_STREAMS: u32 = 256;
+/// The default for a customer, who is trusted less than the tenant's own programs.
+const CUSTOMER_SUBSCRIBE_CALLS: u32 = 1000;
 
 const CHAT_MESSAGES_PER_MINUTE: u32 = 60;
 
@@ -26,12 +26,45 @@ const LIVE_UPDATES: RateLimit = RateLimit { requests: 15, window: Duration::from
 pub struct Quotas {
     /// Queries of history per hour.
     pub history: u32,
-    /// Subscribe calls and test events per day. If unset, only confined keys have a limit.
+    /// Subscribe calls and test events per day. If unset, only customers have a limit.
     pub subscriptions: Option<u32>,
-    /// Streams and WebSockets open at once. If unset, only confined keys have a limit.
+    /// Streams and WebSockets that an unconfined key has open at once.
     pub streams: Option<u32>,
     /// Requests of any kind.
     pub requests: Option<RateLimit>,
+    pub customers: CustomerQuotas,
+}
+
+/// What one customer may have, whatever the number of its keys and links.
+#[derive(Clone, Copy, Debug)]
+pub struct CustomerQuotas {
+    /// Streams and WebSockets open at once.
+    pub streams: u32,
+    /// Active and paused subscriptions.
+    pub live_subscriptions: u32,
+    /// Subscriptions made in a day. It bounds the ended ones that wait for retention.
+    pub new_subscriptions: u32,
+}
+
+impl Default for CustomerQuotas {
+    /// The streams and the new subscriptions are what EEP recommends.
+    fn default() -> Self {
+        Self { streams: 20, live_subscriptions: 50, new_subscriptions: 100 }
+    }
+}
+
+impl Caller {
+    /// What the caller's use is counted under. Keys and portal links that are confined to the same
+    /// entities count as one, so that a new one resets nothing.
+    pub(crate) fn quota_key(&self) -> KeyHash {
+        if !self.is_customer() {
+            return self.hash;
+        }
+        let sources = BTreeSet::from_iter(&self.key.sources);
+        let customer = throughline_json::to_text(&(self.tenant().key.0, sources));
+        // No key's text has a zero byte, so this is no key's hash.
+        Sha256::new().chain_update([0]).chain_update(customer).finalize().into()
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -51,14 +84,24 @@ pub struct QuotaUsage {
 }
 
 impl QuotaUsage {
+    pub(crate) fn used_up(
+        name: &'static str,
+        limit: RateLimit,
+        resets_at: Timestamp,
+        now: Timestamp,
+    ) -> Self {
+        Self { name, limit, remaining: 0, resets_at, now }
+    }
+
     pub fn seconds_until_reset(&self) -> u64 {
         self.resets_at.millis_since(self.now).div_ceil(1000).max(1)
     }
 }
 
 #[derive(Debug, thiserror::Error)]
-#[error("this key has used its `{}` quota of {}", usage.name, usage.limit.requests)]
+#[error("this {holder} has used its `{}` quota of {}", usage.name, usage.limit.requests)]
 pub struct QuotaExceeded {
+    holder: &'static str,
     pub usage: Box<QuotaUsage>,
     pub key_did: String,
     /// The host's signature over the key's DID and the reset time, which EEP asks for.
@@ -74,7 +117,7 @@ impl From<QuotaExceeded> for ApiError {
 /// What every key has used of every quota.
 pub(crate) struct QuotaCounters {
     pub history: RateLimiter,
-    pub chat: RateLimiter,
+    chat: RateLimiter,
     subscriptions: RateLimiter,
     requests: Option<RateLimiter>,
     live_updates: Option<RateLimiter>,
@@ -84,7 +127,7 @@ pub(crate) struct QuotaCounters {
 impl QuotaCounters {
     pub fn new(quotas: Quotas) -> Self {
         const HOUR: Duration = Duration::from_secs(60 * 60);
-        let subscriptions = quotas.subscriptions.unwrap_or(CONFINED_SUBSCRIPTIONS);
+        let subscriptions = quotas.subscriptions.unwrap_or(CUSTOMER_SUBSCRIBE_CALLS);
         let requests = |rate: RateLimit| RateLimiter::new("requests", rate.requests, rate.window);
         Self {
             history: RateLimiter::new("history", quotas.history, HOUR),
@@ -111,35 +154,41 @@ impl Service {
         self.quotas.live_updates.as_ref().map_or(Ok(()), |limiter| self.charge(limiter, caller))
     }
 
-    /// What a key has left of the history quota. Without a key, the quota shows as unused.
-    pub fn history_usage(&self, key: Option<KeyHash>) -> QuotaUsage {
-        let limiter = &self.quotas.history;
+    /// What a caller has left of the history quota. Without one, the quota shows as unused.
+    pub fn history_usage(&self, caller: Option<&Caller>) -> QuotaUsage {
+        let (limiter, key) = (&self.quotas.history, caller.map(Caller::quota_key));
         let window = key.and_then(|key| limiter.windows.lock().get(&key).copied());
         limiter.usage(window.unwrap_or_default(), self.world.clock.now())
     }
 
     pub(crate) fn count_subscription_call(&self, caller: &Caller) -> Result<(), QuotaExceeded> {
-        match self.settings.quotas.subscriptions.is_some() || is_confined(caller) {
+        match self.settings.quotas.subscriptions.is_some() || caller.is_customer() {
             true => self.charge(&self.quotas.subscriptions, caller),
             false => Ok(()),
         }
     }
 
+    /// Counts by key, since the keys of one entity may be different people in its chat.
+    pub(crate) fn count_chat_message(&self, caller: &Caller) -> Result<(), QuotaExceeded> {
+        let counted = self.quotas.chat.try_count(caller.hash, self.world.clock.now());
+        counted.map_err(|usage| QuotaExceeded { holder: "key", ..self.exceeded(usage, caller) })
+    }
+
     pub(crate) fn acquire_stream(&self, caller: &Caller) -> Result<StreamPermit, QuotaExceeded> {
+        let (quotas, key) = (&self.settings.quotas, caller.quota_key());
         let limit =
-            self.settings.quotas.streams.or(is_confined(caller).then_some(CONFINED_STREAMS));
+            if caller.is_customer() { Some(quotas.customers.streams) } else { quotas.streams };
         let mut open_streams = self.quotas.open_streams.lock();
-        let open = open_streams.entry(caller.hash).or_default();
+        let open = open_streams.entry(key).or_default();
         if let Some(requests) = limit.filter(|limit| *open >= *limit) {
             // This quota has no window, so the client is told to try again in a second.
             let (now, window) = (self.world.clock.now(), Duration::from_secs(1));
             let limit = RateLimit { requests, window };
-            let usage =
-                QuotaUsage { name: "streams", limit, remaining: 0, resets_at: now + window, now };
+            let usage = QuotaUsage::used_up("streams", limit, now + window, now);
             return Err(self.exceeded(usage, caller));
         }
         *open += 1;
-        Ok(StreamPermit { open_streams: Arc::clone(&self.quotas.open_streams), key: caller.hash })
+        Ok(StreamPermit { open_streams: Arc::clone(&self.quotas.open_streams), key })
     }
 
     pub(crate) fn charge(
@@ -147,20 +196,17 @@ impl Service {
         limiter: &RateLimiter,
         caller: &Caller,
     ) -> Result<(), QuotaExceeded> {
-        let counted = limiter.try_count(caller.hash, self.world.clock.now());
+        let counted = limiter.try_count(caller.quota_key(), self.world.clock.now());
         counted.map_err(|usage| self.exceeded(usage, caller))
     }
 
-    fn exceeded(&self, usage: QuotaUsage, caller: &Caller) -> QuotaExceeded {
+    pub(crate) fn exceeded(&self, usage: QuotaUsage, caller: &Caller) -> QuotaExceeded {
         let key_did = self.world.publisher.key_did(&caller.tenant().name, &caller.key.name);
         let challenge = format!("{key_did} {}", usage.resets_at);
         let signed_challenge = self.world.vault.sign("rate limit", &challenge);
-        QuotaExceeded { usage: Box::new(usage), key_did, signed_challenge }
+        let holder = if caller.is_customer() { "customer" } else { "key" };
+        QuotaExceeded { holder, usage: Box::new(usage), key_did, signed_challenge }
     }
-}
-
-fn is_confined(caller: &Caller) -> bool {
-    !caller.key.sources.is_empty()
 }
 
 /// A fixed-window rate limiter. A key's window opens at its first request.

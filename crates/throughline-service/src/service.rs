@@ -14,7 +14,7 @@ use throughline_store::KeyHash;
 
 use crate::holds::Holds;
 use crate::idempotency::InFlightRequests;
-use crate::quotas::{QuotaCounters, Quotas};
+use crate::quotas::{CustomerQuotas, QuotaCounters, Quotas};
 use crate::throttle::Throttle;
 
 #[derive(Clone, Debug)]
@@ -44,7 +44,13 @@ impl Default for Settings {
                 .into(),
             guess_limit: 30,
             metrics_token: None,
-            quotas: Quotas { history: 6000, subscriptions: None, streams: None, requests: None },
+            quotas: Quotas {
+                history: 6000,
+                subscriptions: None,
+                streams: None,
+                requests: None,
+                customers: CustomerQuotas::default(),
+            },
             scripts: Scripts::on_threads(),
             test_mode: false,
         }

@@ -55,12 +55,20 @@ impl Service {
     /// The session of the first of `tokens` that is ours and has not expired. `None` if there is
     /// none, if it was logged out, or if its key is no longer live.
     pub async fn resume_session(&self, tokens: &[&str]) -> Result<Option<Session>, ApiError> {
-        let opened = tokens.iter().find_map(|token| Some((token.to_string(), self.key_in(token)?)));
+        let opened = tokens.iter().find_map(|token| Some((token, self.key_in(token)?)));
         let Some((token, key)) = opened else { return Ok(None) };
-        let session = match self.authenticate(keys::hash(&key)).await {
-            Err(error) if error.code.status() == 401 => return Ok(None),
-            caller => Session { caller: caller?, token },
-        };
+        match self.holder_if_live(keys::hash(&key)).await? {
+            Some(caller) => self.session_unless_logged_out(caller, token).await,
+            None => Ok(None),
+        }
+    }
+
+    pub(crate) async fn session_unless_logged_out(
+        &self,
+        caller: Caller,
+        token: &str,
+    ) -> Result<Option<Session>, ApiError> {
+        let session = Session { caller, token: token.to_owned() };
         let (tenant, slot) = (session.caller.tenant(), session.logout_slot());
         Ok(self.world.store.idempotency_record(tenant, slot).await?.is_none().then_some(session))
     }

@@ -58,7 +58,35 @@ pub struct ApiKey {
     pub revoked_at: Option<Timestamp>,
 }
 
+/// Begins the name under which an entity owns subscriptions. No stored key's name has a slash.
+const ENTITY_PREFIX: &str = "entity/";
+
 impl ApiKey {
+    /// What an entity may do in its own name: all that a key confined to it may. This key is never
+    /// stored, has no text, and does not end.
+    pub fn of_entity(tenant: &Tenant, entity: &str) -> Self {
+        Self {
+            id: String::new(),
+            tenant: tenant.clone(),
+            name: Self::name_of_entity(entity),
+            role: None,
+            scopes: Scopes::of_confined_keys(),
+            sources: vec![entity.to_owned()],
+            created_at: Timestamp::default(),
+            expires_at: None,
+            revoked_at: None,
+        }
+    }
+
+    pub fn name_of_entity(entity: &str) -> String {
+        format!("{ENTITY_PREFIX}{entity}")
+    }
+
+    /// The entity that a name such as `entity/acme` stands for.
+    pub fn entity_named_by(name: &str) -> Option<&str> {
+        name.strip_prefix(ENTITY_PREFIX)
+    }
+
     /// A confined key can only read events and manage its subscriptions, whatever its scopes.
     pub fn may(&self, scope: Scope) -> bool {
         self.scopes.contains(scope) && (self.sources.is_empty() || scope.is_open_to_confined_keys())

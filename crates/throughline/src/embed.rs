@@ -2,12 +2,13 @@
 
 use std::fmt;
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::anyhow;
 use serde_json::Value;
 use throughline_events::publish::{MAX_BATCH, Publication};
 use throughline_json as json;
-use throughline_platform::egress::{Policy, Proxy};
+use throughline_platform::egress::Proxy;
 use throughline_protocol::{ApiError, Role};
 use throughline_server::{App, Settings};
 use throughline_service::Caller;
@@ -15,7 +16,7 @@ use throughline_service::keys::{KeyRequest, new_secret};
 
 use crate::cli::DEFAULT_DATABASE;
 use crate::database::Database;
-use crate::host::{self, DEFAULT_TENANT, address_range, web_url};
+use crate::host::{self, DEFAULT_TENANT, Network, address_range, web_url};
 use crate::resources::{OpenFiles, budget, check_memory};
 
 /// A running host, acting in the tenant `default`. Clones share it.
@@ -33,6 +34,7 @@ pub struct Builder {
     database: String,
     master_key: Option<String>,
     allow_egress: Vec<String>,
+    allow_customer_egress: Vec<String>,
     proxy: Option<String>,
     no_proxy: Vec<String>,
     proxy_resolves: Vec<String>,
@@ -55,6 +57,13 @@ impl Builder {
     /// Lets webhooks and steps reach a private address or range, such as `10.0.0.0/8`.
     pub fn allow_egress(mut self, range: impl Into<String>) -> Self {
         self.allow_egress.push(range.into());
+        self
+    }
+
+    /// Lets a webhook whose URL a confined key or a portal link set reach a private address or range.
+    /// [`Builder::allow_egress`] opens nothing to those.
+    pub fn allow_customer_egress(mut self, range: impl Into<String>) -> Self {
+        self.allow_customer_egress.push(range.into());
         self
     }
 
@@ -94,9 +103,13 @@ impl Builder {
             web_url(&self.public_url).map_err(|fault| anyhow!("the public URL: {fault}"))?;
         let range =
             |text: &String| address_range(text).map_err(|fault| anyhow!("`{text}`: {fault}"));
-        let ranges = self.allow_egress.iter().map(range).collect::<Result<_, _>>()?;
+        let ranges = |texts: &[String]| texts.iter().map(range).collect::<Result<_, _>>();
         let proxy = self.proxy.map(|url| Proxy::new(&url, &self.no_proxy, &self.proxy_resolves));
-        let egress = (Policy::new(ranges), proxy.transpose()?);
+        let egress = Network {
+            allowed: ranges(&self.allow_egress)?,
+            allowed_to_customers: ranges(&self.allow_customer_egress)?,
+            proxy: proxy.transpose()?,
+        };
         let memory = self.memory.map(check_memory).transpose().map_err(anyhow::Error::msg)?;
         let budget = budget(memory, OpenFiles::unchanged());
         let opened = Database::parse(&self.database)?.serve(self.master_key.as_deref()).await?;
@@ -115,6 +128,7 @@ impl Throughline {
             database: DEFAULT_DATABASE.to_owned(),
             master_key: None,
             allow_egress: Vec::new(),
+            allow_customer_egress: Vec::new(),
             proxy: None,
             no_proxy: Vec::new(),
             proxy_resolves: Vec::new(),
@@ -155,6 +169,12 @@ impl Throughline {
     /// Makes an API key that has a role in the whole tenant, and returns its text.
     pub async fn create_key_with_role(&self, name: &str, role: Role) -> Result<String, Error> {
         self.add_key(name, KeyRequest { role: Some(role), ..KeyRequest::default() }).await
+    }
+
+    /// A URL that opens an entity's portal in a browser, with no login, for up to 24 hours.
+    pub fn portal_link(&self, entity: &str, lifetime: Duration) -> Result<String, Error> {
+        let link = self.app.service.portal_link(&self.caller, entity, Some(lifetime));
+        link.map(|link| link.url).map_err(Error::of)
     }
 
     async fn add_key(&self, name: &str, request: KeyRequest) -> Result<String, Error> {

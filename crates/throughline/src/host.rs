@@ -18,18 +18,28 @@ use throughline_store::{
 };
 use url::Url;
 
+/// Where outbound requests may go, and by which way.
+pub struct Network {
+    pub allowed: Vec<IpNet>,
+    /// The private ranges that are open to a URL which a customer set.
+    pub allowed_to_customers: Vec<IpNet>,
+    pub proxy: Option<Proxy>,
+}
+
 /// The world around what [`Database::serve`](crate::database::Database::serve) opened, with the
 /// system's clock, network and randomness.
 pub fn system_world(
     (store, vault): (Arc<dyn Store>, Vault),
-    (policy, proxy): (Policy, Option<Proxy>),
+    Network { allowed, allowed_to_customers, proxy }: Network,
     public_url: &Url,
     budget: Budget,
 ) -> World {
+    let egress = GuardedClient::new(Policy::new(allowed), budget.max_sockets).with_proxy(proxy);
     World {
         store,
         vault,
-        egress: Arc::new(GuardedClient::new(policy, budget.max_sockets).with_proxy(proxy)),
+        customer_egress: Arc::new(egress.for_customers(Policy::new(allowed_to_customers))),
+        egress: Arc::new(egress),
         publisher: Publisher::new(public_url),
         clock: Clock::System,
         random: Random::System,

@@ -8,17 +8,18 @@ use http::HeaderMap;
 use throughline_json::{self as json, json};
 use throughline_platform::World;
 use throughline_platform::budget::{CONNECTION_BYTES, Share};
-use throughline_platform::egress::Request;
+use throughline_platform::egress::{Egress, Request};
 use throughline_store::Tenant;
 use url::Url;
 
+use super::Subscription;
 use super::sender::{EndpointResponse, get, post, send};
 use super::signing::{Message, Signer};
 
 /// EEP's intent verification. `topic` is the source's DID.
 pub async fn verify_intent(
     world: &World,
-    tenant: &Tenant,
+    Subscription { row, config }: &Subscription,
     url: &Url,
     custom_headers: HeaderMap,
     topic: &str,
@@ -31,7 +32,8 @@ pub async fn verify_intent(
         .append_pair("hub.challenge", &challenge)
         .extend_pairs(lease.map(|lease| ("hub.lease_seconds", lease.as_secs().to_string())));
     let request = Request { headers: custom_headers, ..get(url) };
-    let response = send_challenge(world, tenant, request).await?;
+    let egress = world.egress_for(config.set_by_customer);
+    let response = send_challenge(world, egress, &row.tenant, request).await?;
     let echoes =
         response.body.as_ref().is_some_and(|body| body.trim_ascii() == challenge.as_bytes());
     check_echo(&response, response.status == 200, echoes, "`hub.challenge` as its body")
@@ -49,7 +51,7 @@ pub async fn verify_endpoint(
     let id = format!("msg_{}", HEXLOWER.encode(&world.random.bytes::<16>()));
     let message = Message { id: &id, time: world.clock.now(), body: body.as_bytes() };
     let headers = message.standard_headers(Signer::of(secret).standard(message));
-    let response = send_challenge(world, tenant, post(url, headers, body)).await?;
+    let response = send_challenge(world, &*world.egress, tenant, post(url, headers, body)).await?;
     let answer = response.body.as_ref().and_then(|body| json::parse(&body[..]).ok());
     let echoes = answer.is_some_and(|answer| answer["challenge"] == challenge);
     check_echo(&response, response.status.is_success(), echoes, "JSON that repeats `challenge`")
@@ -57,12 +59,13 @@ pub async fn verify_endpoint(
 
 async fn send_challenge(
     world: &World,
+    egress: &dyn Egress,
     tenant: &Tenant,
     request: Request,
 ) -> Result<EndpointResponse, String> {
     let share = Share::of_origin(tenant.key, &request.url);
     let _permit = world.budget.deliveries.take(share, CONNECTION_BYTES).await;
-    send(&*world.egress, request).await.map_err(|(_, cause)| cause)
+    send(egress, request).await.map_err(|(_, cause)| cause)
 }
 
 fn check_echo(

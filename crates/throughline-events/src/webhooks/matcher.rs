@@ -55,7 +55,8 @@ impl SubscriptionMatcher {
         Ok(Self {
             world: world.clone(),
             viewer: Viewer::of_name(world, &row.tenant, &row.owner, route_scope)
-                .with_proofs(proofs, config.tier.clone()),
+                .with_proofs(proofs, config.tier.clone())
+                .for_customer(config.set_by_customer),
             subscription: row.id.key,
             feed: row.feed.clone(),
             source: row.source.clone(),

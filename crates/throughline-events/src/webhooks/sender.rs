@@ -34,6 +34,7 @@ pub(super) struct WebhookSender {
     pub world: World,
     pub origin: Share,
     url: Url,
+    set_by_customer: bool,
     renderer: Renderer,
     custom_headers: HeaderMap,
     wire_id: String,
@@ -50,6 +51,7 @@ impl WebhookSender {
             world: world.clone(),
             origin: Share::of_origin(subscription.row.tenant.key, &url),
             url,
+            set_by_customer: config.set_by_customer,
             renderer: Renderer::new(world, subscription, secrets.open(&world.vault)?),
             custom_headers: config.custom_headers(&world.vault)?,
             wire_id: subscription.wire_id(),
@@ -73,7 +75,8 @@ impl WebhookSender {
             let recorded =
                 cause.as_ref().filter(|cause| world.telemetry.recording(cause).is_some());
             let own = recorded.map(|cause| cause.within(world.random.number().max(1)));
-            let egress = Traced(&*world.egress, own.as_ref().or(cause.as_ref()));
+            let egress =
+                Traced(world.egress_for(self.set_by_customer), own.as_ref().or(cause.as_ref()));
             let answer = send(&egress, request).await;
             let answer = answer.map(|answer| answer.status.as_u16()).map_err(|(class, _)| class);
             if let Some((cause, own)) = cause.zip(own) {

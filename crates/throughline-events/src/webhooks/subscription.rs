@@ -42,6 +42,13 @@ pub struct SubscriptionConfig {
     /// Meant for the origin of `url` alone. Discarded when the subscription ends.
     #[serde(default)]
     pub headers: Option<SealedHeaders>,
+    /// Whether the owner is a customer: the source itself, or the name of a key confined to it.
+    #[serde(default)]
+    pub of_customer: bool,
+    /// Whether a customer chose the URL or the headers. Requests then pass the customers' egress
+    /// guard, and carry only what a confined key may see.
+    #[serde(default)]
+    pub set_by_customer: bool,
     pub metadata: Option<Object>,
     pub tier: Option<String>,
     /// A JSON array of proofs for the entity's gates.
@@ -122,6 +129,8 @@ impl Subscription {
             secrets: None,
             format: DeliveryFormat::default(),
             headers: None,
+            of_customer: false,
+            set_by_customer: false,
             metadata: None,
             tier: None,
             proofs: None,

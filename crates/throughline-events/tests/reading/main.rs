@@ -47,6 +47,7 @@ impl Log {
         World {
             store: Arc::clone(&self.store),
             egress: Arc::new(GuardedClient::new(Policy::new(Vec::new()), 64)),
+            customer_egress: Arc::new(GuardedClient::new(Policy::new(Vec::new()), 64)),
             clock: Clock::virtual_from(Timestamp::default()),
             random: Random::seeded(0),
             vault: Vault::new([0; 32]),

@@ -20,10 +20,10 @@ use super::lookup::{Lookup, SystemLookup};
 use super::origin::Origin;
 use super::policy::{Policy, Scheme};
 use super::pool::Pool;
-use super::tls::Tls;
 use super::wire::WireRequest;
 use super::{
-    Body, Egress, EgressError, EgressErrorKind, ExchangeError, Proxy, Request, ResponseStream,
+    Body, CustomerClient, Egress, EgressError, EgressErrorKind, ExchangeError, Proxy, Request,
+    ResponseStream,
 };
 
 /// How many connections a request may try, while it is certain that no server has acted on it.
@@ -33,6 +33,7 @@ const MAX_CONNECTIONS: usize = 3;
 pub struct GuardedClient {
     connector: Connector,
     pool: Pool,
+    is_for_customers: bool,
 }
 
 impl GuardedClient {
@@ -43,14 +44,24 @@ impl GuardedClient {
 
     /// Takes names' addresses from `lookup` instead of from the operating system.
     pub fn with_lookup(policy: Policy, lookup: Arc<dyn Lookup>, max_idle: usize) -> Self {
-        let connector = Connector { policy, lookup, proxy: None, tls: Tls::default() };
-        Self { connector, pool: Pool::new(max_idle) }
+        let connector = Connector { policy, lookup, proxy: None, tls: Arc::default() };
+        Self { connector, pool: Pool::new(max_idle), is_for_customers: false }
     }
 
     #[must_use]
     pub fn with_proxy(mut self, proxy: Option<Proxy>) -> Self {
         self.connector.proxy = proxy;
         self
+    }
+
+    /// A client for the URLs that customers set. It has this one's proxy, and shares its limit on
+    /// idle connections but none of the connections.
+    pub fn for_customers(&self, policy: Policy) -> CustomerClient {
+        let connector = Connector { policy, ..self.connector.clone() };
+        CustomerClient {
+            has_proxy: connector.proxy.is_some(),
+            client: Self { connector, pool: self.pool.clone(), is_for_customers: true },
+        }
     }
 
     async fn send(
@@ -84,6 +95,7 @@ impl Egress for GuardedClient {
     async fn open(&self, mut request: Request) -> Result<ResponseStream, EgressError> {
         let mut origin = self.connector.policy.check_scheme_and_literal(&request.url)?;
         origin.has_host_header = request.headers.contains_key(HOST);
+        origin.is_customers = self.is_for_customers;
         let mut upload = None;
         if let Body::Streamed(body) = request.body {
             let (body, is_taken) = body.tracked();

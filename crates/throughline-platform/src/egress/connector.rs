@@ -36,11 +36,12 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
 /// TCP keepalive finds a peer that has vanished within a minute, however long the call may take.
 const PROBE_INTERVAL: Duration = Duration::from_secs(15);
 
+#[derive(Clone)]
 pub(super) struct Connector {
     pub policy: Policy,
     pub lookup: Arc<dyn Lookup>,
     pub proxy: Option<Proxy>,
-    pub tls: Tls,
+    pub tls: Arc<Tls>,
 }
 
 impl Connector {
@@ -81,7 +82,10 @@ impl Connector {
             let found = self.addresses(origin).await?;
             return self.policy.admit(origin.scheme, &host, &found).map(Route::Direct);
         };
-        let found = match proxy.resolves(&origin.host) {
+        // A listed domain may hold private names that only the proxy knows. Only `*` says that the
+        // proxy itself refuses those.
+        let may_be_unknown = !origin.is_customers || proxy.resolves_any();
+        let found = match proxy.resolves(&origin.host) && may_be_unknown {
             true => self.lookup.addresses_if_any(&host).await,
             false => self.addresses(origin).await.map_err(|mut error| {
                 error.message += "; if only the proxy can, list the name in --proxy-resolves";

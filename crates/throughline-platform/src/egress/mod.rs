@@ -6,6 +6,7 @@ mod body;
 mod client;
 mod connection;
 mod connector;
+mod customers;
 mod failure;
 mod lookup;
 mod origin;
@@ -25,6 +26,7 @@ use url::Url;
 
 pub use self::body::{Body, StreamedBody};
 pub use self::client::GuardedClient;
+pub use self::customers::CustomerClient;
 pub use self::failure::{causes, root_cause};
 pub use self::lookup::Lookup;
 pub use self::policy::Policy;

@@ -14,6 +14,9 @@ pub(super) struct Origin {
     pub port: u16,
     /// The request sets its own `Host` header, which a proxy that read it would replace.
     pub has_host_header: bool,
+    /// A connection is checked only when it is made, so a customer's request may use only one that
+    /// passed the customers' policy.
+    pub is_customers: bool,
 }
 
 impl Origin {
@@ -24,6 +27,7 @@ impl Origin {
             host: url.host()?.to_owned(),
             port: url.port_or_known_default()?,
             has_host_header: false,
+            is_customers: false,
         })
     }
 

@@ -16,6 +16,7 @@ pub mod forks;
 pub mod keys;
 pub mod openapi;
 pub mod operations;
+pub mod portal;
 pub mod publishing;
 mod route;
 pub mod runs;

@@ -27,9 +27,10 @@ routes! {
 
     /// Make a subscription with no lease.
     ///
-    /// A live key with the owner's name must have `read:events` for the source.
+    /// It needs `admin`, or `write:subscriptions` on a key that is confined to the source. Unless the
+    /// entity is the owner, a live key with the owner's name must have `read:events` for the source.
     CreateSubscription: POST "/api/subscriptions" {
-        auth: Key(Admin),
+        auth: Key(Admin | WriteSubscriptions),
         params: [IdempotencyKey],
         body: NewSubscription,
         reply: Subscription { 201: "The subscription" },
@@ -43,7 +44,7 @@ routes! {
 
     /// Change a subscription. An option that is null is cleared.
     ///
-    /// Changing `url` or `owner` needs `admin`.
+    /// Changing `owner` needs `admin`, and changing `url` needs that or a confined key.
     PatchSubscription: PATCH "/api/subscriptions/{subscriptionId}" (id: Verbatim) {
         auth: Key(WriteSubscriptions | WebhooksManage | Admin),
         params: [IdempotencyKey],
@@ -193,7 +194,8 @@ with_subscription_options! {
         pub url: String,
         #[schema(value_type = Vec<Pattern>, min_items = 1, max_items = 50)]
         pub types: Vec<String>,
-        /// A key's name; by default the caller's.
+        /// A key's name, by default the caller's, or `entity/` and the source's name. Only an admin
+        /// may give another than its own.
         #[serde(skip_serializing_if = "Option::is_none")]
         pub owner: Option<String>,
         /// Whether the endpoint must answer a challenge first.

@@ -104,9 +104,12 @@ impl Host {
     fn start_node(&self) -> Arc<Node> {
         let (process, setup) = (self.db.start_process(), self.setup.lock().clone());
         let (network, endpoints) = (Arc::clone(&self.network), Arc::clone(&self.endpoints));
+        let egress =
+            Arc::new(SimulatedEgress { process: Arc::clone(&process), network, endpoints });
         let world = World {
             store: FaultyStore::open(&self.db, &process),
-            egress: Arc::new(SimulatedEgress { process: Arc::clone(&process), network, endpoints }),
+            customer_egress: Arc::<SimulatedEgress>::clone(&egress),
+            egress,
             clock: self.clock,
             random: self.rng.0.clone(),
             vault: Vault::new([0; 32]),

@@ -2,6 +2,7 @@
 
 pub mod files;
 mod keys;
+mod portal;
 mod publishing;
 mod runs;
 mod secrets;
@@ -18,5 +19,6 @@ pub(crate) fn routes() -> Routes {
         .merge(keys::routes())
         .merge(secrets::routes())
         .merge(publishing::routes())
+        .merge(portal::routes())
         .merge(subscriptions::routes())
 }

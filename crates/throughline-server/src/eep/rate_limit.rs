@@ -29,10 +29,15 @@ pub(super) async fn report_usage(
     let mut response = next.run(request).await;
     // A route that checks no key throttles no guesses, so its headers must not show that a short key
     // is in use.
-    let was_checked = is_history && !response.status().is_server_error();
-    let key = key.filter(|(_, length)| was_checked || *length >= SHORT_SECRET_BYTES);
+    let key = key.filter(|(_, length)| is_history || *length >= SHORT_SECRET_BYTES);
     if !response.headers().contains_key("ratelimit") {
-        write_usage(response.headers_mut(), &app.service.history_usage(key.map(|(hash, _)| hash)));
+        // Neither an unknown key nor a database that is away is worth a second lookup.
+        let status = response.status();
+        let caller = match key.filter(|_| status != 401 && !status.is_server_error()) {
+            Some((hash, _)) => app.service.authenticate(hash).await.ok(),
+            None => None,
+        };
+        write_usage(response.headers_mut(), &app.service.history_usage(caller.as_ref()));
     }
     response
 }

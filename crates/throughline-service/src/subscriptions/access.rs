@@ -2,8 +2,9 @@
 
 use throughline_events::webhooks::Subscription;
 use throughline_protocol::{ApiError, BoundId, Scope, SubscriptionId};
-use throughline_store::{StoreError, SubscriptionFilter, SubscriptionRow};
+use throughline_store::{ApiKey, StoreError, SubscriptionFilter, SubscriptionRow};
 
+use super::customers::own_source;
 use crate::{Caller, Service};
 
 /// The set of routes by which a request comes.
@@ -70,21 +71,29 @@ impl ApiSurface {
     }
 }
 
-/// A subscription belongs to a key's name. A confined key of that name owns it only if it follows
-/// one of the key's entities.
-fn is_owner(caller: &Caller, Subscription { row, .. }: &Subscription) -> bool {
-    let follows = |name: &String| {
-        row.feed == row.tenant && row.source.as_ref().is_some_and(|source| *source.name == **name)
-    };
-    let key = &caller.key;
-    row.owner == key.name && (key.sources.is_empty() || key.sources.iter().any(follows))
+/// A subscription belongs to a key's name, or to the entity that it follows. A customer reaches only
+/// those that follow one of its entities: its own name's and the entity's, and in the portal every
+/// customer's.
+fn is_owner(caller: &Caller, Subscription { row, config }: &Subscription) -> bool {
+    let has_name = row.owner == caller.key.name;
+    if !caller.is_customer() {
+        return has_name;
+    }
+    let is_shared = ApiKey::entity_named_by(&row.owner).is_some()
+        || config.of_customer && caller.portal().is_some();
+    let follows = |name: &String| own_source(row) == Some(name);
+    (has_name || is_shared) && caller.key.sources.iter().any(follows)
 }
 
 impl Service {
-    /// An admin may, for any source and owner, and so may a customer, for its own entity.
+    /// Whether the caller may make a subscription that needs no challenge, and so also change a URL.
     pub fn may_create_subscription(&self, caller: &Caller) -> bool {
-        let is_customer = !caller.key.sources.is_empty();
-        caller.key.may(Scope::Admin) || is_customer && caller.key.may(Scope::WriteSubscriptions)
+        self.check_may_create(caller).is_ok()
+    }
+
+    /// An admin may, for any source and owner, and so may a customer, for itself.
+    pub fn check_may_create(&self, caller: &Caller) -> Result<(), ApiError> {
+        caller.require(if caller.is_customer() { Scope::WriteSubscriptions } else { Scope::Admin })
     }
 
     /// Up to `limit` rows above the key `after`, oldest first, among which are all that the caller
@@ -97,13 +106,14 @@ impl Service {
         after: i64,
         limit: usize,
     ) -> Result<Vec<SubscriptionRow>, StoreError> {
-        let tenant = caller.tenant().key;
+        let (tenant, store) = (caller.tenant().key, &self.world.store);
         let filter = match (surface.reaches_every_owner(caller), owner) {
             (true, None) => SubscriptionFilter::OfTenant(tenant),
             (true, Some(owner)) => SubscriptionFilter::OfOwner(tenant, owner.to_owned()),
+            (false, _) if caller.is_customer() => SubscriptionFilter::OfTenant(tenant),
             (false, _) => SubscriptionFilter::OfOwner(tenant, caller.key.name.clone()),
         };
-        self.world.store.subscriptions(filter, after, limit).await
+        store.subscriptions(filter, after, limit).await
     }
 
     /// Finds a subscription by its id as a path has it. One that the caller does not reach gives the

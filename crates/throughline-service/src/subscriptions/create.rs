@@ -1,5 +1,5 @@
 //! Making an EEP subscription. A subscriber's has a lease and must pass a challenge. One that an
-//! admin makes has no lease, and a challenge only if asked.
+//! admin or a customer makes under `/api/` has no lease, and a challenge only if asked.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -11,9 +11,11 @@ use throughline_events::webhooks::signing::{Secrets, new_secret};
 use throughline_events::webhooks::{Lease, SaveExtras, Selector, Subscription, challenge};
 use throughline_json as json;
 use throughline_protocol::api::eep_subscriptions::*;
-use throughline_protocol::api::subscriptions::{self as api, CreateSubscription, NewSubscription};
+use throughline_protocol::api::subscriptions::{self as api, NewSubscription};
 use throughline_protocol::pattern::Pattern;
-use throughline_protocol::{ApiError, ErrorCode, StatusReason, SubscriptionId, SubscriptionStatus};
+use throughline_protocol::{
+    ApiError, ErrorCode, Scope, StatusReason, SubscriptionId, SubscriptionStatus,
+};
 use throughline_store::{CommitError, Conflict, Digest, StoreError, SubscriptionFilter, digest};
 
 use super::SubscriptionView;
@@ -47,11 +49,11 @@ impl Service {
     ) -> Result<Reply<EepSubscription>, EepError> {
         caller.authorize::<EepSubscribe>()?;
         self.count_subscription_call(caller)?;
-        let (operation, caller) = (caller.operation("subscribe", ""), caller.clone());
+        let (operation, maker) = (caller.operation("subscribe", ""), caller.clone());
         let reply = self.idempotent(operation, input, async move |body, guard| {
-            guard.service.subscribe_or_renew(&guard, &caller, body.parse().await?).await
+            guard.service.subscribe_or_renew(&guard, &maker, body.parse().await?).await
         });
-        Ok(reply.await?)
+        reply.await.map_err(|error| self.with_quota_details(caller, error))
     }
 
     async fn subscribe_or_renew(
@@ -84,9 +86,10 @@ impl Service {
         loop {
             if let Some(existing) = self.find_by_identity(&subscription).await? {
                 challenge?;
-                let renewal = Change::Renew { lease, options };
+                let renewal = Change::Renew { lease, options, by_customer: caller.is_customer() };
                 return renewal.commit_and_show(guard, existing, StatusCode::CREATED).await;
             }
+            self.reserve_place(caller, &subscription).await?;
             let view = EepSubscription {
                 delivery_secret: secret.clone(),
                 message: challenge.as_ref().err().map(ApiError::to_string),
@@ -103,21 +106,27 @@ impl Service {
         self: &Arc<Self>,
         caller: &Caller,
         input: Input<'_, NewSubscription>,
-    ) -> Result<Reply<api::Subscription>, ApiError> {
-        caller.authorize::<CreateSubscription>()?;
-        let (operation, caller) = (caller.operation("createSubscription", ""), caller.clone());
-        self.idempotent(operation, input, async move |body, guard| {
+    ) -> Result<Reply<api::Subscription>, EepError> {
+        self.check_may_create(caller)?;
+        if caller.is_customer() {
+            self.count_subscription_call(caller)?;
+        }
+        let (operation, maker) = (caller.operation("createSubscription", ""), caller.clone());
+        let reply = self.idempotent(operation, input, async move |body, guard| {
             let (service, request): (_, NewSubscription) = (&guard.service, body.parse().await?);
+            if request.owner.as_ref().is_some_and(|owner| *owner != maker.key.name) {
+                maker.require(Scope::Admin)?;
+            }
             let types = validate::patterns("types", &request.types)?;
             request.secret.as_deref().map(validate::standard_secret).transpose()?;
             let draft = Draft {
-                owner: request.owner.as_ref().unwrap_or(&caller.key.name),
+                owner: request.owner.as_ref().unwrap_or(&maker.key.name),
                 source: &request.source,
                 types,
                 url: Some(("url", &request.url)),
                 options: &Options::check(request.options())?,
             };
-            let mut subscription = service.build_subscription(&caller, draft).await?;
+            let mut subscription = service.build_subscription(&maker, draft).await?;
             if request.verify == Some(true) {
                 service.challenge(&subscription, None).await?;
             }
@@ -125,9 +134,10 @@ impl Service {
             subscription.config.secrets = Some(Secrets::new(&service.world, &secret.value));
             let view = api::Subscription::new(&service.world.publisher, &subscription);
             let view = api::Subscription { secret: secret.to_show(), ..view };
+            service.reserve_place(&maker, &subscription).await?;
             Ok(insert(&guard, &subscription, &view).await?)
-        })
-        .await
+        });
+        reply.await.map_err(|error| self.with_quota_details(caller, error))
     }
 
     /// A subscription that has passed every check but the challenge, and is not yet stored.
@@ -138,15 +148,18 @@ impl Service {
     ) -> Result<Subscription, ApiError> {
         let world = &self.world;
         let (feed, name) = Viewer::of_key(world, &caller.key).locate(draft.source).await?;
+        let egress = world.egress_for(caller.is_customer());
         let url = match draft.url {
-            Some((field, text)) => Some(validate::endpoint(world, field, text).await?),
+            Some((field, text)) => Some(validate::endpoint(egress, field, text).await?),
             None => None,
         };
         let source = (&feed, Some(world.store.ensure_entity(&feed, &name).await?));
         let (owner, start) = ((caller.tenant(), draft.owner), self.feed.end(&feed).await?);
         let selector = Selector::Eep { types: draft.types, filter: None };
         let mut subscription = Subscription::new(world, owner, source, selector, start);
-        subscription.config.url = url;
+        (subscription.config.url, subscription.config.set_by_customer) =
+            (url, caller.is_customer());
+        self.note_owner(caller, &mut subscription).await?;
         draft.options.apply(world, &mut subscription)?;
         self.check_owner_access(&subscription).await?;
         Ok(subscription)
@@ -172,16 +185,17 @@ impl Service {
     /// Asks the endpoint, if there is one, to confirm that it wants these events.
     async fn challenge(
         &self,
-        Subscription { row, config }: &Subscription,
+        subscription: &Subscription,
         lease: Option<Duration>,
     ) -> Result<(), ApiError> {
+        let Subscription { row, config } = subscription;
         let Some((url, source)) = config.url.as_ref().zip(row.source.as_ref()) else {
             return Ok(());
         };
         let topic = self.world.publisher.entity_did(&row.feed.name, &source.name);
         let headers = config.custom_headers(&self.world.vault)?;
         let verified =
-            challenge::verify_intent(&self.world, &row.tenant, url, headers, &topic, lease).await;
+            challenge::verify_intent(&self.world, subscription, url, headers, &topic, lease).await;
         verified.map_err(|cause| ApiError::new(ErrorCode::WebhookEndpointUnverified, cause))
     }
 

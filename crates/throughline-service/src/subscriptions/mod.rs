@@ -7,7 +7,9 @@
 mod access;
 mod actions;
 mod create;
+mod customers;
 mod deliveries;
+mod limits;
 mod overview;
 mod redeliver;
 #[cfg(test)]

@@ -75,6 +75,7 @@ impl Fixture {
         let world = World {
             store: Arc::new(SqliteStore::in_memory().unwrap()),
             egress: Arc::new(NoNetwork),
+            customer_egress: Arc::new(NoNetwork),
             clock: Clock::virtual_from(Timestamp::from_millis(1_800_000_000_000)),
             random: Random::seeded(0),
             vault: Vault::new([0; 32]),

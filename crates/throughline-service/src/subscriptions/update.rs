@@ -108,23 +108,35 @@ impl Service {
         input: Input<'_, SubscriptionPatch>,
     ) -> Result<Reply<api::Subscription>, ApiError> {
         let id = self.find_to_change(ApiSurface::Api, caller, id).await?.row.id;
-        let (target, is_admin) = (id.to_string(), caller.require(Scope::Admin));
-        let operation = caller.operation("patchSubscription", &target);
+        let target = id.to_string();
+        let (operation, caller) = (caller.operation("patchSubscription", &target), caller.clone());
         self.idempotent(operation, input, async move |body, guard| {
             let patch: SubscriptionPatch = body.parse().await?;
-            // The new endpoint gets no challenge, so only an admin may redirect a subscription.
-            if patch.url.is_some() || patch.owner.is_some() {
-                is_admin?;
+            if patch.owner.is_some() {
+                caller.require(Scope::Admin)?;
             }
-            let url = match &patch.url {
-                Some(text) => Some(validate::endpoint(&guard.service.world, "url", text).await?),
-                None => None,
-            };
+            // The new endpoint gets no challenge, so this takes the right to make one without.
+            if patch.url.is_some() {
+                guard.service.check_may_create(&caller)?;
+            }
+            let url =
+                patch.url.as_ref().map(|text| validate::parse_url("url", text)).transpose()?;
             let options = Options::check(patch.options())?;
-            let update = Update { url, types: patch.types, owner: patch.owner, options };
+            let update = Update { caller, url, types: patch.types, owner: patch.owner, options };
             Change::Update(update).commit_and_show(&guard, id, StatusCode::OK).await
         })
         .await
+    }
+
+    /// A subscription, for a caller who is about to change it and may.
+    pub async fn subscription_to_change(
+        &self,
+        caller: &Caller,
+        id: &str,
+    ) -> Result<api::Subscription, ApiError> {
+        let found = self.find_to_change(ApiSurface::Api, caller, id).await?;
+        self.check_action(Action::Update, &found).await?;
+        Ok(api::Subscription::new(&self.world.publisher, &found))
     }
 
     /// Finds a subscription that the caller may change, and runs `work` idempotently.
@@ -155,6 +167,7 @@ pub(super) enum Change {
     Renew {
         lease: Duration,
         options: Options,
+        by_customer: bool,
     },
     Update(Update),
     /// The previous secret also signs until `overlap_until`.
@@ -236,7 +249,8 @@ impl Change {
             }
             Self::Cancel if subscription.config.status.has_ended() => {}
             Self::Cancel => subscription.end(SubscriptionStatus::Cancelled, None),
-            Self::Renew { lease, options } => {
+            Self::Renew { lease, options, by_customer } => {
+                subscription.config.set_by_customer |= *by_customer && options.sets_headers();
                 subscription.config.lease = Some(Lease::new(world.clock.now(), *lease));
                 options.apply(world, subscription)?;
             }
@@ -257,6 +271,7 @@ impl Change {
 }
 
 pub(super) struct Update {
+    caller: Caller,
     url: Option<Url>,
     /// Not yet checked, since their grammar depends on the subscription's protocol.
     types: Option<Vec<String>>,
@@ -281,6 +296,8 @@ impl Update {
                            give `headers` again with the new URL, or clear them";
             return Err(ApiError::invalid_field("headers", message));
         }
+        let (url, sets_headers) = (self.url.as_ref(), self.options.sets_headers());
+        service.check_new_target(&self.caller, subscription, url, sets_headers).await?;
         assign(&mut subscription.config.url, self.url.clone().map(Some));
         match (&mut subscription.config.selector, &self.types) {
             (Selector::Eep { types, .. }, Some(given)) => {
@@ -293,7 +310,10 @@ impl Update {
             (_, None) => {}
         }
         self.options.apply(&service.world, subscription)?;
-        assign(&mut subscription.row.owner, self.owner.clone());
+        if let Some(owner) = &self.owner {
+            subscription.row.owner.clone_from(owner);
+            service.note_owner(&self.caller, subscription).await?;
+        }
 
         let new_identity = identity(subscription);
         if subscription.row.identity.is_some_and(|old| old != new_identity) {

@@ -4,6 +4,7 @@ use throughline_events::gates;
 use throughline_events::webhooks::signing::{KEY_BYTES, standard_key};
 use throughline_events::webhooks::{CustomHeaders, Filter, Selector, Subscription};
 use throughline_json::{self as json, Object, Str, Value};
+use throughline_platform::egress::Egress;
 use throughline_platform::{Sealed, World};
 use throughline_protocol::api::subscriptions::{Patch, SubscriptionOptions};
 use throughline_protocol::pattern::Pattern;
@@ -126,11 +127,29 @@ pub(super) fn patterns(field: &str, texts: &[String]) -> Result<Vec<Pattern>, Ap
 }
 
 /// Parses an endpoint's URL, and checks that the egress guard would allow a request to it now.
-pub(super) async fn endpoint(world: &World, field: &str, text: &str) -> Result<Url, ApiError> {
-    let rejected = |cause: &str| {
-        ApiError::new(ErrorCode::WebhookUrlRejected, format!("`{field}`: {cause}"))
-            .with("field", field)
-    };
+pub(super) async fn endpoint(
+    egress: &dyn Egress,
+    field: &str,
+    text: &str,
+) -> Result<Url, ApiError> {
+    let url = parse_url(field, text)?;
+    check_reach(egress, field, &url).await.map(|()| url)
+}
+
+pub(super) async fn check_reach(
+    egress: &dyn Egress,
+    field: &str,
+    url: &Url,
+) -> Result<(), ApiError> {
+    egress.check(url).await.map_err(|error| url_rejected(field, &error.message))
+}
+
+fn url_rejected(field: &str, cause: &str) -> ApiError {
+    ApiError::new(ErrorCode::WebhookUrlRejected, format!("`{field}`: {cause}")).with("field", field)
+}
+
+pub(super) fn parse_url(field: &str, text: &str) -> Result<Url, ApiError> {
+    let rejected = |cause: &str| url_rejected(field, cause);
     if text.len() > MAX_URL_BYTES {
         return Err(rejected(&format!("a URL may have at most {MAX_URL_BYTES} bytes")));
     }
@@ -141,7 +160,6 @@ pub(super) async fn endpoint(world: &World, field: &str, text: &str) -> Result<U
             "a URL is stored and shown, so it may not hold a password; verify the signature instead",
         ));
     }
-    world.egress.check(&url).await.map_err(|error| rejected(&error.message))?;
     Ok(url)
 }
 

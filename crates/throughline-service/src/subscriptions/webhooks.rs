@@ -39,7 +39,7 @@ impl Service {
             check_list("tags", &tags)?;
             let standard_headers = wants_standard_headers(signature_algorithms.as_deref())?;
             check_secret(secret.as_deref(), standard_headers)?;
-            let url = validate::endpoint(world, "url", &url).await?;
+            let url = validate::endpoint(&*world.egress, "url", &url).await?;
 
             let selector = Selector::OpenWop { events: events.clone(), tags, standard_headers };
             let start = service.feed.end(tenant).await?;

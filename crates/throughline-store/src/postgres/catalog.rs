@@ -101,7 +101,8 @@ impl CatalogStore for PostgresStore {
 
     async fn keys_named(&self, tenant: &Tenant, name: &str) -> Result<Arc<[ApiKey]>> {
         let sql = select_keys!(
-            "WHERE tenant = $1 AND k.name = $2 AND revoked_at IS NULL ORDER BY k.key DESC LIMIT 100"
+            "WHERE tenant = $1 AND k.name = $2 AND revoked_at IS NULL
+             ORDER BY expires_at DESC NULLS FIRST, k.key DESC LIMIT 100"
         );
         let read = async {
             let keys = self.db.all(sql, args![tenant.key, name]).await?;

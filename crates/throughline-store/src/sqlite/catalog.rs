@@ -77,7 +77,8 @@ impl CatalogStore for SqliteStore {
 
     async fn keys_named(&self, tenant: &Tenant, name: &str) -> Result<Arc<[ApiKey]>> {
         let sql = select_keys!(
-            "WHERE tenant = ? AND k.name = ? AND revoked_at IS NULL ORDER BY k.key DESC LIMIT 100"
+            "WHERE tenant = ? AND k.name = ? AND revoked_at IS NULL
+             ORDER BY ifnull(expires_at, 9223372036854775807) DESC, k.key DESC LIMIT 100"
         );
         let read = async {
             let (values, read_at) = ((tenant.key.0, name.to_owned()), Instant::now());

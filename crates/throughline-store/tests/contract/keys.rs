@@ -17,7 +17,7 @@ on_every_database!(
     only_its_own_tenant_revokes_a_key,
     a_key_from_the_environment_retires_the_one_before,
     keys_list_oldest_first_by_tenant_and_name,
-    a_names_keys_are_those_not_revoked_newest_first,
+    a_names_keys_are_those_not_revoked_and_last_longest,
 );
 
 async fn revoke(client: &Client, id: &str, time: Timestamp) -> Option<Conflict> {
@@ -144,7 +144,7 @@ async fn keys_list_oldest_first_by_tenant_and_name(store: Arc<dyn Store>) {
     }
 }
 
-async fn a_names_keys_are_those_not_revoked_newest_first(store: Arc<dyn Store>) {
+async fn a_names_keys_are_those_not_revoked_and_last_longest(store: Arc<dyn Store>) {
     let (acme, globex) = (Client::of(&store, "acme").await, Client::of(&store, "globex").await);
     let named = async || store.keys_named(&acme.tenant, "ann").await.unwrap().to_vec();
     globex.add_key(&globex.key("foreign", "ann"), 1).await;
@@ -162,4 +162,12 @@ async fn a_names_keys_are_those_not_revoked_newest_first(store: Arc<dyn Store>) 
     assert_eq!(named().await, [rotated]);
     revoke(&acme, "a-second", at(1)).await;
     assert_eq!(named().await, []);
+
+    let lasting = ApiKey { expires_at: Some(at(9)), ..acme.key("lasting", "ann") };
+    acme.add_key(&lasting, 5).await;
+    for number in 6..=106 {
+        let brief = ApiKey { expires_at: Some(at(1)), ..acme.key(&number.to_string(), "ann") };
+        acme.add_key(&brief, number).await;
+    }
+    assert_eq!(named().await[0], lasting);
 }

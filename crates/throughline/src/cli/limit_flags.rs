@@ -6,7 +6,7 @@ use clap::value_parser;
 use throughline_engine::duration::{self, DurationError};
 use throughline_events::retention::Retention;
 use throughline_server::Settings;
-use throughline_service::quotas::{Quotas, RateLimit};
+use throughline_service::quotas::{CustomerQuotas, Quotas, RateLimit};
 
 /// The defaults are those of [`Settings`]; the help repeats them for people.
 #[derive(clap::Args)]
@@ -26,12 +26,21 @@ pub struct LimitFlags {
     /// History queries a key may make in an hour [default: 6000]
     #[arg(long, env = "THROUGHLINE_HISTORY_QUOTA", value_name = "N", value_parser = value_parser!(u32).range(1..))]
     history_quota: Option<u32>,
-    /// EEP subscribe calls and test events a key may make in a day [default: 1000 for a confined key, else no limit]
+    /// Subscribe calls and test events a key or a customer may make in a day [default: 1000 for a customer, else no limit]
     #[arg(long, env = "THROUGHLINE_SUBSCRIPTION_QUOTA", value_name = "N", value_parser = value_parser!(u32).range(1..))]
     subscription_quota: Option<u32>,
-    /// EEP streams and sockets a key may have open at once [default: 256 for a confined key, else no limit]
+    /// EEP streams and sockets a key may have open at once [default: no limit]
     #[arg(long, env = "THROUGHLINE_STREAM_QUOTA", value_name = "N", value_parser = value_parser!(u32).range(1..))]
     stream_quota: Option<u32>,
+    /// EEP streams and sockets a customer may have open at once [default: --stream-quota, or 20]
+    #[arg(long, env = "THROUGHLINE_CUSTOMER_STREAMS", value_name = "N", value_parser = value_parser!(u32).range(1..))]
+    customer_streams: Option<u32>,
+    /// Active and paused subscriptions a customer may have [default: 50]
+    #[arg(long, env = "THROUGHLINE_CUSTOMER_SUBSCRIPTIONS", value_name = "N", value_parser = value_parser!(u32).range(1..))]
+    customer_subscriptions: Option<u32>,
+    /// New subscriptions a customer may make in a day [default: 100]
+    #[arg(long, env = "THROUGHLINE_CUSTOMER_SUBSCRIPTIONS_PER_DAY", value_name = "N", value_parser = value_parser!(u32).range(1..))]
+    customer_subscriptions_per_day: Option<u32>,
     /// Requests a key may make in a window, such as 100/1s or 6000/1m [default: no limit]
     #[arg(long, env = "THROUGHLINE_RATE_LIMIT", value_name = "N/WINDOW", value_parser = rate)]
     rate_limit: Option<RateLimit>,
@@ -78,7 +87,8 @@ impl LimitFlags {
             true => TEST_SCHEDULE_MILLIS.map(Duration::from_millis).into(),
             false => defaults.service.retry_schedule,
         };
-        let retention = defaults.service.retention;
+        let (retention, customers) =
+            (defaults.service.retention, defaults.service.quotas.customers);
         Settings {
             service: throughline_service::Settings {
                 retention: Retention {
@@ -93,6 +103,18 @@ impl LimitFlags {
                     subscriptions: self.subscription_quota,
                     streams: self.stream_quota,
                     requests: self.rate_limit,
+                    customers: CustomerQuotas {
+                        streams: self
+                            .customer_streams
+                            .or(self.stream_quota)
+                            .unwrap_or(customers.streams),
+                        live_subscriptions: self
+                            .customer_subscriptions
+                            .unwrap_or(customers.live_subscriptions),
+                        new_subscriptions: self
+                            .customer_subscriptions_per_day
+                            .unwrap_or(customers.new_subscriptions),
+                    },
                 },
                 test_mode,
                 ..defaults.service

@@ -23,11 +23,11 @@ use clap::{Args, CommandFactory, Parser, Subcommand};
 use clap_complete::Shell;
 use ipnet::IpNet;
 use throughline_engine::definition::editor_schema;
-use throughline_platform::egress::{Policy, Proxy};
+use throughline_platform::egress::Proxy;
 use throughline_runtime::executors::script;
 
 use crate::database::Database;
-use crate::host::address_range;
+use crate::host::{Network, address_range};
 use crate::master_key::MASTER_KEY_VARIABLE;
 use terminal::{printable, say, say_on_stderr};
 
@@ -110,10 +110,14 @@ struct EgressFlags {
 }
 
 impl EgressFlags {
-    fn read(&self) -> Result<(Policy, Option<Proxy>)> {
+    fn read(&self) -> Result<Network> {
         let url = self.proxy.as_deref().filter(|url| !url.trim().is_empty());
         let proxy = url.map(|url| Proxy::new(url, &self.no_proxy, &self.proxy_resolves));
-        Ok((Policy::new(self.allow_egress.clone()), proxy.transpose()?))
+        Ok(Network {
+            allowed: self.allow_egress.clone(),
+            allowed_to_customers: Vec::new(),
+            proxy: proxy.transpose()?,
+        })
     }
 }
 

@@ -8,6 +8,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use clap::builder::BoolishValueParser;
 use http::HeaderValue;
+use ipnet::IpNet;
 use throughline_engine::duration;
 use throughline_platform::World;
 use throughline_platform::world::Tasks;
@@ -23,7 +24,9 @@ use super::signals::{ShutdownSignals, reload_on_hangup};
 use super::terminal::say;
 use super::{API_KEY_VARIABLE, DatabaseFlag, EgressFlags, given_master_key, otel, variable};
 use crate::database::Database;
-use crate::host::{DEFAULT_TENANT, add_first_key, add_key, router, system_world, web_url};
+use crate::host::{
+    DEFAULT_TENANT, add_first_key, add_key, address_range, router, system_world, web_url,
+};
 use crate::resources::{OpenFiles, budget, memory_size};
 
 #[derive(clap::Args)]
@@ -44,6 +47,9 @@ pub struct Serve {
     public_url: Option<Url>,
     #[command(flatten)]
     egress: EgressFlags,
+    /// A private range that a URL set by a confined key or a portal link may reach; repeatable [default: none; with --test-mode, those of --allow-egress]
+    #[arg(long, env = "THROUGHLINE_ALLOW_CUSTOMER_EGRESS", value_name = "CIDR", value_delimiter = ',', value_parser = address_range)]
+    allow_customer_egress: Option<Vec<IpNet>>,
     /// An origin whose pages may call the API, or * for any; repeatable
     #[arg(long, env = "THROUGHLINE_CORS_ORIGIN", value_name = "ORIGIN", value_delimiter = ',', value_parser = origin)]
     cors_origin: Vec<HeaderValue>,
@@ -92,7 +98,11 @@ impl Serve {
         let files = OpenFiles::raised();
         let (max_connections, budget) = (files.connections(), budget(self.memory, files));
         let signals = ShutdownSignals::install()?;
-        let egress = self.egress.read()?;
+        let mut egress = self.egress.read()?;
+        egress.allowed_to_customers = match self.allow_customer_egress {
+            None if self.test_mode => egress.allowed.clone(),
+            given => given.unwrap_or_default(),
+        };
         // Bind before making the first key. It is shown only once, so a start that fails must not make it.
         let listener = bind(&self.listen)
             .await

@@ -75,6 +75,10 @@ impl Proxy {
         is_in(&self.resolved) && !is_in(&self.bypassed)
     }
 
+    pub(super) fn resolves_any(&self) -> bool {
+        self.resolved.iter().any(|pattern| matches!(pattern, Pattern::Any))
+    }
+
     /// The way to an origin whose host has the addresses `found` here.
     pub(super) fn route(
         &self,

@@ -37,6 +37,7 @@ impl TestHost {
         let world = World {
             store: Arc::new(SqliteStore::in_memory().unwrap()),
             egress: Arc::new(GuardedClient::new(Policy::new(Vec::new()), 64)),
+            customer_egress: Arc::new(GuardedClient::new(Policy::new(Vec::new()), 64)),
             clock: Clock::virtual_from(Timestamp::from_millis(1_800_000_000_000)),
             random: Random::seeded(0),
             vault: Vault::new([0; 32]),

@@ -53,7 +53,7 @@ impl Session {
             return Err(ApiError::new(ErrorCode::Forbidden, problem).into());
         }
         let source = self.authorize_chat(&entity_did).await?;
-        self.service.charge(&self.service.quotas.chat, &self.caller)?;
+        self.service.count_chat_message(&self.caller)?;
         let (world, sender_name) = (&self.service.world, self.caller.key.name.clone());
         let data =
             json::to_value(&ChatContent { sender_did: self.key_did(), sender_name, message });

@@ -144,7 +144,9 @@ impl Session {
             return Err(ApiError::new(ErrorCode::Unauthenticated, message).into());
         }
         if caller.hash != self.caller.hash {
-            self.permit = self.service.acquire_stream(&caller)?;
+            if caller.quota_key() != self.caller.quota_key() {
+                self.permit = self.service.acquire_stream(&caller)?;
+            }
             self.viewer = self.service.viewer(&caller, self.proofs.clone());
             (self.caller, self.reported) = (caller, KeyState::Valid);
         }

@@ -11,6 +11,7 @@ mod forward;
 mod headers;
 mod keys;
 mod listing;
+mod portal;
 mod request;
 mod runs;
 mod screen;
@@ -49,6 +50,8 @@ pub enum Command {
     Events(Group<events::Action>),
     /// Manage webhooks and their deliveries
     Subscriptions(Group<subscriptions::Action>),
+    /// Print a link that opens a customer's portal
+    Portal(portal::Portal),
     /// Set the secrets that workflows read
     Secrets(Group<secrets::SecretAction>),
     /// Set the settings that workflows read, such as addresses
@@ -104,6 +107,7 @@ impl Command {
             Self::Subscriptions(it) => {
                 it.action.execute(&Client::new(it.flags, "subscriptions")?).await
             }
+            Self::Portal(it) => it.execute().await,
             Self::Secrets(it) => it.action.execute(&Client::new(it.flags, "secrets")?).await,
             Self::Vars(it) => it.action.execute(&Client::new(it.flags, "vars")?).await,
             Self::Keys(it) => it.action.execute(it.flags).await,

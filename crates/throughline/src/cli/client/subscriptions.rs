@@ -106,7 +106,7 @@ pub struct Options {
     /// A type, or with .* all below it; repeatable
     #[arg(long = "type", value_name = "PATTERN", value_delimiter = ',')]
     types: Vec<String>,
-    /// The name of the key that it belongs to
+    /// The name of the key that it belongs to, or entity/SOURCE for the customer itself
     #[arg(long)]
     owner: Option<String>,
     /// Conditions on each event; null for none
@@ -303,7 +303,7 @@ impl Action {
 }
 
 async fn create(client: &Client, body: &NewSubscription) -> Result {
-    let hint = "this takes a live admin key; other keys subscribe with POST /eep/subscribe";
+    let hint = "this takes an admin key, or one that is confined to the source; other keys subscribe with POST /eep/subscribe";
     let created = match client.request(CreateSubscription {}).exact_json(body).send().await {
         Err(failure) if failure.exit == Exit::Denied => return Err(failure.with_hint(hint)),
         created => created?,

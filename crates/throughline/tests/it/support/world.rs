@@ -12,6 +12,7 @@ pub fn world_in_memory() -> World {
     World {
         store: Arc::new(SqliteStore::in_memory().unwrap()),
         egress: Arc::new(GuardedClient::new(Policy::new(Vec::new()), 64)),
+        customer_egress: Arc::new(GuardedClient::new(Policy::new(Vec::new()), 64)),
         clock: Clock::System,
         random: Random::System,
         vault: Vault::new([0; 32]),
