@@ -75,14 +75,15 @@ pub struct EventStream {
 }
 
 impl EventStream {
-    /// The id of the next frame that has one.
+    /// The id of the next event. A stream opens with an id that has no data, which is passed over.
     pub async fn next_id(&mut self) -> Result<Vec<u8>> {
         loop {
             while let Some(end) = memchr::memmem::find(&self.unread, b"\n\n") {
                 let mut lines = self.unread[..end].split(|byte| *byte == b'\n');
                 let id = lines.find_map(|line| line.strip_prefix(b"id: ")).map(<[u8]>::to_vec);
+                let is_event = lines.next().is_some_and(|line| !line.starts_with(b":"));
                 self.unread.advance(end + 2);
-                if let Some(id) = id {
+                if let Some(id) = id.filter(|_| is_event) {
                     return Ok(id);
                 }
             }

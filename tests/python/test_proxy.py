@@ -26,7 +26,7 @@ def test_each_event_comes_before_the_next_is_published(host, proxied):
 
     with proxied.open("GET", "/eep/stream?source=shop") as stream:
         assert stream.headers["Server"].startswith("nginx")
-        assert stream.readline().startswith(b": heartbeat")
+        assert stream.readline().startswith(b"id: ")
         events = events_in(stream)
         for _ in range(3):
             last = publish()

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::fmt::{self, Display};
 
+use throughline_json::{self as json, Object};
 use throughline_protocol::eep::{CloudEvent, Dialect, Publisher};
 use throughline_protocol::{RunEvent, RunId};
 use throughline_store::{Event, Tenant};
@@ -50,6 +51,8 @@ impl AsCloudEvent<'_> {
     fn write(&self, f: &mut fmt::Formatter<'_>, dialect: Dialect) -> fmt::Result {
         let Self { publisher, feed, event, subscription } = *self;
         let (record, trace) = (&event.record, event.entry.records.trace());
+        let published = event.entry.run.is_none().then(|| event.entry.records.attributes());
+        let published = published.flatten().and_then(|text| json::from_str::<Object>(text).ok());
         let envelope = CloudEvent {
             dialect,
             id: event.id(),
@@ -58,6 +61,7 @@ impl AsCloudEvent<'_> {
             time: event.entry.time,
             subscription,
             trace: trace.as_ref(),
+            published: published.as_ref(),
             subject: (!record.subject.is_empty()).then_some(&record.subject as _),
             data: (!record.payload.is_empty()).then_some(&record.payload as _),
         };

@@ -12,6 +12,7 @@
 //!
 //! This crate is internal to Throughline, and its API may change in any release.
 
+pub mod cloudevents;
 mod envelope;
 mod feed;
 pub mod gates;

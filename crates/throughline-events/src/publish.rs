@@ -12,7 +12,7 @@ use crate::check_entity_name;
 pub const MAX_BATCH: usize = 1000;
 
 const MAX_DATA_BYTES: usize = 1 << 20;
-const MAX_TEXT_CHARS: usize = 256;
+pub(crate) const MAX_TEXT_CHARS: usize = 256;
 
 /// An application's event, not yet checked.
 #[derive(Clone, Debug, Default)]
@@ -27,6 +27,15 @@ pub struct Publication {
 
 impl Publication {
     pub fn check(self, random: &Random) -> Result<NewEvent, ApiError> {
+        self.check_in_scope(None, random)
+    }
+
+    /// With a `key_scope`, the idempotency key is unique only among the source's keys of that scope.
+    pub(crate) fn check_in_scope(
+        self,
+        key_scope: Option<&str>,
+        random: &Random,
+    ) -> Result<NewEvent, ApiError> {
         let Self { source, kind, data, subject, idempotency_key } = self;
         check_entity_name(&source)?;
         check_published_type(&kind).map_err(|fault| ApiError::invalid_field("type", fault))?;
@@ -49,7 +58,12 @@ impl Publication {
         let payload = data.as_ref().map(json::to_text).unwrap_or_default();
         let subject = subject.as_ref().map(json::to_text).unwrap_or_default();
         let key = idempotency_key.map(|key| EventKey {
-            slot: digest(&[b"event", source.as_bytes(), key.as_bytes()]),
+            slot: match key_scope {
+                None => digest(&[b"event", source.as_bytes(), key.as_bytes()]),
+                Some(scope) => {
+                    digest(&[b"event", source.as_bytes(), key.as_bytes(), scope.as_bytes()])
+                }
+            },
             content: digest(&[
                 kind.as_bytes(),
                 subject.as_bytes(),

@@ -1,4 +1,5 @@
-//! EEP's event types, and the patterns that select them.
+//! Event types, and the patterns that select them. Both grammars are wider than EEP's, so that a
+//! publisher can keep the names that it had elsewhere.
 
 use serde::{Deserialize, Serialize};
 
@@ -8,14 +9,17 @@ use throughline_json::excerpt;
 const MAX_LENGTH: usize = 256;
 
 fn is_segment(text: &str) -> bool {
-    text.starts_with(|c: char| c.is_ascii_lowercase())
-        && text
-            .bytes()
-            .all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit() || byte == b'_')
+    !text.is_empty()
+        && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte))
 }
 
 fn is_dotted_name(text: &str) -> bool {
     text.split('.').all(is_segment)
+}
+
+/// Whether a name that goes on with `rest` has come to the end of a segment.
+fn ends_a_segment(rest: &str) -> bool {
+    rest.is_empty() || rest.starts_with('.')
 }
 
 fn check_length(name: &str) -> Result<(), String> {
@@ -29,10 +33,10 @@ fn check_length(name: &str) -> Result<(), String> {
 
 pub fn check_event_type(text: &str) -> Result<(), String> {
     check_length(text)?;
-    match text.split_once('.') {
-        Some((first, _)) if is_dotted_name(text) && !first.contains('_') => Ok(()),
-        _ => Err(format!(
-            "`{}` is not an event type; one reads like `com.example.invoice.paid`, in lower case, with `_` for `-`",
+    match is_dotted_name(text) {
+        true => Ok(()),
+        false => Err(format!(
+            "`{}` is not an event type; one has letters, digits, `_` and `-` between single dots, like `com.example.invoice.paid`",
             excerpt(text)
         )),
     }
@@ -41,10 +45,14 @@ pub fn check_event_type(text: &str) -> Result<(), String> {
 /// Checks the type of an event that an application publishes.
 pub fn check_published_type(text: &str) -> Result<(), String> {
     /// Only the host publishes under these prefixes, so subscribers can trust such events.
-    const RESERVED: [&str; 2] = ["dev.openwop.", "com.eep."];
+    const RESERVED: [&str; 2] = ["dev.openwop", "com.eep"];
     check_event_type(text)?;
-    match RESERVED.iter().find(|prefix| format!("{text}.").starts_with(**prefix)) {
-        Some(prefix) => Err(format!("the types `{prefix}*` are the host's own")),
+    let is_below = |stem: &&str| {
+        text.split_at_checked(stem.len())
+            .is_some_and(|(start, rest)| start.eq_ignore_ascii_case(stem) && ends_a_segment(rest))
+    };
+    match RESERVED.into_iter().find(is_below) {
+        Some(prefix) => Err(format!("the types `{prefix}.*` are the host's own")),
         None => Ok(()),
     }
 }
@@ -65,7 +73,7 @@ pub fn without_domain(event_type: &str) -> &str {
     event_type.splitn(3, '.').nth(2).unwrap_or(event_type)
 }
 
-/// A name, or `a.b.*` for `a.b` and everything below it.
+/// A name, `a.b.*` for `a.b` and everything below it, or `*` for everything.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Pattern(String);
 
@@ -73,10 +81,10 @@ impl Pattern {
     pub fn parse(text: &str) -> Result<Self, String> {
         let stem = text.strip_suffix(".*").unwrap_or(text);
         check_length(stem)?;
-        match is_dotted_name(stem) {
+        match text == "*" || is_dotted_name(stem) {
             true => Ok(Self(text.to_owned())),
             false => Err(format!(
-                "`{}` is not a pattern; one is a type in lower case, or its start and `.*`, like `com.example.*`",
+                "`{}` is not a pattern; one is a type, `*`, or the start of a type and `.*`, like `com.example.*`",
                 excerpt(text)
             )),
         }
@@ -84,10 +92,8 @@ impl Pattern {
 
     pub fn matches(&self, name: &str) -> bool {
         match self.0.strip_suffix(".*") {
-            Some(stem) => {
-                name.strip_prefix(stem).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
-            }
-            None => name == self.0,
+            Some(stem) => name.strip_prefix(stem).is_some_and(ends_a_segment),
+            None => name == self.0 || self.0 == "*",
         }
     }
 
@@ -122,11 +128,27 @@ mod tests {
 
     #[test]
     fn refuses_what_the_grammars_leave_out() {
-        for bad in ["*", "*.x", "a.*.b", "a.b*", "A.b", "a-b.c", "a..b", "", "a.1b"] {
+        for bad in ["*.*", "*.x", "a.*.b", "a.b*", "a b", "a..b", "", "a.", ".a", "é", "~a"] {
             assert!(Pattern::parse(bad).is_err(), "{bad}");
             assert!(check_event_type(bad).is_err(), "{bad}");
         }
-        assert!(check_event_type("paid").is_err() && check_event_type("a_b.c").is_err());
-        assert!(check_event_type("invoice.past_due").is_ok());
+        assert!(check_event_type("*").is_err() && check_event_type("a.*").is_err());
+    }
+
+    #[test]
+    fn takes_the_names_of_other_services_and_tells_their_cases_apart() {
+        for name in ["user.signUp", "order-created", "invoice_paid", "Invoice.Paid", "v2.3d"] {
+            assert_eq!(check_published_type(name), Ok(()));
+            assert!([name, "*"].iter().all(|text| Pattern::parse(text).unwrap().matches(name)));
+        }
+        assert!(!Pattern::parse("invoice.*").unwrap().matches("Invoice.Paid"));
+    }
+
+    #[test]
+    fn the_hosts_own_types_are_reserved_in_any_case() {
+        for name in ["com.eep", "COM.EEP.subscription.paused", "Dev.OpenWOP.event.run.completed"] {
+            assert!(check_published_type(name).unwrap_err().ends_with("the host's own"), "{name}");
+        }
+        assert_eq!(check_published_type("com.eeprom.wiped"), Ok(()));
     }
 }

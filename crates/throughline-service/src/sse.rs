@@ -13,7 +13,7 @@ use std::time::Duration;
 use bytes::Bytes;
 use futures_util::stream::{self, BoxStream, StreamExt};
 use parking_lot::Mutex;
-use throughline_protocol::ApiError;
+use throughline_protocol::{ApiError, EventId};
 use tokio::time::{Instant, sleep_until};
 
 use crate::{Caller, Service};
@@ -51,6 +51,8 @@ pub struct SseWriter {
     /// The chunk that the connection has yet to take.
     chunk: Arc<Mutex<Option<Bytes>>>,
     buffer: String,
+    /// The id that the next heartbeat carries.
+    passed: Option<EventId>,
     last_sent: Instant,
     last_checked: Instant,
 }
@@ -71,6 +73,7 @@ impl Service {
             caller,
             chunk: Arc::clone(&chunk),
             buffer: String::new(),
+            passed: None,
             last_sent: Instant::now(),
             last_checked: Instant::now(),
         }));
@@ -97,6 +100,7 @@ impl SseWriter {
     /// Adds a frame, which goes out with the next flush. None of its parts holds a line break.
     pub fn frame(&mut self, id: Option<impl Display>, event: impl Display, data: impl Display) {
         if let Some(id) = id {
+            self.passed = None;
             let _ = writeln!(self.buffer, "id: {id}");
         }
         let _ = write!(self.buffer, "event: {event}\ndata: {data}\n\n");
@@ -107,7 +111,21 @@ impl SseWriter {
         let _ = write!(self.buffer, "{text}");
     }
 
+    /// Begins a stream with a cursor. An id with no data sets a client's last id, and is no event.
+    pub fn open_at(&mut self, cursor: &str) {
+        let _ = writeln!(self.buffer, "id: {cursor}");
+        self.heartbeat();
+    }
+
+    /// Moves the client's cursor past an event that is not sent, with the next heartbeat.
+    pub fn pass(&mut self, id: EventId) {
+        self.passed = Some(id);
+    }
+
     pub fn heartbeat(&mut self) {
+        if let Some(id) = self.passed.take() {
+            let _ = writeln!(self.buffer, "id: {id}");
+        }
         let _ = write!(self.buffer, ": heartbeat {}\n\n", self.service.world.clock.now());
     }
 

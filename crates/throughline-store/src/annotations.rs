@@ -1,13 +1,14 @@
-//! The two private records that the log itself knows.
+//! The private records that the log itself knows.
 //!
 //! A sealed part holds, encrypted, what the record just before it hides from readers. A trace
 //! context is its entry's last record, so it commits with its events, and delivering those needs no
-//! further read.
+//! further read. The attributes of a published CloudEvent follow its event.
 
 use throughline_protocol::TraceContext;
 
 use crate::{Record, Records};
 
+const ATTRIBUTES: &str = "attributes";
 const SEALED: &str = "sealed";
 const TRACE: &str = "trace";
 
@@ -41,6 +42,21 @@ impl Records {
             let record = records.next()?;
             Some((record, records.next_if(Record::is_sealed_part).map(|part| part.payload)))
         })
+    }
+
+    /// Gives an entry's only event the attributes of the CloudEvent that it was published as.
+    pub fn push_attributes(&mut self, object: &str) {
+        self.push(Record { private: true, kind: ATTRIBUTES, subject: "", payload: object });
+    }
+
+    pub fn attributes(&self) -> Option<&str> {
+        if self.events != 1 {
+            return None;
+        }
+        let text = self.text.as_str();
+        let rest = &text[memchr::memchr(b'\n', text.as_bytes())? + 1..];
+        let object = rest.strip_prefix('~')?.strip_prefix(ATTRIBUTES)?.strip_prefix("\t\t")?;
+        object.split('\n').next()
     }
 
     /// No record may follow this one.

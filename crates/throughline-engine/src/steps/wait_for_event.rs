@@ -44,10 +44,14 @@ pub(crate) const TYPE: StepType = StepType {
     compile,
 };
 
-/// A step that names no event uses its own name as the event's.
+/// A step that names no event uses its own name as the event's. With a `source`, a name without a
+/// dot is far more likely a forgotten `event` than a type, and the step would wait for ever.
 fn expand(step: &mut ShortStep) {
     let fields = step.fields;
-    let event = fields.get("event").unwrap_or(step.name).clone();
+    let needs_event = fields.get(SOURCE_KEY).is_some()
+        && !step.name.as_str().is_some_and(|name| name.contains('.'));
+    let event = if needs_event { fields.required("event") } else { fields.get("event") };
+    let event = event.unwrap_or(step.name).clone();
     let correlation =
         fields.get("correlation").map_or_else(|| fields.tree.with_map([]), Tree::clone);
     step.default("kind", InterruptKind::ExternalEvent.as_str());

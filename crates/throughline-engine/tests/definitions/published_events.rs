@@ -9,7 +9,8 @@ fn what_could_never_match_or_cancel_is_refused() {
     let wait = |keys: &str| step(&format!("type: wait_for_event, {keys}"));
     let rule = |keys: &str| format!("{}\ncancel_on: [{{{keys}}}]", step("type: noop"));
     for (source, expected) in [
-        (wait("source: shop"), "`b` is not an event type…set `event`"),
+        (wait("source: shop"), "needs `event`"),
+        (wait("source: shop, event: a..b"), "`a..b` is not an event type…set `event`"),
         (wait("source: 'a shop', event: com.shop.paid"), "`a shop` cannot name an entity"),
         (wait("source: shop, event: dev.openwop.event.run.completed"), "are the host's own"),
         (wait("source: shop, event: a.b, correlation: '{{ run }}'"), "write the keys out"),

@@ -52,7 +52,7 @@ fn a_mistake_in_an_event_or_a_child_is_named() {
             ("name: Tell", "…`event`"),
             ("event: {source: shop}", "5:…`type`"),
             ("event: {source: 'a b', type: order.paid}", "5:21 …cannot name an entity"),
-            ("event: {source: shop, type: Order-Paid}", "5:33 …is not an event type"),
+            ("event: {source: shop, type: Order/Paid}", "5:33 …is not an event type"),
             ("event: {source: shop, type: com.eep.test}", "5:33 …the host's own"),
             ("event: {source: shop, type: order.paid, data: [1]}", "5:51 …must be a map"),
         ],

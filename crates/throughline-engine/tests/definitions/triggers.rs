@@ -53,7 +53,7 @@ fn a_fault_in_a_trigger_is_named_with_its_line() {
         (verify("scheme: stripe, secret: whsec_hunter2"), "must be the name of a secret"),
         (verify("scheme: github, secret: 'hunter2 !'"), "must be the name of a secret"),
         ("type: event, source: shop".to_owned(), "needs `types`"),
-        ("type: event, types: [Order-Paid]".to_owned(), "is not a pattern"),
+        ("type: event, types: [Order/Paid]".to_owned(), "is not a pattern"),
         ("type: event, types: dev.openwop.event.run.failed".to_owned(), "id as `source`"),
     ];
     for (keys, expected) in cases {

@@ -67,7 +67,7 @@ impl Grant {
             let text = item.text()?;
             grant.add(text).map_err(|_| {
                 item.error(format!(
-                    "`{}` is not an access pattern; one is `*`, a resource in lower case, or its \
+                    "`{}` is not an access pattern; one is `*`, a resource, or its \
                      start and `.*`, like `events.run.*`",
                     excerpt(text)
                 ))

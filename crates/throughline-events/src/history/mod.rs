@@ -1,6 +1,7 @@
 //! Pages through past events. A cursor either resumes exactly, or is refused as gone.
 
 mod newest_first;
+mod start;
 
 use futures_util::future::join;
 use throughline_json::excerpt;
@@ -9,6 +10,7 @@ use throughline_platform::budget::{Permit, SMALL_RESPONSE_BYTES, Share};
 use throughline_protocol::{EventId, Position};
 use throughline_store::{OwnedEvent, StoreError};
 
+pub use self::start::start_cursor;
 use crate::{EventTail, Feed, Selection, TailError, Viewer};
 
 /// A page ends early past this many bytes of payloads, and then has a cursor like any other.
@@ -27,9 +29,9 @@ pub struct History<'a> {
 
 #[derive(Clone, Copy, Debug)]
 pub struct Range<'a> {
-    /// An event's id, exclusive.
+    /// An event's id, exclusive, or a [`start_cursor`].
     pub since: Option<&'a str>,
-    /// An event's id, inclusive.
+    /// An event's id, inclusive, or a [`start_cursor`].
     pub until: Option<&'a str>,
 }
 
@@ -108,18 +110,28 @@ impl History<'_> {
     /// source would lose their cursors.
     pub async fn resume_point(&mut self, cursor: &str) -> Result<Position, HistoryError> {
         let found = self.position_of(cursor).await;
-        if let (Err(HistoryError::Gone { .. }), Some(id)) = (&found, EventId::parse(cursor)) {
-            let Selection { feed, streams } = self.selection;
-            if self.world.store.read(feed, streams, Position::END, 0).await?.pruned == Some(id) {
-                return Ok(id.position);
-            }
+        if let (Err(HistoryError::Gone { .. }), Some(id)) = (&found, EventId::parse(cursor))
+            && self.newest_pruned().await? == Some(id)
+        {
+            return Ok(id.position);
         }
         found
     }
 
-    /// Accepts any retained event that the viewer may see, whichever entity it came from.
+    async fn newest_pruned(&self) -> Result<Option<EventId>, StoreError> {
+        let Selection { feed, streams } = self.selection;
+        Ok(self.world.store.read(feed, streams, Position::END, 0).await?.pruned)
+    }
+
+    /// Accepts any retained event that the viewer may see, whichever entity it came from, and a
+    /// stream's start unless a later event of the selection is pruned.
     async fn position_of(&mut self, cursor: &str) -> Result<Position, HistoryError> {
         let feed = &self.selection.feed;
+        if let Some(position) = start::position_of(self.world, feed, cursor)
+            && self.newest_pruned().await?.is_none_or(|pruned| pruned.position <= position)
+        {
+            return Ok(position);
+        }
         if let Some(id) = EventId::parse(cursor)
             && let Some(owned) = self.feed.event(feed, id).await?
             && self.viewer.sees(feed, &owned.get()).await?

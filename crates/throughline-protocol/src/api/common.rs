@@ -67,7 +67,7 @@ impl PathParam for Verbatim {
     }
 }
 
-/// An entity's name in the key's tenant, or its DID or URL.
+/// An entity's name in the key's tenant, or its DID, URL or path, such as `u/default/acme`.
 #[derive(ToSchema)]
 pub struct Source(pub String);
 

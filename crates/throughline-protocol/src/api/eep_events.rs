@@ -24,7 +24,7 @@ routes! {
         auth: KeyOrQuery(ReadEvents),
         params: [StreamQuery, LastEventId, Proofs],
         reply: Raw {
-            200 as "text/event-stream": "Server-sent events, each with a CloudEvent as its data",
+            200 as "text/event-stream": "Server-sent events, each with a CloudEvent as its data, after an `id` for the start",
         },
     }
 
@@ -49,7 +49,7 @@ pub struct LastEventId(pub Option<String>);
 
 #[derive(Default, Serialize, Deserialize, IntoParams)]
 pub struct HistoryQuery {
-    /// An entity's name, DID or URL. By default all of the tenant that the key may read.
+    /// An entity's name, DID, URL or path. By default all of the tenant that the key may read.
     pub source: Option<String>,
     /// Start after the event with this id. It takes `next_cursor`.
     pub since: Option<String>,
@@ -66,7 +66,7 @@ pub struct HistoryQuery {
 
 #[derive(Default, Serialize, Deserialize, IntoParams)]
 pub struct StreamQuery {
-    /// An entity's name, DID or URL. By default all of the tenant that the key may read.
+    /// An entity's name, DID, URL or path. By default all of the tenant that the key may read.
     pub source: Option<String>,
     /// Up to 50 patterns, with commas between them.
     pub events: Option<String>,
@@ -109,5 +109,9 @@ pub struct CloudEvent {
     pub datacontenttype: String,
     #[schema(pattern = r"^0\.1$")]
     pub eep_version: String,
+    /// These three are the `id`, `source` and `time` of an event that was published as a CloudEvent.
+    pub originid: Option<String>,
+    pub originsource: Option<String>,
+    pub origintime: Option<String>,
     pub data: Option<Object>,
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 use throughline_json::{Object, Value};
-use utoipa::ToSchema;
+use utoipa::{IntoParams, ToSchema};
 
 use super::subscriptions::Patch;
 use super::{IdempotencyKey, Name, PageQuery, Source, nullable};
@@ -15,9 +15,12 @@ routes! {
     group "Publishing", errors: OpenWop;
 
     /// Publish an event, or a batch that is stored whole or not at all.
+    ///
+    /// It takes CloudEvents too: structured, batched, or in binary mode, where `ce-` headers hold
+    /// the attributes and the body is the data.
     PublishEvents: POST "/api/events" {
         auth: Key(EventsPublish),
-        params: [IdempotencyKey],
+        params: [PublishQuery, IdempotencyKey],
         body: NewEvents,
         reply: Published { 201: "The event's `id`, or a batch's `ids`" },
     }
@@ -44,27 +47,63 @@ routes! {
     }
 }
 
+#[derive(Default, Serialize, Deserialize, IntoParams)]
+pub struct PublishQuery {
+    /// The entity that CloudEvents are published on, whatever their own `source`. Any other event
+    /// must name the same entity itself.
+    pub source: Option<String>,
+}
+
 /// An event or a batch, of up to 8 MiB in all.
 #[derive(Serialize, ToSchema)]
 #[serde(untagged)]
 pub enum NewEvents {
     One(NewEvent),
+    CloudEvent(NewCloudEvent),
     /// From 1 to 1,000 events. Each is checked on its own, so that an error can give its index.
-    #[schema(value_type = Vec<NewEvent>)]
+    #[schema(value_type = Vec<BatchItem>)]
     Batch(Vec<Value>),
 }
+
+#[derive(Serialize, ToSchema)]
+#[serde(untagged)]
+pub enum BatchItem {
+    Event(NewEvent),
+    CloudEvent(NewCloudEvent),
+}
+
+/// Its other attributes, such as `time` and extensions, are kept too, up to 8 KiB in all.
+#[derive(Serialize, ToSchema)]
+pub struct NewCloudEvent {
+    #[schema(pattern = r"^1\.0$")]
+    pub specversion: String,
+    /// With `source`, the event's idempotency key.
+    #[schema(min_length = 1, max_length = 256)]
+    pub id: String,
+    /// An entity, unless the query names one.
+    pub source: String,
+    #[schema(value_type = TypeName)]
+    pub r#type: String,
+    #[schema(max_length = 256)]
+    pub subject: Option<String>,
+    pub data: Option<Object>,
+}
+
+/// An event's type. `dev.openwop.*` and `com.eep.*` are the host's own.
+#[derive(ToSchema)]
+#[schema(
+    max_length = 256,
+    pattern = r"^[A-Za-z0-9_-]+(\.[A-Za-z0-9_-]+)*$",
+    examples("com.example.invoice.paid")
+)]
+pub struct TypeName(pub String);
 
 #[derive(Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct NewEvent {
     #[schema(value_type = Source)]
     pub source: String,
-    /// `dev.openwop.*` and `com.eep.*` are the host's own.
-    #[schema(
-        max_length = 256,
-        pattern = r"^[a-z][a-z0-9]*(\.[a-z][a-z0-9_]*)+$",
-        examples("com.example.invoice.paid")
-    )]
+    #[schema(value_type = TypeName)]
     pub r#type: String,
     /// Up to 1 MiB.
     pub data: Option<Object>,

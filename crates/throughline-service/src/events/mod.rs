@@ -15,6 +15,7 @@ use throughline_protocol::{ApiError, EventId};
 use throughline_store::StoreError;
 
 pub use self::history::EventSummary;
+pub use self::publish::{BinaryHeaders, ContentMode};
 use crate::quotas::QuotaExceeded;
 use crate::{Caller, Service};
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use data_encoding::HEXLOWER;
-use throughline_events::history::History;
+use throughline_events::history::{History, start_cursor};
 use throughline_events::{AsCloudEvent, EventTail, Viewer, eep_type};
 use throughline_protocol::ApiError;
 use throughline_protocol::api::eep_events::{EepStreamEvents, StreamQuery};
@@ -35,9 +35,12 @@ impl Service {
         let mut viewer = self.viewer(&caller, proofs.parse()?);
         let selection = viewer.select(query.source.as_deref(), true).await?;
         let mut history = History { world, feed, viewer: &mut viewer, selection: &selection };
-        let after = match &query.last_event_id {
-            Some(cursor) => history.resume_point(cursor).await?,
-            None => feed.end(&selection.feed).await?,
+        let (after, start) = match &query.last_event_id {
+            Some(cursor) => (history.resume_point(cursor).await?, cursor.clone()),
+            None => {
+                let end = feed.end(&selection.feed).await?;
+                (end, start_cursor(world, &selection.feed, end))
+            }
         };
         let stream = EventStream {
             _permit: self.acquire_stream(&caller)?,
@@ -48,7 +51,7 @@ impl Service {
             viewer,
             patterns,
         };
-        Ok(self.stream(caller, |writer| stream.write_to(writer)))
+        Ok(self.stream(caller, |writer| stream.write_to(writer, start)))
     }
 }
 
@@ -78,8 +81,8 @@ impl EventStream {
     /// The stream fails if retention overtakes its reader, who learns why from the `410` on
     /// reconnecting. It ends if the reader loses access to an entity, because going on would move the
     /// reader's cursor past events that it did not get.
-    async fn write_to(mut self, mut writer: SseWriter) -> Result<(), StreamEnd> {
-        writer.heartbeat();
+    async fn write_to(mut self, mut writer: SseWriter, start: String) -> Result<(), StreamEnd> {
+        writer.open_at(&start);
         loop {
             self.viewer.refresh();
             for _ in 0..EVENTS_PER_ACCESS_CHECK {
@@ -91,10 +94,13 @@ impl EventStream {
                 }
                 let (event, feed) = (held.get(), &self.feed);
                 let event_type = eep_type(&event);
+                let is_visible = self.viewer.sees(feed, &event).await?;
                 if !self.wants(&event_type) {
-                    continue;
-                }
-                if self.viewer.sees(feed, &event).await? {
+                    // Otherwise the cursor would expire with events that the reader never wanted.
+                    if is_visible {
+                        writer.pass(event.id());
+                    }
+                } else if is_visible {
                     let (publisher, subscription) = (&self.publisher, Some(self.id.as_str()));
                     let data = AsCloudEvent { publisher, feed, event, subscription };
                     writer.frame(Some(event.id()), event_type, data);

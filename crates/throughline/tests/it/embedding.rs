@@ -122,7 +122,7 @@ fn a_bad_event_is_refused_with_its_cause_and_takes_its_batch_with_it() {
         ("`data` must be an object, not an array", false)
     );
     assert_contains(
-        &app.publish(Event::new("acme", "Paid")).unwrap_err().to_string(),
+        &app.publish(Event::new("acme", "is paid")).unwrap_err().to_string(),
         "not an event type",
     );
     assert_eq!(app.client("ops", &[]).get("/eep/events").is(200)["events"], json!([]));

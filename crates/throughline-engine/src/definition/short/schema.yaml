@@ -132,7 +132,7 @@ definitions:
             when: *condition
             inputs: *trigger_inputs
             source: {type: string, description: An entity's name or a workflow's id}
-            types: {<<: *names, description: "Event types, or patterns such as com.shop.*"}
+            types: {<<: *names, description: "Event types, patterns such as com.shop.*, or '*' for all"}
 
   step:
     type: object

@@ -119,10 +119,13 @@ pub struct Stream(Lines<BufReader<DuplexStream>>);
 impl Stream {
     /// The next event's id, or `None` at the stream's end.
     pub async fn next(&mut self) -> Option<EventId> {
+        let mut id = None;
         for _ in 0..1000 {
-            if let Some(id) = self.0.next_line().await.unwrap()?.strip_prefix("id: ") {
-                return Some(EventId::parse(id).unwrap());
+            let line = self.0.next_line().await.unwrap()?;
+            if line.starts_with("data: ") {
+                return Some(id.unwrap());
             }
+            id = line.strip_prefix("id: ").map_or(id, EventId::parse);
         }
         panic!("nothing but heartbeats came for hours")
     }

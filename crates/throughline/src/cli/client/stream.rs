@@ -1,9 +1,10 @@
 //! Reads server-sent events from one connection. The caller keeps the cursor and reconnects.
 
 use std::num::NonZeroUsize;
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
-use http::header::{CONTENT_TYPE, DATE};
+use axum::body::Bytes;
+use http::header::CONTENT_TYPE;
 use reqwest::Response;
 use serde::de::DeserializeOwned;
 use sse_core::{SseDecoder, SseEvent};
@@ -19,6 +20,7 @@ const RECONNECT_DELAY: Duration = Duration::from_millis(200);
 pub struct Stream {
     response: Response,
     decoder: SseDecoder,
+    unread: Bytes,
 }
 
 impl Stream {
@@ -29,24 +31,43 @@ impl Stream {
     ) -> Result<Self> {
         request.http.last_event_id = cursor.map(|cursor| cursor.to_string());
         let response = request.client.open(&request.http).await?;
-        let stream = Self { response, decoder: SseDecoder::with_limit(MAX_EVENT_BYTES) };
-        match stream.header(CONTENT_TYPE) {
-            Some(kind) if kind.starts_with("text/event-stream") => Ok(stream),
+        match response.headers().get(CONTENT_TYPE) {
+            Some(kind) if kind.as_bytes().starts_with(b"text/event-stream") => {
+                let decoder = SseDecoder::with_limit(MAX_EVENT_BYTES);
+                Ok(Self { response, decoder, unread: Bytes::new() })
+            }
             _ => Err(Failure::foreign("the server did not answer with a stream of events")),
         }
     }
 
-    /// When the stream opened, by the host's clock and to the second.
-    pub fn opened_at(&self) -> SystemTime {
-        let date = self.header(DATE).and_then(|date| httpdate::parse_http_date(date).ok());
-        date.unwrap_or_else(SystemTime::now)
+    /// Reads up to the id with which a stream of EEP's opens. `None` if it ends or breaks first.
+    pub async fn first_id(&mut self) -> Result<Option<String>> {
+        while self.decoder.last_event_id().is_none() {
+            if self.unread.is_empty() && !self.read_chunk().await {
+                return Ok(None);
+            }
+            // A byte at a time, so that the events after the id stay unread.
+            let mut byte = self.unread.split_to(self.unread.len().min(1));
+            if self.decoder.next(&mut byte).is_some() {
+                return Err(Failure::foreign("the stream did not open with an id"));
+            }
+        }
+        Ok(self.decoder.last_event_id().map(ToString::to_string))
+    }
+
+    async fn read_chunk(&mut self) -> bool {
+        let Ok(Some(chunk)) = self.response.chunk().await else { return false };
+        self.unread = chunk;
+        true
     }
 
     /// The events of the next chunk, or `None` once the stream has ended or broken.
     pub async fn next<T: DeserializeOwned>(&mut self) -> Result<Option<Vec<Received<T>>>> {
-        let Ok(Some(mut chunk)) = self.response.chunk().await else { return Ok(None) };
+        if self.unread.is_empty() && !self.read_chunk().await {
+            return Ok(None);
+        }
         let mut events = Vec::new();
-        while let Some(frame) = self.decoder.next(&mut chunk) {
+        while let Some(frame) = self.decoder.next(&mut self.unread) {
             let frame = frame.map_err(|_| Failure::foreign("an event is too large to read"))?;
             if let SseEvent::Message(message) = frame {
                 let event = throughline_json::from_str(&message.data);
@@ -55,10 +76,6 @@ impl Stream {
             }
         }
         Ok(Some(events))
-    }
-
-    fn header(&self, name: http::HeaderName) -> Option<&str> {
-        self.response.headers().get(name)?.to_str().ok()
     }
 }
 

@@ -1,11 +1,12 @@
 //! `throughline events tail`. The cursor moves past an event only after it is printed and forwarded,
 //! so a broken connection or a kill can repeat an event but cannot lose one.
 
-use std::cell::Cell;
+use std::cell::RefCell;
 use std::num::NonZeroU64;
 use std::path::PathBuf;
-use std::time::{Duration, SystemTime, UNIX_EPOCH};
+use std::time::Duration;
 
+use throughline_platform::world::Clock;
 use throughline_protocol::api::Page;
 use throughline_protocol::api::eep_events::*;
 use throughline_protocol::pattern::Pattern;
@@ -18,10 +19,6 @@ use super::forward::Forwarder;
 use super::stream::{Stream, wait_to_reconnect};
 use super::{Client, Exit, Failure, Received, Result, Table};
 use crate::host::web_url;
-
-/// How far before a stream's opening a cursor by time is set. An event gets its time shortly before it
-/// commits, and the time of opening is known only to the second.
-const CLOCK_MARGIN: Duration = Duration::from_secs(5);
 
 /// Every host keeps events for at least this long.
 const MIN_RETENTION: Duration = Duration::from_secs(24 * 60 * 60);
@@ -38,8 +35,8 @@ pub struct Tail {
     #[arg(long, value_name = "FILE")]
     cursor: Option<PathBuf>,
     /// Start after this event, whatever the file holds
-    #[arg(long, value_name = "ID", value_parser = event_id)]
-    since: Option<EventId>,
+    #[arg(long, value_name = "ID", value_parser = cursor)]
+    since: Option<Cursor>,
     /// With no saved cursor, start at the oldest retained event and not the next one
     #[arg(long, conflicts_with = "since")]
     from_start: bool,
@@ -51,9 +48,8 @@ pub struct Tail {
     count: Option<NonZeroU64>,
 }
 
-fn event_id(text: &str) -> Result<EventId, &'static str> {
-    EventId::parse(text.trim())
-        .ok_or("expected an event's id; `throughline events list` shows them")
+fn cursor(text: &str) -> Result<Cursor, &'static str> {
+    Cursor::after(text.trim()).ok_or("expected an event's id; `throughline events list` shows them")
 }
 
 impl Tail {
@@ -66,7 +62,7 @@ impl Tail {
             client,
             table: Table::new(&client.screen, COLUMNS),
             forwarder: forwarder.transpose()?,
-            cursor: self.since.map(Cursor::After).or(saved).or(start),
+            cursor: self.since.clone().or(saved.clone()).or(start),
             saved: saved.into(),
             reads_history: false,
             printed: 0,
@@ -92,7 +88,7 @@ struct Reader<'a> {
     /// `None` until the first stream opens, if the tail starts at the next event.
     cursor: Option<Cursor>,
     /// The cursor that the file holds.
-    saved: Cell<Option<Cursor>>,
+    saved: RefCell<Option<Cursor>>,
     /// Whether the stream began at the oldest event, and so may give some from before the cursor.
     reads_history: bool,
     printed: u64,
@@ -102,11 +98,13 @@ impl Reader<'_> {
     async fn run(&mut self) -> Result {
         let mut retry_for = self.client.retry_for;
         loop {
-            let (mut stream, first) = self.connect(retry_for).await?;
-            self.reads_history = first.is_some();
+            let Some((mut stream, first)) = self.connect(retry_for).await? else {
+                retry_for = wait_to_reconnect(self.client).await;
+                continue;
+            };
             self.save()?;
             self.client.screen.note("Listening for events.");
-            let mut batch = Some(Vec::from_iter(first));
+            let mut batch = Some(first);
             while let Some(events) = batch {
                 let is_done = self.handle(events).await?;
                 self.save()?;
@@ -120,47 +118,60 @@ impl Reader<'_> {
         }
     }
 
-    /// Opens a stream at the cursor. For a cursor by time, it opens after the oldest retained event,
-    /// and also returns that event.
+    /// Opens a stream at the cursor, and returns it with the events that come before its next ones.
+    /// For a cursor by time, it opens after the oldest retained event. Returns `None` if the stream
+    /// broke off before it said where it starts.
     ///
     /// Types are filtered here and not by the host. Otherwise the cursor would stay at the last
     /// match, and expire with it although no event had been missed.
     async fn connect(
         &mut self,
         retry_for: Duration,
-    ) -> Result<(Stream, Option<Received<CloudEvent>>)> {
+    ) -> Result<Option<(Stream, Vec<Received<CloudEvent>>)>> {
         let (client, source) = (self.client, &self.flags.source);
         let query = StreamQuery { source: source.clone(), ..StreamQuery::default() };
         let live = client.request(EepStreamEvents {}).params(&query).retry_for(retry_for);
-        let open = |after: Option<EventId>| Stream::open(live.clone(), after);
-        let since = match self.cursor {
-            Some(Cursor::After(id)) => return Ok((open(Some(id)).await?, None)),
-            Some(Cursor::From(time)) => time,
-            None => {
-                let stream = open(None).await?;
-                self.cursor = Some(Cursor::From(timestamp(stream.opened_at() - CLOCK_MARGIN)));
-                return Ok((stream, None));
+        let open = |after: Option<String>| Stream::open(live.clone(), after);
+        self.reads_history = false;
+        let since = match &self.cursor {
+            Some(Cursor::After(id)) => {
+                return Ok(Some((open(Some(id.clone())).await?, Vec::new())));
             }
+            Some(Cursor::From(time)) => *time,
+            None => return self.start_with(open(None).await?).await,
         };
         loop {
             // The stream opens before history is read. If history is empty, it then has every event.
             let stream = open(None).await?;
             let oldest = self.oldest_event(retry_for).await?;
-            let is_old = since < timestamp(stream.opened_at() - MIN_RETENTION);
+            let is_old = since < Clock::System.now() - MIN_RETENTION;
             if is_old
                 && since.millis() > 0
                 && oldest.as_ref().is_none_or(|event| event.time >= since)
             {
                 client.screen.warn(&format!("events since {since} may have expired unseen"));
             }
-            let Some(oldest) = oldest else { return Ok((stream, None)) };
+            let Some(oldest) = oldest else { return self.start_with(stream).await };
             drop(stream);
-            match open(Some(id_of(&oldest)?)).await {
+            match open(Some(oldest.id.clone())).await {
                 // That event has just been pruned.
                 Err(failure) if failure.exit == Exit::CursorGone => {}
-                opened => return Ok((opened?, Some(oldest))),
+                opened => {
+                    self.reads_history = true;
+                    return Ok(Some((opened?, vec![oldest])));
+                }
             }
         }
+    }
+
+    /// Takes the id with which a new stream opens as the cursor.
+    async fn start_with(
+        &mut self,
+        mut stream: Stream,
+    ) -> Result<Option<(Stream, Vec<Received<CloudEvent>>)>> {
+        let Some(start) = stream.first_id().await? else { return Ok(None) };
+        self.cursor = Some(Cursor::After(start));
+        Ok(Some((stream, Vec::new())))
     }
 
     async fn oldest_event(&self, retry_for: Duration) -> Result<Option<Received<CloudEvent>>> {
@@ -188,7 +199,7 @@ impl Reader<'_> {
                 self.table.print(&[event])?;
                 self.printed += 1;
             }
-            self.cursor = Some(Cursor::After(id));
+            self.cursor = Some(Cursor::After(id.to_string()));
             if self.flags.count.is_some_and(|count| self.printed == count.get()) {
                 return Ok(true);
             }
@@ -197,8 +208,8 @@ impl Reader<'_> {
     }
 
     fn save(&self) -> Result {
-        match self.flags.cursor.as_ref().zip(self.cursor) {
-            Some((path, cursor)) if self.saved.replace(self.cursor) != self.cursor => {
+        match self.flags.cursor.as_ref().zip(self.cursor.as_ref()) {
+            Some((path, cursor)) if self.saved.replace(self.cursor.clone()) != self.cursor => {
                 cursor.save(path)
             }
             _ => Ok(()),
@@ -208,8 +219,4 @@ impl Reader<'_> {
 
 fn id_of(event: &CloudEvent) -> Result<EventId> {
     EventId::parse(&event.id).ok_or_else(|| Failure::foreign("an event has no id"))
-}
-
-fn timestamp(time: SystemTime) -> Timestamp {
-    Timestamp::from_millis(0) + time.duration_since(UNIX_EPOCH).unwrap_or_default()
 }

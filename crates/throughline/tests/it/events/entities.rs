@@ -102,7 +102,7 @@ fn a_wrong_entity_is_refused_with_its_cause_and_changes_nothing() {
         (json!({"profile": {"bio": "x".repeat(16 << 10)}}), "16 KiB"),
         (json!({"profile": deep}), "nests deeper"),
         (json!({"profile": {"event_types": "com.shop.*"}}), "array of patterns"),
-        (json!({"profile": {"event_types": ["Orders"]}}), "not a pattern"),
+        (json!({"profile": {"event_types": ["all orders"]}}), "not a pattern"),
         (json!({"gates": {}}), "tiers"),
         (gated_by(json!({"type": "payment"})), "cannot be verified"),
         (gated_by(json!({"type": "credential", "credential_type": "A"})), "public key"),

@@ -1,6 +1,7 @@
 //! Publishing events, and every way in which they reach a subscriber.
 
 mod catch_up;
+mod cloudevents;
 mod delivery_log;
 mod endpoints;
 mod entities;
@@ -9,6 +10,7 @@ mod headers;
 pub mod helpers;
 mod history;
 mod leases;
+mod names;
 mod of_runs;
 mod openwop;
 mod operator;

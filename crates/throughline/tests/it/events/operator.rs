@@ -39,7 +39,7 @@ fn a_challenge_and_a_secret_are_the_operators_choice() {
     };
     create(json!({"verify": true})).refused(400, "webhook_endpoint_unverified");
     create(json!({"secret": "short"})).invalid().saying("whsec_");
-    create(json!({"types": ["*"]})).invalid();
+    create(json!({"types": ["*.paid"]})).invalid();
     create(json!({"owner": "nobody"})).refused(403, "forbidden").saying("nobody");
     assert_eq!(host.get("/api/subscriptions").is(200)["count"], 1);
 }

@@ -29,8 +29,8 @@ fn a_wrong_event_is_refused_with_its_cause() {
         (json!({"source": "my shop"}), "my shop"),
         (json!({"source": "did:web:events.example:u:other:shop"}), "tenant"),
         (json!({"type": null}), "type"),
-        (json!({"type": "paid"}), "paid"),
-        (json!({"type": "com.shop.Order-paid"}), "com.shop.Order-paid"),
+        (json!({"type": "paid."}), "paid."),
+        (json!({"type": "Com.EEP.chat.message"}), "com.eep.*"),
         (json!({"type": "com.shop.*"}), "com.shop.*"),
         (json!({"type": "dev.openwop.event.run.completed"}), "dev.openwop.*"),
         (json!({"type": "com.eep.subscription.test"}), "com.eep.*"),
@@ -53,7 +53,7 @@ fn a_wrong_event_is_refused_with_its_cause() {
 fn a_batch_is_published_in_order_or_not_at_all() {
     let host = publisher();
     let good = event(json!({}));
-    let refusal = host.post("/api/events", json!([good, good, event(json!({"type": "Wrong"}))]));
+    let refusal = host.post("/api/events", json!([good, good, event(json!({"type": "Wrong!"}))]));
     assert_eq!(refusal.invalid().saying("Wrong").details()["index"], 2);
     host.post("/api/events", json!([])).invalid().saying("1000");
     host.post("/api/events", vec![good; 1001].into()).invalid().saying("1000");

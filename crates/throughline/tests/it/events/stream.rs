@@ -45,7 +45,7 @@ fn the_source_the_patterns_and_the_key_narrow_it() {
         let wanted: Vec<_> = wanted.iter().map(|index| &*published[*index]).collect();
         assert_eq!(take(stream, wanted.len()), wanted);
     }
-    host.get("/eep/stream?events=*").refused(400, "invalid_request").saying("`*`");
+    host.get("/eep/stream?events=*.paid").refused(400, "invalid_request").saying("`*.paid`");
     customer(&host, "bo", "depot").get("/eep/stream?source=shop").is(403);
 }
 
@@ -62,6 +62,90 @@ fn a_replay_continues_into_live_events_with_no_gap_or_repeat() {
     let rest = ids(&history(&host, &format!("limit=1000&since={}", first_page[999])));
     let all = [first_page, rest].concat();
     assert!(seen[3..].iter().all(|reader| *reader == all));
+}
+
+/// The id in the next block, which is no event.
+fn bare_id(stream: &mut Stream) -> String {
+    let block = stream.block().unwrap();
+    assert!(!block.contains("data:") && !block.contains("event:"), "{block}");
+    block.lines().next().unwrap().strip_prefix("id: ").unwrap().to_owned()
+}
+
+#[test]
+fn a_stream_resumes_from_the_id_that_it_opens_with() {
+    let host = publisher();
+    let ada = customer(&host, "ada", "shop");
+    let readers = [(&*host, ""), (&host, "?source=shop"), (&host, "?events=order.*"), (&ada, "")];
+    // The feed is empty at first, and then ends with an event that the customer may not see.
+    for _ in 0..2 {
+        let paths = readers.map(|(client, query)| (client, format!("{STREAM}{query}")));
+        let starts = paths.each_ref().map(|(client, path)| bare_id(&mut client.stream(path)));
+        let missed = publish_many(&host, 2);
+        host.restart();
+        for ((client, path), start) in paths.iter().zip(&starts) {
+            let mut resumed = client.with("last-event-id", start).stream(path);
+            assert_eq!(&bare_id(&mut resumed), start);
+            assert_eq!(take(&mut resumed, 2), missed);
+        }
+        publish_with(&host, json!({"source": "depot"}));
+    }
+}
+
+#[test]
+fn the_first_id_bounds_history_and_redeliveries() {
+    let (host, endpoint) = (publisher(), Endpoint::healthy());
+    let before = publish_many(&host, 2);
+    let start = bare_id(&mut host.stream(STREAM));
+    let after = publish_many(&host, 2);
+    let subscription = Subscription::by_operator(&host, &endpoint.url, json!({}));
+    for (bound, expected) in [("since", &after), ("until", &before)] {
+        assert_eq!(&ids(&history(&host, &format!("{bound}={start}"))), expected);
+        let range = throughline_json::Object::from_iter([(bound, json!(start))]);
+        let queued = subscription.post("/redeliver", range.into()).is(202);
+        assert_eq!(&texts(&queued["redelivered"]), expected);
+    }
+}
+
+#[test]
+fn the_first_id_is_gone_only_once_a_later_event_of_its_reader_is_pruned() {
+    let host = publisher();
+    let (ada, bo) = (customer(&host, "ada", "shop"), customer(&host, "bo", "depot"));
+    publish(&host);
+    let [quiet, overtaken] = [&ada, &bo].map(|client| bare_id(&mut client.stream(STREAM)));
+    publish_with(&host, json!({"source": "depot"}));
+    prune_feed(&host);
+    let kept = publish(&host);
+    assert_eq!(take(&mut ada.with("last-event-id", &quiet).stream(STREAM), 1), [kept]);
+    bo.with("last-event-id", &overtaken).get(STREAM).refused(410, "retention_window_exceeded");
+    bo.get(&format!("/eep/events?since={overtaken}")).is(410);
+}
+
+#[test]
+fn the_first_id_shows_nothing_of_the_feed_and_serves_no_other() {
+    let host = publisher();
+    let [start, again] = [(); 2].map(|()| bare_id(&mut host.stream(STREAM)));
+    assert_ne!(start, again);
+    host.tenant("other").with("last-event-id", &start).get(STREAM).is(410);
+    for damaged in [&start[..start.len() - 4], "cur_", "cur_é"] {
+        host.with("last-event-id", damaged).get(STREAM).is(410);
+    }
+}
+
+#[test]
+fn a_heartbeat_moves_the_cursor_past_unwanted_events_but_not_hidden_ones() {
+    let host = publisher().with_fake_clock();
+    let reader = host.key(&["--scopes", "read:events"]);
+    let mut stream = reader.stream("/eep/stream?events=com.shop.closed");
+    bare_id(&mut stream);
+    let unwanted = publish(&host);
+    // Only its owner sees a subscription's test event.
+    let endpoint = Endpoint::healthy();
+    endpoint.receive_event(&Subscription::new(&host, &endpoint).test());
+    let block = eventually("a heartbeat with an id", || {
+        host.advance_clock(15);
+        stream.block().filter(|block| block.starts_with("id: "))
+    });
+    assert!(block.starts_with(&format!("id: {unwanted}\n: heartbeat")), "{block}");
 }
 
 #[test]
@@ -108,7 +192,7 @@ fn a_browser_may_put_its_key_in_the_query_of_this_route_alone() {
 fn a_quiet_stream_has_a_heartbeat_every_fifteen_seconds() {
     let host = publisher().with_fake_clock();
     let mut stream = host.stream(STREAM);
-    let mut beat = || json!(stream.block().unwrap().strip_prefix(": heartbeat ").unwrap().trim());
+    let mut beat = || json!(stream.block().unwrap().split_once(": heartbeat ").unwrap().1.trim());
     let first = beat();
     // A shorter interval would end with this jump, and so fail the assertion.
     host.advance_clock(13);

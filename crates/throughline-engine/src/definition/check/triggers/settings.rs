@@ -157,7 +157,8 @@ impl Settings<'_> {
                 let hint = "give the workflow's id as `source`";
                 return report.refuse(&tree.location, message, hint);
             }
-            let refuse = |fault| report.error(&tree.location, fault, "write `_` for `-`");
+            let refuse =
+                |fault| report.error(&tree.location, fault, "list types as they are published");
             Pattern::parse(text).map_err(refuse).ok()
         }));
         Some(EventFilter { source: source?, types: types? })

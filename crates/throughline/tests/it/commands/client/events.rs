@@ -68,6 +68,7 @@ fn a_tail_goes_on_from_its_saved_cursor() {
 fn a_tail_that_is_killed_before_its_first_event_misses_nothing() {
     let host = publisher();
     let shell = Shell::of(&host);
+    publish(&host);
     shell.spawn("events tail --cursor place").stderr.until(LISTENING);
     let ids = publish_many(&host, 2);
     assert_eq!(first_cells(&shell.ok("events tail --cursor place --count 2")), ids);
@@ -95,7 +96,7 @@ fn a_tail_loses_and_repeats_nothing_when_its_connection_breaks() {
     let mut tail = shell.spawn(&format!("events tail --type {PAID} --count 3"));
     tail.stderr.until(LISTENING);
     let mut ids = Vec::new();
-    // The first break comes before any event, when there is no id to resume from.
+    // The first break comes before any event, when only the stream's first id is known.
     for _ in 0..3 {
         relay.cut();
         publish_with(&host, json!({"type": "com.shop.order.viewed"}));
