@@ -16,6 +16,7 @@ has_package() {
   case $1 in
   build-essential) command -v "${CC:-cc}" ;;
   iproute2) command -v ip ;;
+  nodejs) command -v node ;;
   postgresql) command -v initdb || compgen -G '/usr/lib/postgresql/*/bin/initdb' ;;
   python3-venv) python3 -c 'import ensurepip' ;;
   *) command -v "$1" ;;
@@ -54,6 +55,16 @@ use_venv() {
     cp "$requirements" "$venv/installed.txt"
   fi
   PATH=$venv/bin:$PATH
+}
+
+# Installs a directory's locked Node packages in target/node-NAME: install_node_packages NAME DIRECTORY
+install_node_packages() {
+  local into=$PWD/target/node-$1 lock=$2/package-lock.json
+  cmp -s "$lock" "$into/installed.json" && return 0
+  mkdir -p "$into"
+  cp "$2/package.json" "$lock" "$into"
+  npm ci --prefix "$into" --ignore-scripts --no-audit --no-fund --loglevel=error
+  cp "$lock" "$into/installed.json"
 }
 
 # Runs two commands at once, and fails if either does: run_both "FIRST" "SECOND"

@@ -2,6 +2,7 @@
 
 import json
 import queue
+import ssl
 from http import HTTPStatus
 from typing import NamedTuple
 
@@ -30,3 +31,17 @@ class Receiver(Endpoint):
 
     def next(self) -> Delivery:
         return self.deliveries.get(timeout=PATIENCE_SECONDS)
+
+
+class TlsReceiver(Receiver):
+    def __init__(self, name, certificate):
+        super().__init__()
+        self.url = f"https://{name}:{self.server_port}/in"
+        self.certificate = certificate
+
+    def get_request(self):
+        """A failed handshake raises an `OSError`, on which the server goes on to the next."""
+        connection, address = super().get_request()
+        context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        self.certificate.configure_cert(context)
+        return context.wrap_socket(connection, server_side=True), address

@@ -1,13 +1,12 @@
 """Webhooks over real TLS, to a loopback server whose certificate comes from a test's own CA."""
 
 import json
-import ssl
 from datetime import datetime
 
 import pytest
 import trustme
 from host import Host, serving, wait_until
-from receiver import Receiver
+from receiver import TlsReceiver
 from standardwebhooks import Webhook
 from subscriber import Subscriber
 
@@ -19,20 +18,6 @@ BAD_CERTIFICATES = {
     "for another name": TRUSTED.issue_cert("other.example"),
     "expired": TRUSTED.issue_cert("localhost", **LONG_AGO),
 }
-
-
-class TlsReceiver(Receiver):
-    def __init__(self, name, certificate):
-        super().__init__()
-        self.url = f"https://{name}:{self.server_port}/in"
-        self.certificate = certificate
-
-    def get_request(self):
-        """A failed handshake raises an `OSError`, on which the server goes on to the next."""
-        connection, address = super().get_request()
-        context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-        self.certificate.configure_cert(context)
-        return context.wrap_socket(connection, server_side=True), address
 
 
 @pytest.fixture
