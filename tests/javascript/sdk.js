@@ -1,8 +1,6 @@
 // The JavaScript SDK of CloudEvents, for tests/python/test_moving.py. It reads a job as JSON from
 // standard input, and prints the result.
 
-/* global console, fetch, process, require */
-
 const { readFileSync } = require("node:fs");
 const { CloudEvent, HTTP } = require("cloudevents");
 

@@ -21,7 +21,7 @@ def test_a_stream_that_breaks_before_its_first_event_loses_nothing(browser, bina
         page.goto(f"{host.url}/health")
         network = page.context.new_cdp_session(page)
         received = []
-        network.on("Network.dataReceived", received.append)
+        network.on("Network.dataReceived", lambda data: received.append(data))
         network.send("Network.enable")
         page.evaluate(LISTEN, f"/eep/stream?source=shop&api_key={host.key}")
         wait_until(lambda: page.evaluate("true") and received)

@@ -48,7 +48,7 @@ pub(crate) const TYPE: StepType = StepType {
 /// dot is far more likely a forgotten `event` than a type, and the step would wait for ever.
 fn expand(step: &mut ShortStep) {
     let fields = step.fields;
-    let needs_event = fields.get(SOURCE_KEY).is_some()
+    let needs_event = fields.get("source").is_some()
         && !step.name.as_str().is_some_and(|name| name.contains('.'));
     let event = if needs_event { fields.required("event") } else { fields.get("event") };
     let event = event.unwrap_or(step.name).clone();
