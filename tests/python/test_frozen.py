@@ -2,11 +2,13 @@
 
 import json
 from datetime import datetime, timezone
+from urllib.parse import urlsplit
 
 import pytest
+import requests
 from crashes.client import Refused, run_path
 from crashes.processes import eventually
-from frozen.environment import FILES
+from frozen.environment import CUSTOMER_EGRESS, FILES
 from frozen.freezing import DATABASES, freeze, thawed
 from frozen.work import AWKWARD, FIRST_RUN, IDEMPOTENCY, SECRET, call_hook, publish
 from standardwebhooks import Webhook
@@ -26,6 +28,7 @@ def test_the_work_in_a_frozen_database_is_finished(binary, frozen, tmp_path):
         fire_the_triggers(env, recorded)
         resume_the_subscription(env, recorded)
         check_recorded_history(env, recorded)
+        check_what_customers_own_and_set(env, recorded)
 
 
 @pytest.mark.parametrize("kind", FILES)
@@ -163,3 +166,32 @@ def resume_the_subscription(env, recorded):
         sent_at = datetime.fromtimestamp(int(headers["webhook-timestamp"]), timezone.utc)
         signature = Webhook(subscription["secret"]).sign(headers["webhook-id"], sent_at, body)
         assert signature in headers["webhook-signature"].split()
+
+
+def check_what_customers_own_and_set(env, recorded):
+    """The first format did not record either, so its upgrade must work them out."""
+    path, key = recorded["subscription"]["path"], recorded["keys"]["acme"]
+    env.node.kill()
+    env.node.command = [flag for flag in env.node.command if flag not in CUSTOMER_EGRESS]
+    env.node.start()
+    test = env.call("POST", path + "/test", key=key)["event_id"]
+
+    def attempts():
+        return env.call("GET", f"{path}/delivery-log?event_id={test}", key=key)["attempts"]
+
+    assert eventually(attempts)
+    assert attempts()[0].get("error_class") == "blocked"
+
+    with requests.Session() as browser:
+        browser.trust_env = False
+        base = f"http://127.0.0.1:{env.node.port}"
+        link = urlsplit(env.call("POST", "/api/entities/shop/portal")["url"]).path
+        opened = browser.get(base + link, allow_redirects=False)
+        cookie = {"Cookie": opened.headers["set-cookie"].partition(";")[0]}
+        page = browser.get(base + opened.headers["location"], headers=cookie).text
+    assert path.rpartition("/")[2] in page
+
+    if own := recorded.get("entitys"):
+        assert own["id"] in page
+        event = publish(env, "own", "own")
+        assert json.loads(env.services.to("/own")[0].body)["id"] == event

@@ -231,6 +231,9 @@ if (toast?.textContent) {
   setTimeout(() => (toast.textContent = ""), TOAST_MILLIS);
 }
 
+// A page that shows a secret once leaves the history, so that a reload does not send its form again.
+if (main.dataset.address) history.replaceState(null, "", main.dataset.address);
+
 const selected = document.querySelector(".node[aria-current]");
 if (selected) {
   const graph = selected.closest(".graph");

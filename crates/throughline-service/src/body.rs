@@ -40,7 +40,9 @@ impl<'a, T: 'a> Input<'a, T> {
     where
         T: Serialize,
     {
-        let body = Body::new(json::to_text(value).into(), false, Arc::default());
+        // `()` stands for no body, as it does in a route.
+        let text = Some(json::to_text(value)).filter(|text| text != "null").unwrap_or_default();
+        let body = Body::new(text.into(), false, Arc::default());
         let idempotency_key = idempotency_key.map(String::from);
         Self { idempotency_key, ..Self::new(std::future::ready(Ok(body))) }
     }

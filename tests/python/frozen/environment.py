@@ -26,6 +26,7 @@ from crashes.processes import Node, Postgres, eventually
 FROZEN_AT = datetime.fromisoformat("2030-01-07T09:10:00+00:00")
 # Below the ephemeral ports, and below those that other tests pick.
 MOCK_ADDRESS = ("127.0.0.1", 29420)
+CUSTOMER_EGRESS = ["--allow-customer-egress=127.0.0.1"]
 MOCK_URL = "http://{}:{}".format(*MOCK_ADDRESS)
 ADMIN_KEY = "the-admin-key-of-a-frozen-database"
 MASTER_KEY = base64.b64encode(b"a master key that guards nothing").decode()
@@ -170,6 +171,7 @@ def environment_for(
         settings = {"--retry-schedule": "1h,1h,1h,1h", "--public-url": "https://frozen.example"}
         for flag, value in settings.items():
             node.command[node.command.index(flag) + 1] = value
+        node.command += CUSTOMER_EGRESS
         # So that a few large calls take all the slots.
         node.command += ["--memory", "16MiB"]
         yield Environment(stack.enter_context(closing(node)), services, database, postgres)

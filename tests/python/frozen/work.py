@@ -139,6 +139,8 @@ def leave_unfinished(env: Environment) -> dict[str, Any]:
         env.call("PUT", f"/api/workflows/{name}", workflow)
     recorded: dict[str, Any] = {"keys": {name: made["key"] for name, made in keys.items()}}
     recorded |= pause_a_subscription(env, recorded["keys"]["acme"])
+    own = {"source": "shop", "types": ["com.shop.own"], "url": MOCK_URL + "/own"}
+    recorded["entitys"] = env.call("POST", "/api/subscriptions", own | {"owner": "entity/shop"})
     recorded |= start_runs(env, recorded["keys"]["ann"])
     # Its run is now on an earlier revision.
     env.call("PUT", "/api/workflows/vote", {"steps": {"later": {"type": "fail"}}})

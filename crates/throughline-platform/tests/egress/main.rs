@@ -2,6 +2,7 @@
 
 #![cfg(test)]
 
+mod customers;
 mod http2;
 mod proxy;
 mod support;

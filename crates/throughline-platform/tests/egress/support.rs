@@ -31,7 +31,7 @@ pub trait SendWhole {
     async fn send(&self, request: Request) -> Result<Response, EgressError>;
 }
 
-impl SendWhole for GuardedClient {
+impl<T: Egress> SendWhole for T {
     async fn send(&self, request: Request) -> Result<Response, EgressError> {
         let reply = open(self, request);
         async { whole(reply.await?).await }.await.map_err(|error| match error {

@@ -11,6 +11,7 @@ mod cluster;
 mod commands;
 mod console;
 mod crashes;
+mod customers;
 mod embedding;
 mod events;
 mod examples;

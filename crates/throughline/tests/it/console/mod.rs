@@ -5,21 +5,25 @@ mod escaping;
 mod feed;
 mod inbox;
 mod links;
+mod portal;
 mod runs;
 mod sessions;
 
 use crate::support::*;
 
+pub const PORTAL: &str = "/console/portal";
+
 /// A visitor, with or without a session.
 #[derive(Clone)]
 pub struct Browser {
     client: Client,
+    root: &'static str,
     csrf: String,
 }
 
 impl Browser {
     pub fn anonymous(host: &Client) -> Self {
-        Self { client: host.anonymous(), csrf: String::new() }
+        Self { client: host.anonymous(), root: "/console", csrf: String::new() }
     }
 
     /// Logs in with the client's key.
@@ -32,12 +36,35 @@ impl Browser {
         Self { csrf: between(&browser.page("/login"), r#"name="csrf" value=""#, "\""), ..browser }
     }
 
+    /// Opens a new link to an entity's portal.
+    #[track_caller]
+    pub fn in_portal(admin: &Client, entity: &str) -> Self {
+        let link = admin.post(&format!("/api/entities/{entity}/portal"), json!({})).is(201);
+        Self::by_link(admin, text(&link["url"]))
+    }
+
+    #[track_caller]
+    fn by_link(host: &Client, url: &str) -> Self {
+        let anonymous = Self::anonymous(host).under(PORTAL);
+        let reply = anonymous.get(url.split_once(PORTAL).unwrap().1);
+        assert_eq!(destination(&reply), "/portal/subscriptions");
+        let cookie = reply.header("set-cookie").unwrap().split(';').next().unwrap();
+        let browser = anonymous.with("cookie", cookie);
+        let page = browser.page("/subscriptions/new");
+        Self { csrf: between(&page, r#"name="csrf" value=""#, "\""), ..browser }
+    }
+
+    /// The same visitor, with the same cookie, at the pages under another root.
+    pub fn under(&self, root: &'static str) -> Self {
+        Self { root, ..self.clone() }
+    }
+
     fn with(&self, header: &str, value: &str) -> Self {
         Self { client: self.client.with(header, value), ..self.clone() }
     }
 
     pub fn get(&self, path: &str) -> Reply {
-        self.client.get(&format!("/console{path}"))
+        self.client.get(&format!("{}{path}", self.root))
     }
 
     #[track_caller]
@@ -51,7 +78,7 @@ impl Browser {
         let mut body = form_urlencoded::Serializer::new(String::new());
         let body = body.extend_pairs(fields).append_pair("csrf", &self.csrf).finish();
         let client = self.client.with("content-type", "application/x-www-form-urlencoded");
-        client.send("POST", &format!("/console{path}"), body)
+        client.send("POST", &format!("{}{path}", self.root), body)
     }
 
     /// Submits a form that must be taken, and returns the path that it leads to.

@@ -21,7 +21,7 @@ fn two_calls_onboard_a_customer_who_then_helps_themselves() {
     theirs.redeliver(&[&id]).is(202);
     assert_eq!(column(&theirs.until_logged(2), "event_id"), [&*id; 2]);
     let request = json!({"source": "acme", "types": [PAID], "url": endpoint.url});
-    acme.post("/api/subscriptions", request).refused(403, "forbidden");
+    assert_eq!(acme.post("/api/subscriptions", request).is(201)["owner"], "acme");
 }
 
 #[test]
@@ -105,13 +105,11 @@ fn a_patch_changes_what_it_names_and_null_clears() {
 }
 
 #[test]
-fn only_an_admin_changes_the_url_or_the_owner() {
+fn only_an_admin_changes_the_owner() {
     let (host, endpoint) = (publisher(), Endpoint::healthy());
     let (ada, bo) = (customer(&host, "ada", "shop"), customer(&host, "bo", "shop"));
     let subscription = Subscription::by_operator(&host, &endpoint.url, json!({"owner": "ada"}));
-    for change in [json!({"url": endpoint.url}), json!({"owner": "admin"})] {
-        subscription.by(&ada).patch(change).refused(403, "forbidden");
-    }
+    subscription.by(&ada).patch(json!({"owner": "admin"})).refused(403, "forbidden");
     subscription.by(&ada).patch(json!({"ordered": true})).is(200);
     subscription.patch(json!({"owner": "nobody"})).refused(403, "forbidden");
     subscription.patch(json!({"owner": "bo"})).is(200);

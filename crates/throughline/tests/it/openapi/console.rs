@@ -6,7 +6,7 @@ use super::Operation;
 use super::fixture::{FORGED, Fixture};
 use super::resources::Resources;
 use super::router::{CONSOLE, routes_of_router, unnamed};
-use crate::console::Browser;
+use crate::console::{Browser, PORTAL};
 use crate::support::*;
 
 /// Each request, and the operation of the API whose scopes it needs. Braces name a thing of the
@@ -35,6 +35,14 @@ const PAGES: &[(&str, &str)] = &[
     ("GET /events/{event_id}", "eepListEvents"),
     ("GET /files/{fileId}", "downloadFile"),
     ("GET /subscriptions", "listSubscriptions"),
+    ("GET /subscriptions/new", "createSubscription"),
+    ("POST /subscriptions/new?source={entity}&types=a.b&url={url}", "createSubscription"),
+    ("GET /subscriptions/portal", "createPortalLink"),
+    ("POST /subscriptions/portal?entity=anyone", "createPortalLink"),
+    ("GET /subscriptions/{subscriptionId}/edit", "patchSubscription"),
+    ("POST /subscriptions/{subscriptionId}/edit?action=save&types=a.b", "patchSubscription"),
+    ("POST /subscriptions/{subscriptionId}/edit?action=rotate", "rotateSubscriptionSecret"),
+    ("POST /subscriptions/{subscriptionId}/edit?action=delete", "cancelSubscription"),
     ("GET /subscriptions/{subscriptionId}", "getSubscription"),
     // It takes either of two routes, and the scopes of a pause include those of both.
     ("POST /subscriptions/{subscriptionId}?action=test", "pauseSubscription"),
@@ -46,6 +54,17 @@ const PAGES: &[(&str, &str)] = &[
 /// The pages that show nothing of any tenant, whoever asks.
 const PUBLIC: [&str; 6] =
     ["GET ", "GET /", "GET /login", "POST /login", "POST /logout", "GET /assets/{}"];
+
+/// These operations show their secret in the reply to the form. Any other leads on to a page.
+const SHOW_A_SECRET: [&str; 3] =
+    ["createSubscription", "rotateSubscriptionSecret", "createPortalLink"];
+
+fn is_in_portal(page: &str) -> bool {
+    let path = page.split([' ', '?']).nth(1).unwrap();
+    let section = path.split('/').nth(1).unwrap_or_default();
+    ["", "logout", "assets", "events", "subscriptions"].contains(&section)
+        && path != "/subscriptions/portal"
+}
 
 /// Takes every method, only to say that there is no such page.
 const CATCH_ALL: &str = "/{}";
@@ -95,6 +114,7 @@ impl Fixture {
 fn filled(page: &str, operation: &Operation, resources: &Resources) -> String {
     let piece = |(index, piece): (usize, &str)| match index % 2 {
         0 => piece.to_owned(),
+        _ if piece == "url" => resources.endpoint.url.clone(),
         _ => resources.parameter(operation, piece).unwrap().replace("default~2F", ""),
     };
     page.split(['{', '}']).enumerate().map(piece).collect()
@@ -124,7 +144,11 @@ fn the_walk_has_every_route_of_the_console_and_no_other() {
         }
     }
     let route = |page: &str| unnamed(page.split('?').next().unwrap());
-    let walked = PAGES.iter().map(|(page, _)| *page).chain(PUBLIC).map(route).collect();
+    let mut walked: BTreeSet<_> =
+        PAGES.iter().map(|(page, _)| *page).chain(PUBLIC).map(route).collect();
+    let in_portal = walked.iter().filter(|page| is_in_portal(page)).map(String::as_str);
+    let in_portal = in_portal.chain(["GET /open/{}"]).map(|page| page.replacen(' ', " /portal", 1));
+    walked.extend(Vec::from_iter(in_portal));
     assert_eq!(served, walked, "list each of the console's routes in `PAGES`");
 }
 
@@ -145,7 +169,8 @@ fn each_request_succeeds_with_the_scopes_of_its_operation() {
         };
         let asked = filled(page, operation, changed.as_ref().unwrap_or(&fixture.resources));
         let (status, answer) = visit(&browser, &asked);
-        let leads_on = changed.is_some() || page.ends_with("?q={runId}");
+        let leads_on = changed.is_some() && !SHOW_A_SECRET.contains(&operation.id.as_str())
+            || page.ends_with("?q={runId}");
         assert_eq!(status, if leads_on { 303 } else { 200 }, "{asked}: {answer}");
     }
 }
@@ -179,7 +204,9 @@ fn another_tenants_admin_reaches_only_its_own_tenant() {
     fixture.walk_console(
         |_| vec![&other],
         |operation, names_any| {
-            if names_any && operation.id != "listRuns" { &[404] } else { &[200] }
+            // A list and a new subscription take the name for one in the caller's own tenant.
+            let is_own = ["listRuns", "createSubscription"].contains(&operation.id.as_str());
+            if names_any && !is_own { &[404] } else { &[200] }
         },
     );
 }
@@ -196,4 +223,24 @@ fn a_confined_key_reaches_only_its_own_entity() {
             (true, false) => &[200],
         },
     );
+}
+
+#[test]
+fn a_portal_reaches_only_its_own_entity_and_no_other_session_reaches_a_portal() {
+    let fixture = Fixture::new();
+    let visitor = Browser::in_portal(&fixture.host, "elsewhere");
+    let admin = Browser::of(&fixture.host).under(PORTAL);
+    let before = fixture.owners_view();
+    for (page, operation) in fixture.pages() {
+        let asked = filled(page, operation, &fixture.resources);
+        let (status, answer) = visit(&visitor, &asked);
+        let is_open = is_in_portal(page) && !page.contains('{');
+        assert!(
+            if is_open { status == 200 } else { [400, 403, 404].contains(&status) },
+            "{asked}: {status}"
+        );
+        fixture.assert_no_leak(&asked, &answer);
+        assert!([403, 404].contains(&visit(&admin, &asked).0), "{asked}");
+    }
+    assert_eq!(fixture.owners_view(), before);
 }

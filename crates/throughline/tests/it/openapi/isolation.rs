@@ -128,6 +128,8 @@ fn another_tenants_admin_reaches_only_its_own_tenant() {
             "getMetrics" => &[403],
             // They answer for each id, or with what the caller has under that name.
             "bulkCancelRuns" | "listRuns" => &[200],
+            // The link is to the entity of that name in the caller's own tenant.
+            "createPortalLink" => &[201],
             _ if names_any && operation.method != "PUT" => DENIED,
             _ => ALLOWED,
         },

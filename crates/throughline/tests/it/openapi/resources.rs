@@ -53,7 +53,7 @@ pub struct Resources {
     webhook: String,
     interrupt: String,
     pub tokens: [String; 2],
-    endpoint: Endpoint,
+    pub endpoint: Endpoint,
 }
 
 impl Resources {

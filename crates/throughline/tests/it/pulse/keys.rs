@@ -112,9 +112,9 @@ fn a_socket_moves_to_another_key_of_its_name_and_outlives_the_first() {
 fn by_default_only_a_confined_key_has_quotas_of_sockets_and_subscribe_calls() {
     let host = host(&[]);
     let customer = host.key(&["--source", "shop"]);
-    let _open = Vec::from_iter((0..256).map(|_| Socket::open(&customer)));
+    let _open = Vec::from_iter((0..20).map(|_| Socket::open(&customer)));
     assert_eq!(Socket::try_open(&customer, "").err(), Some(429));
-    let _more = Vec::from_iter((0..257).map(|_| Socket::open(&host)));
+    let _more = Vec::from_iter((0..21).map(|_| Socket::open(&host)));
 
     let subscribe = |key: &Client| key.post("/eep/subscribe", json!({})).status;
     assert!((0..1000).all(|_| subscribe(&customer) == 400));

@@ -4,6 +4,7 @@ mod access;
 mod events;
 mod failures;
 mod forks;
+mod portal;
 mod runs;
 mod subscriptions;
 mod terminal;
