@@ -22,7 +22,9 @@ def link_to(host, entity, key=None):
 
 
 def publish(host, kind=PAID):
-    return host.call("POST", "/api/events", {"source": "acme", "type": kind, "data": {"n": 1}})["id"]
+    return host.call("POST", "/api/events", {"source": "acme", "type": kind, "data": {"n": 1}})[
+        "id"
+    ]
 
 
 def subscriptions(host):

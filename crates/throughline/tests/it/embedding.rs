@@ -69,6 +69,24 @@ fn an_event_published_in_process_reaches_history_and_a_webhook() {
 }
 
 #[test]
+fn a_portal_link_opens_under_the_prefix_and_customers_have_their_own_ranges() {
+    let app = Application::start(|builder| builder.allow_customer_egress("127.0.0.1"));
+    let (admin, customer) = (app.client("ops", &[]), app.client("acme", &["acme"]));
+    let endpoint = Mock::start();
+    let terms = json!({"source": "acme", "types": ["*"], "url": endpoint.url});
+    admin.post("/api/subscriptions", terms.clone()).refused(400, "webhook_url_rejected");
+    let made = customer.post("/api/subscriptions", terms).is(201);
+
+    let link = app.host.portal_link("acme", std::time::Duration::from_secs(600)).unwrap();
+    let opened = admin.anonymous().get(link.strip_prefix(&app.url).unwrap());
+    assert_eq!(opened.header("location"), Some("/hooks/console/portal/subscriptions"));
+    let (cookie, attributes) = opened.header("set-cookie").unwrap().split_once(';').unwrap();
+    assert_contains(attributes, "Path=/hooks/console/portal;");
+    let list = admin.anonymous().with("cookie", cookie).get("/console/portal/subscriptions");
+    assert_contains(&list.text, text(&made["id"]));
+}
+
+#[test]
 fn a_key_has_a_role_or_sources_unless_it_is_the_first() {
     let app = Application::start(|builder| builder);
     app.client("ops", &[]).get("/api/keys").is(200);
