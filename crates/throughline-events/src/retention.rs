@@ -8,14 +8,14 @@ use std::collections::VecDeque;
 use std::time::Duration;
 
 use throughline_platform::World;
-use throughline_protocol::{Position, SubscriptionId, Timestamp};
+use throughline_protocol::{Position, Timestamp};
 use throughline_store::{
     CommitError, Conflict, EntityKey, Entry, Expiring, Gap, GapReason, Pruned, StoreError, Stream,
     SubscriptionFilter, SubscriptionRow, Tenant, TenantKey, Write,
 };
 use tokio::time::{Instant, sleep, sleep_until};
 
-use crate::webhooks::{Subscription, SubscriptionMatcher};
+use crate::webhooks::{Notice, Subscription, SubscriptionMatcher};
 
 const BATCH: usize = 500;
 
@@ -191,21 +191,33 @@ async fn prune_feed(
     if expired.batch.count == 0 {
         return Ok(Pruned::default());
     }
-    let (through, mut gaps) = (expired.through, Vec::new());
+    let (through, mut gaps, mut notices) = (expired.through, Vec::new(), Vec::new());
     for source in expired.awaited {
         let filter = SubscriptionFilter::Behind { feed: tenant.key, source, position: through };
         let mut after = Some(0);
         while let Some(key) = after {
             let rows = world.store.subscriptions(filter.clone(), key, BATCH).await?;
             after = rows.last().filter(|_| rows.len() == BATCH).map(|row| row.id.key);
-            gaps.extend(gaps_of(world, rows, tenant, source, through).await?);
+            for (subscription, gap) in gaps_of(world, rows, tenant, source, through).await? {
+                if is_new(world, &subscription.row, &gap).await? {
+                    notices.push(subscription.notice(Notice::Gap(gap), &world.random));
+                }
+                gaps.push((subscription.row.id, gap));
+            }
         }
     }
-    match world.commit(tenant, Write::PruneFeed { through, gaps }, None).await {
+    match world.commit(tenant, Write::PruneFeed { through, gaps, notices }, None).await {
         // Another node is sweeping this tenant.
         Err(CommitError::Conflict(Conflict::Stale)) => Ok(Pruned::default()),
         pruned => pruned.map(|_| expired.batch),
     }
+}
+
+/// Whether `gap` does not merely extend one that is stored. A stalled subscription loses events at
+/// every sweep, and only the first loss is announced.
+async fn is_new(world: &World, row: &SubscriptionRow, gap: &Gap) -> Result<bool, StoreError> {
+    let stored = world.store.gaps(&row.tenant, row.id, usize::MAX).await?;
+    Ok(!stored.iter().any(|old| (old.reason, old.cursor) == (gap.reason, gap.cursor)))
 }
 
 /// The gaps that pruning up to `through` leaves in these subscriptions to one source.
@@ -215,14 +227,14 @@ async fn gaps_of(
     feed: &Tenant,
     source: Option<EntityKey>,
     through: Position,
-) -> Result<Vec<(SubscriptionId, Gap)>, StoreError> {
+) -> Result<Vec<(Subscription, Gap)>, StoreError> {
     let mut after = rows.iter().map(|row| row.delivery_state.cursor).min();
     let mut counters = Vec::new();
     for row in rows {
         let subscription = Subscription::from_row(row)?;
         let gap_counter =
             SubscriptionMatcher::new(world, &subscription)?.gap_counter(GapReason::Pruned).await?;
-        counters.push((subscription.row.id, gap_counter));
+        counters.push((subscription, gap_counter));
     }
     let stream = [source.map_or(Stream::Tenant, Stream::Source)];
     while let Some(position) = after.filter(|position| *position < through) {
@@ -236,7 +248,7 @@ async fn gaps_of(
             }
         }
     }
-    Ok(counters.into_iter().filter_map(|(id, gap_counter)| Some((id, gap_counter.gap?))).collect())
+    Ok(counters.into_iter().filter_map(|(one, counter)| Some((one, counter.gap?))).collect())
 }
 
 #[cfg(test)]

@@ -2,7 +2,7 @@
 //!
 //! A viewer sees an event if a live key of theirs reaches its entity, and
 //!
-//! - for a notice, it is theirs;
+//! - for a notice, it is theirs, or that key is an admin's in the tenant of its subscription;
 //! - for a run's event, that key has `runs:read` in the entity's own tenant;
 //! - for a chat message, the entity is of that key's tenant or has opened its chat;
 //! - for any but a notice, the entity's gates let its type through, or the key is an admin's.
@@ -23,6 +23,7 @@ use throughline_store::{
 
 use crate::eep_type;
 use crate::gates::{Access, Denial, Gates, Requester};
+use crate::webhooks::is_notice_for_operators;
 
 /// How many entities a viewer caches its access to.
 const CACHED_ENTITIES: usize = 1024;
@@ -52,6 +53,8 @@ pub struct Viewer {
 struct EntityView {
     runs: bool,
     chat: bool,
+    /// Those about others' subscriptions.
+    notices: bool,
     /// `None` if no gate applies.
     access: Option<Arc<Access>>,
 }
@@ -135,6 +138,7 @@ impl Viewer {
         }
         let Some(Some(view)) = self.views.get(&entry.source.key) else { return Ok(false) };
         Ok(match &entry.audience {
+            Some(_) if view.notices && is_notice_for_operators(event, self.tenant.key) => true,
             Some(audience) => audience.tenant == self.tenant.key && audience.name == self.name,
             None => {
                 let covers = |access: &Access| access.covers_event(&eep_type(event));
@@ -254,9 +258,14 @@ impl Viewer {
             is_own && !self.is_for_customer && keys.iter().any(|key| key.may(Scope::RunsRead));
         let chat = is_own || settings.public_chat;
         if !self.is_for_customer && keys.iter().any(|key| is_exempt_from_gates(key, feed)) {
-            return Ok(Ok(EntityView { runs, chat, access: None }));
+            return Ok(Ok(EntityView { runs, chat, notices: true, access: None }));
         }
-        Ok(self.check_gates(entity.key, settings)?.map(|access| EntityView { runs, chat, access }))
+        Ok(self.check_gates(entity.key, settings)?.map(|access| EntityView {
+            runs,
+            chat,
+            notices: false,
+            access,
+        }))
     }
 
     fn check_gates(

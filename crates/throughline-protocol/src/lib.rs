@@ -10,6 +10,7 @@ mod file;
 mod header_lines;
 mod ids;
 pub mod pattern;
+mod retry_after;
 mod role;
 mod run;
 mod scope;
@@ -26,6 +27,7 @@ pub use header_lines::add_header_lines;
 pub use ids::{
     BoundId, EventId, FileId, InterruptId, Position, RunId, SubscriptionId, is_name, is_tenant_name,
 };
+pub use retry_after::retry_after;
 pub use role::Role;
 pub use run::{DrainPolicy, Intent, InterruptKind, Owner, RunStatus, Spending, Subject};
 pub use scope::{Scope, Scopes};

@@ -36,6 +36,8 @@ wire_enum! {
     /// Why the host paused or rejected a subscription.
     pub enum StatusReason {
         DeliveryFailures = "delivery_failures",
+        /// The endpoint answered `410`.
+        EndpointGone = "endpoint_gone",
         NoLiveKey = "no_live_key",
         TierNotMet = "tier_not_met",
         ChallengeFailed = "challenge_failed",
@@ -64,9 +66,14 @@ wire_enum! {
 }
 
 wire_enum! {
-    /// Why a subscription will never get some events.
+    /// Why a subscription has not got some events, and will not get them by themselves.
     pub enum GapReason {
         Skipped = "skipped",
+        /// The subscription expired or was cancelled.
+        Ended = "ended",
+        /// They have left history, and cannot be recovered.
         Pruned = "pruned",
+        /// They used up their attempts. The delivery log shows these as attempts, and not as a gap.
+        Undeliverable = "undeliverable",
     }
 }

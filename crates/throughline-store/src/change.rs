@@ -3,15 +3,17 @@
 //! A change is data with preconditions, never a callback. So a store can put many into one
 //! transaction, and send that transaction whole.
 
+use std::ops::RangeInclusive;
+
 use sha2::{Digest as _, Sha256};
 use throughline_protocol::{EventId, FileId, Position, RunId, SubscriptionId, Timestamp};
 
 use crate::queue::QueueWrite;
 use crate::{
     ApiKey, Audience, Charge, CountsWrite, Delivery, DeliveryWrite, Entity, EntitySettings,
-    Erasure, FileChunk, Firing, Gap, IndexAdvance, KeyHash, MultiWrite, NewTrigger, Parent,
-    Progress, Queueing, Records, RemoteCalls, Revision, RunOffset, SharedState, SubscriptionWrite,
-    Tenant, TriggerAdvance, WatchWrites,
+    Erasure, FileChunk, Firing, Gap, IndexAdvance, KeyHash, MultiWrite, NewTrigger, Outcomes,
+    Parent, Progress, Queueing, Records, RemoteCalls, Revision, RunOffset, SharedState,
+    SubscriptionWrite, Tenant, TriggerAdvance, WatchWrites,
 };
 
 /// A hash that is stored in place of a client's text, so that the text never reaches SQL.
@@ -45,6 +47,7 @@ impl Change {
         match &self.write {
             Write::Publish { feed, .. } => feed,
             Write::Subscription(write) => &write.row.feed,
+            Write::Deliveries(write) => &write.feed,
             _ => &self.tenant,
         }
     }
@@ -166,13 +169,26 @@ pub enum Write {
     PruneFeed {
         through: Position,
         gaps: Vec<(SubscriptionId, Gap)>,
+        notices: Vec<NewEvent>,
     },
     Subscription(Box<SubscriptionWrite>),
     Deliveries(Box<DeliveryWrite>),
-    /// Adds pending deliveries. The subscription must not have ended.
+    /// Records what became of events that the subscription's worker did not handle.
+    Outcomes {
+        id: SubscriptionId,
+        outcomes: Outcomes,
+    },
+    /// Adds pending deliveries. An event has at most one pending redelivery, which a second only
+    /// brings forward. The subscription must not have ended.
     Enqueue {
         id: SubscriptionId,
         deliveries: Vec<Delivery>,
+    },
+    /// Enqueues a redelivery of each event in this range that a gap lists, and makes every pending
+    /// delivery in the range due. The subscription must not have ended.
+    Recover {
+        id: SubscriptionId,
+        range: RangeInclusive<Position>,
     },
 }
 
@@ -211,6 +227,8 @@ impl Write {
             | Self::PruneFeed { .. }
             | Self::Subscription(_)
             | Self::Deliveries(_)
+            | Self::Outcomes { .. }
+            | Self::Recover { .. }
             | Self::Enqueue { .. } => false,
         }
     }

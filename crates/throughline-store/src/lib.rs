@@ -37,10 +37,11 @@ mod trigger_counts;
 mod triggers;
 mod watches;
 
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use throughline_protocol::{Position, RunId, Spending, SubscriptionId, Timestamp};
+use throughline_protocol::{EventId, Position, RunId, Spending, SubscriptionId, Timestamp};
 
 pub use accounts::*;
 pub use catalog::*;
@@ -292,9 +293,26 @@ pub trait SubscriptionStore: Send + Sync {
         limit: usize,
     ) -> Result<Vec<(i64, DeliveryAttempt)>>;
 
-    /// The newest gaps, oldest first. Pending deliveries whose events have been pruned count as one
-    /// more gap.
+    /// The newest gaps, oldest first, except those of undeliverable events. Pending retries whose
+    /// events have been pruned count as one more gap.
     async fn gaps(&self, tenant: &Tenant, id: SubscriptionId, limit: usize) -> Result<Vec<Gap>>;
+
+    /// The first events in this range that the subscription's gaps list, in order.
+    async fn undelivered(
+        &self,
+        tenant: &Tenant,
+        id: SubscriptionId,
+        range: RangeInclusive<Position>,
+        limit: usize,
+    ) -> Result<Vec<EventId>>;
+
+    /// Those of `events` that have a pending delivery or are listed in a gap, in the same order.
+    async fn outstanding(
+        &self,
+        tenant: &Tenant,
+        id: SubscriptionId,
+        events: &[Position],
+    ) -> Result<Vec<(Position, Outstanding)>>;
 }
 
 /// Deletes old data. Events are pruned by a change, [`Write::PruneFeed`], and not here.

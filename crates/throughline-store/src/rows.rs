@@ -13,10 +13,10 @@ use crate::queue::unpack_keys;
 use crate::{
     ANY_PUBLISHED, ApiKey, AttemptOutcome, Audience, CallOwners, Deferral, Delivery,
     DeliveryAttempt, DeliveryState, Digest, Entity, EntityKey, EntitySettings, Entry, ErrorClass,
-    EventIndex, ExpiredEntries, Gap, GapReason, IndexedEvent, InheritedPart, OwnedSubscription,
-    Progress, Pruned, QueueEntry, Records, Result, Revision, RunOffset, RunRow, SealedSecret,
-    Secret, SharedState, Stage, StoreError, Stream, SubscriptionRow, Tenant, TenantKey,
-    TriggerCursor, TriggerRow, Var, WatchRow, WorkflowHead,
+    EventIndex, ExpiredEntries, Gap, GapReason, IndexedEvent, InheritedPart, Outstanding,
+    OwnedSubscription, Progress, Pruned, QueueEntry, Records, Result, Revision, RunOffset, RunRow,
+    SealedSecret, Secret, SharedState, Stage, StoreError, Stream, SubscriptionRow, Tenant,
+    TenantKey, TriggerCursor, TriggerRow, Var, WatchRow, WorkflowHead,
 };
 
 /// The value in one column.
@@ -186,11 +186,12 @@ records! {
     ExpiredEntries { batch, through, awaited }
 
     SubscriptionId { key, salt }
-    SubscriptionRow { id, tenant, owner, feed, source, identity, revision, ended_at, config, delivery_state }
-    DeliveryState { version, cursor, in_flight, failures, resumes }
+    SubscriptionRow { id, tenant, owner, feed, source, identity, revision, ended_at, config, delivery_state, undelivered }
+    DeliveryState { version, cursor, in_flight, failures, resumes, delivered_to, failing_since, held_until }
+    Outstanding { due, missed }
     OwnedSubscription { revision, version }
     Delivery { event, redelivery, attempts, due }
-    DeliveryAttempt { event, number, redelivery, time, millis, outcome, response, dead_letter }
+    DeliveryAttempt { event, number, redelivery, time, millis, outcome, response, dead_letter, response_body }
     Gap { reason, cursor, first, last, events }
 }
 

@@ -26,6 +26,8 @@ pub struct SubscriptionRow {
     /// The rest of the subscription, which the store does not interpret.
     pub config: String,
     pub delivery_state: DeliveryState,
+    /// How many events its gaps hold, undeliverable ones too. A write ignores it.
+    pub undelivered: u64,
 }
 
 /// How far a subscription's deliveries have come.
@@ -39,8 +41,14 @@ pub struct DeliveryState {
     pub in_flight: Vec<EventId>,
     /// How many consecutive events have used up their attempts.
     pub failures: u32,
-    /// The subscription's count of resumes when `failures` was last reset.
+    /// The subscription's count of resumes when `failures` and the two times were last reset.
     pub resumes: u32,
+    /// The newest event that has arrived, redeliveries aside.
+    pub delivered_to: Position,
+    /// When an event above `delivered_to` first failed, if nothing has arrived since.
+    pub failing_since: Option<Timestamp>,
+    /// The endpoint has asked for no request before this time.
+    pub held_until: Option<Timestamp>,
 }
 
 impl DeliveryState {
@@ -51,27 +59,62 @@ impl DeliveryState {
 }
 
 /// Writes the configuration as the revision after `row.revision`, which must be the stored one. A
-/// new subscription starts at `row.delivery_state.cursor`. An ended one loses its pending
-/// deliveries.
+/// new subscription starts at `row.delivery_state.cursor`.
 #[derive(Clone, Debug)]
 pub struct SubscriptionWrite {
     pub row: SubscriptionRow,
-    /// An event to append to the subscription's feed.
-    pub notice: Option<NewEvent>,
-    pub gap: Option<Gap>,
+    /// Events to append to the subscription's feed.
+    pub notices: Vec<NewEvent>,
+    pub abandoned: Option<Abandoned>,
+    /// The keys of ended subscriptions of the same tenant and feed, whose listed gaps move here.
+    pub predecessors: Vec<i64>,
+}
+
+impl SubscriptionWrite {
+    pub fn of(row: SubscriptionRow) -> Self {
+        Self { row, notices: Vec::new(), abandoned: None, predecessors: Vec::new() }
+    }
+}
+
+/// Gives up a backlog. Every pending delivery is dropped, and the retries among them join the gap.
+#[derive(Clone, Debug)]
+pub struct Abandoned {
+    /// Those that retention or the worker has accounted for in the meantime are left out.
+    pub missed: Missed,
+    /// A retry that the worker adds later for an event up to here becomes a gap too.
+    pub through: Position,
 }
 
 /// Writes `state` as the version after `state.version`, which must be the stored one.
 #[derive(Clone, Debug)]
 pub struct DeliveryWrite {
     pub id: SubscriptionId,
+    /// The tenant whose log takes the notices.
+    pub feed: Tenant,
     pub state: DeliveryState,
     /// The keys of deliveries to remove.
     pub settled: Vec<i64>,
-    /// Deliveries to add, unless the subscription has ended.
+    /// Deliveries to add, unless the subscription has ended or [given them up](Abandoned).
     pub waiting: Vec<Delivery>,
-    /// The rest of the write commits even if these attempts cannot be logged.
+    pub outcomes: Outcomes,
+    pub notices: Vec<NewEvent>,
+}
+
+impl DeliveryWrite {
+    pub fn new(id: SubscriptionId, feed: Tenant, state: DeliveryState) -> Self {
+        let (settled, waiting, outcomes, notices) = Default::default();
+        Self { id, feed, state, settled, waiting, outcomes, notices }
+    }
+}
+
+/// What has become of some of a subscription's events.
+#[derive(Clone, Debug, Default)]
+pub struct Outcomes {
+    /// A delivered event leaves its gap and loses its pending retry. The rest of the write commits
+    /// even if the attempts cannot be logged.
     pub attempts: Vec<DeliveryAttempt>,
+    pub missed: Vec<Missed>,
+    /// Gaps of pruned events.
     pub gaps: Vec<Gap>,
 }
 
@@ -107,6 +150,8 @@ pub struct DeliveryAttempt {
     pub response: Result<u16, ErrorClass>,
     /// For an undeliverable event of a run, its type and the run's key.
     pub dead_letter: Option<(String, i64)>,
+    /// The start of a failing answer. It may quote the event, so a run's erasure removes it.
+    pub response_body: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -117,9 +162,13 @@ pub struct AttemptFilter {
     pub before: Option<i64>,
 }
 
-/// Matching events that a subscription will never get. Gaps with the same reason and cursor merge.
-/// A gap does not expire before the subscription's cursor has passed it, since the subscriber may
-/// still be away.
+/// Matching events that a subscription has not got, and will not get by themselves. Gaps with the
+/// same reason and cursor merge.
+///
+/// A gap is *listed* while its events are in the feed: the store has the id of each, and the gap
+/// shrinks as they arrive or are pruned. A gap of pruned events is only a count, and so is a skipped
+/// one of format 1. Those expire, but not before the subscription's cursor has passed them, since
+/// the subscriber may still be away.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Gap {
     pub reason: GapReason,
@@ -139,6 +188,31 @@ impl Gap {
     }
 }
 
+/// Events to list in the gap with this reason and cursor, unless a gap lists them already. If that
+/// gap was only a count, they replace it.
+#[derive(Clone, Debug)]
+pub struct Missed {
+    pub reason: GapReason,
+    pub cursor: Position,
+    pub events: Vec<EventId>,
+}
+
+impl Missed {
+    /// For the one gap that collects single events with this reason.
+    pub fn one(reason: GapReason, event: EventId) -> Self {
+        Self { reason, cursor: Position::START, events: vec![event] }
+    }
+}
+
+/// What a subscription still owes of one event.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Outstanding {
+    /// When its next retry or redelivery is due.
+    pub due: Option<Timestamp>,
+    /// The reason of the gap that lists it.
+    pub missed: Option<GapReason>,
+}
+
 #[derive(Clone, Debug)]
 pub enum SubscriptionFilter {
     /// Those of every tenant that have not ended.
@@ -147,6 +221,12 @@ pub enum SubscriptionFilter {
     OfOwner(TenantKey, String),
     /// The live subscription with this identity.
     WithIdentity(TenantKey, Digest),
+    /// Those of the tenant that have ended, and read this source of this feed.
+    Ended {
+        tenant: TenantKey,
+        feed: TenantKey,
+        source: Option<EntityKey>,
+    },
     /// Those that have not ended, read this source of this feed, and have a cursor below `position`.
     Behind {
         feed: TenantKey,

@@ -83,6 +83,8 @@ pub(super) fn describe_gap(gap: &Gap) -> String {
     let Gap { reason, count: events, first_event_id: first, last_event_id: last } = gap;
     let cause = match reason {
         GapReason::Skipped => "skipped at a resume",
+        GapReason::Ended => "left when the subscription ended",
+        GapReason::Undeliverable => "undeliverable",
         GapReason::Pruned => "lost to retention before delivery",
     };
     match events {

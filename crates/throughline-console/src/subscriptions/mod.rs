@@ -115,6 +115,7 @@ fn advice(reason: StatusReason) -> &'static str {
         StatusReason::NoLiveKey => {
             "Paused because its owner has no live key. Make one, then resume."
         }
+        StatusReason::EndpointGone => "Paused because the endpoint answered 410 Gone.",
         StatusReason::TierNotMet => "Paused because its owner no longer meets the source's gates.",
         StatusReason::ChallengeFailed => {
             "Rejected because the endpoint did not answer the challenge."

@@ -16,6 +16,9 @@ use super::Subscription;
 use super::sender::{EndpointResponse, get, post, send};
 use super::signing::{Message, Signer};
 
+/// Both protocols give an endpoint this long to answer a challenge.
+const TIMEOUT: Duration = Duration::from_secs(10);
+
 /// EEP's intent verification. `topic` is the source's DID.
 pub async fn verify_intent(
     world: &World,
@@ -34,8 +37,7 @@ pub async fn verify_intent(
     let request = Request { headers: custom_headers, ..get(url) };
     let egress = world.egress_for(config.set_by_customer);
     let response = send_challenge(world, egress, &row.tenant, request).await?;
-    let echoes =
-        response.body.as_ref().is_some_and(|body| body.trim_ascii() == challenge.as_bytes());
+    let echoes = response.is_whole && response.body.trim_ascii() == challenge.as_bytes();
     check_echo(&response, response.status == 200, echoes, "`hub.challenge` as its body")
 }
 
@@ -52,7 +54,7 @@ pub async fn verify_endpoint(
     let message = Message { id: &id, time: world.clock.now(), body: body.as_bytes() };
     let headers = message.standard_headers(Signer::of(secret).standard(message));
     let response = send_challenge(world, &*world.egress, tenant, post(url, headers, body)).await?;
-    let answer = response.body.as_ref().and_then(|body| json::parse(&body[..]).ok());
+    let answer = json::parse(&response.body[..]).ok().filter(|_| response.is_whole);
     let echoes = answer.is_some_and(|answer| answer["challenge"] == challenge);
     check_echo(&response, response.status.is_success(), echoes, "JSON that repeats `challenge`")
 }
@@ -65,7 +67,7 @@ async fn send_challenge(
 ) -> Result<EndpointResponse, String> {
     let share = Share::of_origin(tenant.key, &request.url);
     let _permit = world.budget.deliveries.take(share, CONNECTION_BYTES).await;
-    send(egress, request).await.map_err(|(_, cause)| cause)
+    send(egress, request, TIMEOUT).await.map_err(|(_, cause)| cause)
 }
 
 fn check_echo(

@@ -7,8 +7,8 @@ use throughline_protocol::pattern::Pattern;
 use throughline_protocol::{Position, Scope};
 use throughline_store::{Entity, Event, Gap, GapReason, StoreError, Stream, Tenant};
 
-use super::{Filter, Subscription};
-use crate::{AccessDenied, AsCloudEvent, Viewer, eep_type};
+use super::{Filter, Subscription, has_wanted_type};
+use crate::{AccessDenied, AsCloudEvent, Viewer};
 
 /// How many runs a matcher caches the result of the tag check for.
 const CACHED_RUNS: usize = 4096;
@@ -88,14 +88,13 @@ impl SubscriptionMatcher {
         }
         match (&self.selector, entry.run) {
             (Selector::Eep { types, filter }, _) => {
-                let kind = eep_type(event);
                 let envelope = || AsCloudEvent {
                     publisher: &self.world.publisher,
                     feed: &self.feed,
                     event: *event,
                     subscription: None,
                 };
-                Ok(types.iter().any(|pattern| pattern.matches(&kind))
+                Ok(has_wanted_type(types, event)
                     && filter.as_ref().is_none_or(|filter| {
                         event.is_erased() || filter.admits(&envelope().to_string())
                     }))
@@ -157,16 +156,20 @@ pub struct GapCounter {
 
 impl GapCounter {
     pub async fn add(&mut self, event: &Event<'_>) -> Result<(), StoreError> {
-        let Some(cursor) = self.matcher.cursor.filter(|cursor| *cursor < event.position()) else {
-            return Ok(());
-        };
-        let counts = match self.is_denied {
-            true => self.matcher.selects(event).await?,
-            false => self.matcher.passes(event).await?,
-        };
-        if counts {
+        if let (true, Some(cursor)) = (self.is_owed(event).await?, self.matcher.cursor) {
             Gap::widen(&mut self.gap, self.reason, cursor, event.id());
         }
         Ok(())
+    }
+
+    /// Whether the subscription has yet to be sent this event.
+    pub(super) async fn is_owed(&mut self, event: &Event<'_>) -> Result<bool, StoreError> {
+        match self.matcher.cursor {
+            Some(cursor) if cursor < event.position() && self.is_denied => {
+                self.matcher.selects(event).await
+            }
+            Some(cursor) if cursor < event.position() => self.matcher.passes(event).await,
+            _ => Ok(false),
+        }
     }
 }

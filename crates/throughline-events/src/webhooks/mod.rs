@@ -4,18 +4,21 @@
 //! [`Webhooks`] runs one worker task for each. The worker tails the feed, asks the
 //! [`SubscriptionMatcher`] which events qualify, sends those, and stores its progress.
 //!
-//! Delivery is at least once. Each matching event is delivered, or is logged as undeliverable, or
-//! is counted in a gap.
+//! Delivery is at least once. Each matching event arrives, or is counted as undelivered until it
+//! does.
 
 pub mod challenge;
 mod filter;
 mod headers;
 mod matcher;
+mod notice;
 mod render;
 mod retry;
 mod sender;
 pub mod signing;
 mod subscription;
+mod succession;
+mod undelivered;
 mod unsent;
 mod worker;
 
@@ -30,16 +33,18 @@ use throughline_platform::world::Backoff;
 pub use throughline_protocol::{StatusReason as Reason, SubscriptionStatus as Status};
 use throughline_protocol::{SubscriptionId, Timestamp};
 use throughline_store::{
-    Cluster, CommitError, Gap, IdempotencyRecord, NewEvent, Signal, StoreError, SubscriptionFilter,
-    SubscriptionWrite, Tenant, Write,
+    Abandoned, Cluster, CommitError, IdempotencyRecord, NewEvent, Signal, StoreError,
+    SubscriptionFilter, SubscriptionWrite, Tenant, Write,
 };
 use tokio::sync::watch;
 
 pub use self::filter::Filter;
 pub use self::headers::{CustomHeaders, SealedHeaders};
 pub use self::matcher::{Selector, SubscriptionMatcher};
+pub use self::notice::{Notice, has_wanted_type, is_notice_for_operators};
 pub use self::retry::longest_delivery;
-pub use self::subscription::{Lease, Notice, Subscription, SubscriptionConfig};
+pub use self::subscription::{Lease, Subscription, SubscriptionConfig};
+pub use self::undelivered::Abandonment;
 pub use self::unsent::Unsent;
 use crate::Feed;
 
@@ -78,8 +83,10 @@ type LagGauge = Mutex<DeliveryLag>;
 /// What commits atomically with a subscription's new configuration.
 #[derive(Debug, Default)]
 pub struct SaveExtras {
-    pub notice: Option<NewEvent>,
-    pub gap: Option<Gap>,
+    pub notices: Vec<NewEvent>,
+    pub abandoned: Option<Abandoned>,
+    /// The keys of the ended subscriptions whose gaps it takes over.
+    pub predecessors: Vec<i64>,
     pub idempotency_record: Option<IdempotencyRecord>,
 }
 
@@ -118,10 +125,10 @@ impl Webhooks {
         subscription: &Subscription,
         extras: SaveExtras,
     ) -> Result<(), CommitError> {
-        let SaveExtras { notice, gap, idempotency_record } = extras;
+        let SaveExtras { notices, abandoned, predecessors, idempotency_record } = extras;
         let row = subscription.to_row(self.world.clock.now());
-        let write = Write::Subscription(Box::new(SubscriptionWrite { row, notice, gap }));
-        self.commit(subscription, write, idempotency_record).await
+        let write = SubscriptionWrite { row, notices, abandoned, predecessors };
+        self.commit(subscription, Write::Subscription(Box::new(write)), idempotency_record).await
     }
 
     /// Commits a change to a subscription, and notifies its worker. Once this returns, the worker

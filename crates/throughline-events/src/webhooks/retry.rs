@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-/// Both protocols give an endpoint this long to answer.
-pub(super) const TIMEOUT: Duration = Duration::from_secs(10);
+/// How long an endpoint has to answer a delivery. Standard Webhooks asks for 15 to 30 seconds.
+pub(super) const TIMEOUT: Duration = Duration::from_secs(20);
 
 /// The most that jitter adds to a delay, so that deliveries which failed together do not retry
 /// together.

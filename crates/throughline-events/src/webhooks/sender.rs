@@ -10,7 +10,8 @@ use throughline_platform::egress::{
     Egress, EgressErrorKind, ExchangeError, Request, ResponseReader,
 };
 use throughline_platform::telemetry::{Span, SpanKind, Traced, run_span_id};
-use throughline_protocol::Timestamp;
+use throughline_protocol::text::REDACTED;
+use throughline_protocol::{Timestamp, retry_after};
 use throughline_store::{ErrorClass, Event, StoreError};
 use tokio::time::{Instant, timeout};
 use url::Url;
@@ -20,14 +21,41 @@ use super::render::Renderer;
 use super::retry::TIMEOUT;
 use super::signing::Headers;
 
-/// A response body is read only to let the connection be reused, or to check a challenge.
+/// A body is read this far, so that its connection can be used again.
 const BODY_BYTES: usize = 16 << 10;
 const BODY_TIMEOUT: Duration = Duration::from_secs(1);
 
+/// How much of a failing answer the delivery log keeps.
+const KEPT_BYTES: usize = 1 << 10;
+
+/// A shorter part of a header's value is no secret, and would match by chance.
+const SHORTEST_SECRET: usize = 8;
+
 pub(super) struct EndpointResponse {
     pub status: StatusCode,
-    /// `None` if the body was too long or too slow, or was cut off.
-    pub body: Option<Vec<u8>>,
+    /// Empty if the status is a success.
+    pub headers: HeaderMap,
+    /// As much as came in time, up to about [`BODY_BYTES`].
+    pub body: Vec<u8>,
+    pub is_whole: bool,
+}
+
+/// What a delivery's attempt learns from the endpoint.
+pub(super) struct Answer {
+    pub status: Result<u16, ErrorClass>,
+    /// The start of the body, unless the attempt succeeded.
+    pub body: Option<String>,
+    pub retry_after: Option<Duration>,
+}
+
+impl Answer {
+    pub fn missing(class: ErrorClass) -> Self {
+        Self { status: Err(class), body: None, retry_after: None }
+    }
+
+    pub fn is_success(&self) -> bool {
+        matches!(self.status, Ok(200..300))
+    }
 }
 
 pub(super) struct WebhookSender {
@@ -58,13 +86,12 @@ impl WebhookSender {
         }))
     }
 
-    /// Renders the event before it returns, so that the caller can drop the log entry. The future
-    /// yields the response's status, or why none came.
+    /// Renders the event before it returns, so that the caller can drop the log entry.
     pub fn deliver<'a>(
         &'a self,
         event: Event<'_>,
         time: Timestamp,
-    ) -> impl Future<Output = Result<u16, ErrorClass>> + use<'a> {
+    ) -> impl Future<Output = Answer> + use<'a> {
         let (headers, body) = self.renderer.render(event, time);
         let mut request = post(&self.url, headers, body);
         request.headers.extend(self.custom_headers.clone());
@@ -77,11 +104,13 @@ impl WebhookSender {
             let own = recorded.map(|cause| cause.within(world.random.number().max(1)));
             let egress =
                 Traced(world.egress_for(self.set_by_customer), own.as_ref().or(cause.as_ref()));
-            let answer = send(&egress, request).await;
-            let answer = answer.map(|answer| answer.status.as_u16()).map_err(|(class, _)| class);
+            let answer = match send(&egress, request, TIMEOUT).await {
+                Ok(response) => self.answer_of(&response),
+                Err((class, _)) => Answer::missing(class),
+            };
             if let Some((cause, own)) = cause.zip(own) {
                 let outcome =
-                    answer.map_or_else(|class| class.to_string(), |code| code.to_string());
+                    answer.status.map_or_else(|class| class.to_string(), |code| code.to_string());
                 world.export(Span {
                     context: cause.within(run.unwrap_or(cause.span)),
                     id: own.span,
@@ -94,17 +123,35 @@ impl WebhookSender {
                         ("throughline.event_id", event.to_string()),
                         ("throughline.answer", outcome),
                     ],
-                    has_failed: !answer.is_ok_and(|status| (200..300).contains(&status)),
+                    has_failed: !answer.is_success(),
                 });
             }
             answer
         }
     }
+
+    fn answer_of(&self, response: &EndpointResponse) -> Answer {
+        let status = Ok(response.status.as_u16());
+        if response.status.is_success() {
+            return Answer { status, body: None, retry_after: None };
+        }
+        // An endpoint may quote the subscription's headers, whose values are never shown.
+        let values = self.custom_headers.values().filter_map(|value| value.to_str().ok());
+        let mut body = String::from_utf8_lossy(&response.body).into_owned();
+        for secret in values.flat_map(|value| [value].into_iter().chain(value.split(' '))) {
+            if secret.len() >= SHORTEST_SECRET {
+                body = body.replace(secret, REDACTED);
+            }
+        }
+        body.truncate(body.floor_char_boundary(KEPT_BYTES));
+        let retry_after = retry_after(&response.headers, self.world.clock.now());
+        Answer { status, body: Some(body).filter(|body| !body.is_empty()), retry_after }
+    }
 }
 
 pub(super) fn get(url: Url) -> Request {
     let (headers, body) = (HeaderMap::new(), Default::default());
-    Request { method: Method::GET, url, headers, body, body_limit: BODY_BYTES }
+    Request { method: Method::GET, url, headers, body, body_limit: usize::MAX }
 }
 
 /// Each header value is an id, a number or a signature, so none is invalid and skipped.
@@ -123,25 +170,30 @@ pub(super) fn post(url: &Url, headers: Headers, body: String) -> Request {
 pub(super) async fn send(
     egress: &dyn Egress,
     request: Request,
+    limit: Duration,
 ) -> Result<EndpointResponse, (ErrorClass, String)> {
-    let reply = ResponseReader::open(egress, request, Instant::now() + TIMEOUT).await;
-    let reply = reply.map_err(classify)?;
-    let status = reply.status();
-    let body = timeout(BODY_TIMEOUT, body_of(reply)).await.ok().flatten();
-    Ok(EndpointResponse { status, body })
+    let reply = ResponseReader::open(egress, request, Instant::now() + limit).await;
+    let mut reply = reply.map_err(|error| classify(error, limit))?;
+    let (status, mut body) = (reply.status(), Vec::new());
+    let headers = if status.is_success() { HeaderMap::new() } else { reply.headers().clone() };
+    let is_whole = timeout(BODY_TIMEOUT, read_body(&mut reply, &mut body)).await == Ok(true);
+    Ok(EndpointResponse { status, headers, body, is_whole })
 }
 
-async fn body_of(mut reply: ResponseReader) -> Option<Vec<u8>> {
-    let mut body = Vec::new();
-    while let Some(piece) = reply.next().await.ok()? {
-        body.extend_from_slice(&piece);
+/// Returns whether it reached the body's end.
+async fn read_body(reply: &mut ResponseReader, body: &mut Vec<u8>) -> bool {
+    while body.len() < BODY_BYTES {
+        match reply.next().await {
+            Ok(Some(piece)) => body.extend(&piece[..piece.len().min(BODY_BYTES)]),
+            ended => return ended.is_ok(),
+        }
     }
-    Some(body)
+    false
 }
 
-fn classify(cut: ExchangeError) -> (ErrorClass, String) {
+fn classify(cut: ExchangeError, limit: Duration) -> (ErrorClass, String) {
     let ExchangeError::Failed(error) = cut else {
-        return (ErrorClass::Timeout, format!("no answer came within {} s", TIMEOUT.as_secs()));
+        return (ErrorClass::Timeout, format!("no answer came within {} s", limit.as_secs()));
     };
     let class = match error.kind {
         EgressErrorKind::Blocked => ErrorClass::Blocked,
@@ -176,11 +228,11 @@ mod tests {
     async fn a_status_that_comes_in_time_counts_though_its_body_never_does() {
         for (head_millis, expected, millis_in_all) in [
             (0, Ok(200), 1000),
-            (9999, Ok(200), 10_000),
-            (10_001, Err(ErrorClass::Timeout), 10_000),
+            (19_999, Ok(200), 20_000),
+            (20_001, Err(ErrorClass::Timeout), 20_000),
         ] {
             let (endpoint, began) = (Stalling(Duration::from_millis(head_millis)), Instant::now());
-            let answer = send(&endpoint, get("https://hook.test".parse().unwrap())).await;
+            let answer = send(&endpoint, get("https://hook.test".parse().unwrap()), TIMEOUT).await;
             let outcome = answer.map(|answer| answer.status.as_u16()).map_err(|(class, _)| class);
             assert_eq!((outcome, began.elapsed().as_millis()), (expected, millis_in_all));
         }

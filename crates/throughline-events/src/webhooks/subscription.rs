@@ -4,19 +4,15 @@ use std::time::Duration;
 
 use http::HeaderMap;
 use serde::{Deserialize, Serialize};
-use throughline_json::{self as json, Object, json};
-use throughline_platform::world::Random;
+use throughline_json::{self as json, Object};
 use throughline_platform::{Sealed, Vault, World};
 use throughline_protocol::{DeliveryFormat, Position, RunId, SubscriptionId, Timestamp};
-use throughline_store::{
-    Audience, DeliveryState, Entity, NewEvent, Origin, StoreError, SubscriptionRow, Tenant,
-};
+use throughline_store::{DeliveryState, Entity, StoreError, SubscriptionRow, Tenant};
 use url::Url;
 
 use super::signing::Secrets;
 use super::{Reason, SealedHeaders, Selector, Status};
 use crate::Selection;
-use crate::publish::host_event;
 
 #[derive(Clone, Debug)]
 pub struct Subscription {
@@ -61,6 +57,15 @@ pub struct SubscriptionConfig {
     /// incrementing `resumes`, and moves the cursor by setting `skip_to`.
     pub resumes: u32,
     pub skip_to: Position,
+    /// The cursor with which it was made.
+    #[serde(default)]
+    pub start: Position,
+    /// Whether the host ended its last pause. A request to resume it then still succeeds.
+    #[serde(default)]
+    pub resumed_unasked: bool,
+    /// Once it has ended, the id of the subscription that has taken over its gaps.
+    #[serde(default)]
+    pub successor: Option<String>,
 }
 
 impl SubscriptionConfig {
@@ -87,15 +92,6 @@ impl Lease {
     }
 }
 
-/// An event that only the subscription's owner sees.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Notice {
-    Test,
-    Expiring,
-    Expired,
-    Paused,
-}
-
 impl Subscription {
     /// An active subscription that is not yet stored, and starts above `cursor`.
     pub fn new(
@@ -118,6 +114,7 @@ impl Subscription {
             ended_at: None,
             config: String::new(),
             delivery_state: DeliveryState { cursor, ..DeliveryState::default() },
+            undelivered: 0,
         };
         let config = SubscriptionConfig {
             selector,
@@ -138,6 +135,9 @@ impl Subscription {
             rate_limit: None,
             resumes: 0,
             skip_to: Position::START,
+            start: cursor,
+            resumed_unasked: false,
+            successor: None,
         };
         Self { row, config }
     }
@@ -180,46 +180,46 @@ impl Subscription {
     }
 
     pub fn failure_count(&self) -> u32 {
-        let DeliveryState { resumes, failures, .. } = self.row.delivery_state;
-        if resumes == self.config.resumes { failures } else { 0 }
+        self.endpoint_state().map_or(0, |state| state.failures)
+    }
+
+    pub fn failing_since(&self) -> Option<Timestamp> {
+        self.endpoint_state()?.failing_since
+    }
+
+    /// The end of the hold that the endpoint has asked for, unless that has passed.
+    pub fn held_until(&self) -> Option<Timestamp> {
+        self.endpoint_state()?.held_until
+    }
+
+    /// What the worker has stored about the endpoint, unless that has been reset since.
+    fn endpoint_state(&self) -> Option<&DeliveryState> {
+        Some(&self.row.delivery_state).filter(|state| state.resumes == self.config.resumes)
+    }
+
+    /// Forgets the endpoint's failures, and any hold that it has asked for.
+    pub fn reset_endpoint_state(&mut self) {
+        self.config.resumes = self.config.resumes.wrapping_add(1);
     }
 
     pub fn pause(&mut self, reason: Option<Reason>) {
         (self.config.status, self.config.reason) = (Status::Paused, reason);
+        self.config.resumed_unasked = false;
     }
 
     pub fn resume(&mut self) {
         (self.config.status, self.config.reason) = (Status::Active, None);
-        self.config.resumes = self.config.resumes.wrapping_add(1);
+        self.config.resumed_unasked = false;
+        self.reset_endpoint_state();
+    }
+
+    pub fn resume_unasked(&mut self) {
+        self.resume();
+        self.config.resumed_unasked = true;
     }
 
     pub fn end(&mut self, status: Status, reason: Option<Reason>) {
         (self.config.status, self.config.reason) = (status, reason);
         (self.config.secrets, self.config.headers, self.config.proofs) = (None, None, None);
-    }
-
-    /// The event that announces `notice`. `None` for an OpenWOP webhook, which has no entity to
-    /// publish on.
-    pub fn notice(&self, notice: Notice, random: &Random) -> Option<NewEvent> {
-        let Self { row, config } = self;
-        let mut data = json!({"subscription_id": row.id});
-        let (action, is_addressed) = match notice {
-            Notice::Test => ("test", true),
-            Notice::Expiring => ("expiring", true),
-            Notice::Expired => ("expired", false),
-            Notice::Paused => ("paused", false),
-        };
-        match notice {
-            Notice::Expiring | Notice::Expired => {
-                data["expires_at"] = json!(config.lease.map(|lease| lease.expires_at))
-            }
-            Notice::Paused => data["reason"] = json!(config.reason),
-            Notice::Test => {}
-        }
-        let addressee = is_addressed.then_some(row.id.key);
-        let origin =
-            Origin::Notice(Audience { tenant: row.tenant.key, name: row.owner.clone(), addressee });
-        let kind = format!("com.eep.subscription.{action}");
-        Some(host_event(&row.source.as_ref()?.name, &kind, &data, origin, random))
     }
 }

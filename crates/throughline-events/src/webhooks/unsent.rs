@@ -22,17 +22,6 @@ pub struct Unsent {
 }
 
 impl Webhooks {
-    /// Moves a paused subscription to the feed's end, and returns what it will therefore miss.
-    pub async fn skip_backlog(
-        &self,
-        subscription: &mut Subscription,
-    ) -> Result<Option<Gap>, StoreError> {
-        let end = self.feed.end(&subscription.row.feed).await?;
-        let (skipped, _) = self.scan_backlog(subscription, end, usize::MAX).await?;
-        subscription.config.skip_to = end;
-        Ok(skipped)
-    }
-
     /// Counts the subscription's events from its cursor through `end`, looking at no more than
     /// `limit`. Also returns whether it reached the end.
     async fn scan_backlog(

@@ -89,6 +89,16 @@ routes! {
         reply: Redelivery { 202: "The deliveries are queued" },
     }
 
+    /// Send each undelivered event that history still holds, once.
+    ///
+    /// Waiting retries are made now, and a subscription that failures have paused is resumed.
+    EepRecover: POST "/eep/subscriptions/{subscriptionId}/recover" (id: Verbatim) {
+        auth: Key(WriteSubscriptions),
+        params: [IdempotencyKey],
+        body: RecoveryRequest,
+        reply: Recovery { 202: "The deliveries are queued" },
+    }
+
     /// Send a test event to this subscription alone.
     EepTestSubscription: POST "/eep/subscriptions/{subscriptionId}/test" (id: Verbatim) {
         auth: Key(WriteSubscriptions),

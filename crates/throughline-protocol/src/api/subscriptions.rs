@@ -92,9 +92,21 @@ routes! {
         openapi: {"requestBody": {"required": true}},
     }
 
+    /// Send each undelivered event that history still holds, once.
+    ///
+    /// Waiting retries are made now, and a subscription that failures have paused is resumed.
+    Recover: POST "/api/subscriptions/{subscriptionId}/recover" (id: Verbatim) {
+        auth: Key(WriteSubscriptions | WebhooksManage | Admin),
+        params: [IdempotencyKey],
+        body: RecoveryRequest,
+        reply: Recovery { 202: "The deliveries are queued" },
+    }
+
     /// Send a test event to an EEP subscription alone.
+    ///
+    /// If the subscription is paused or held, the event gets one attempt, before the reply.
     TestSubscription: POST "/api/subscriptions/{subscriptionId}/test" (id: Verbatim) {
-        auth: Key(Admin),
+        auth: Key(WriteSubscriptions | Admin),
         params: [IdempotencyKey],
         reply: TestEvent { 202: "The event is stored" },
     }
@@ -344,6 +356,17 @@ pub struct SubscriptionState {
     pub reason: Option<StatusReason>,
     /// How many events in a row have used up their attempts.
     pub failure_count: u32,
+    /// How many matching events have not arrived and will not by themselves.
+    pub undelivered: u64,
+    /// Present while its newest events fail: the time of the first such failure.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub failing_since: Option<Timestamp>,
+    /// Present while the endpoint has asked for no requests.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub held_until: Option<Timestamp>,
+    /// The subscription that has taken over the undelivered events of this ended one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub successor: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tier: Option<String>,
     pub ordered: bool,
@@ -446,6 +469,29 @@ pub struct Redelivery {
     pub next_since: Option<String>,
 }
 
+#[derive(Clone, Default, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct RecoveryRequest {
+    /// Only events from this time or id on, inclusive.
+    #[schema(examples("2030-01-31T09:00:00Z"))]
+    pub since: Option<String>,
+    /// Only events up to this time or id, inclusive.
+    pub until: Option<String>,
+    /// An ended subscription to the same source, whose undelivered events this one takes over first.
+    pub from: Option<String>,
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct Recovery {
+    pub subscription_id: String,
+    /// If it is `paused`, the events wait until it is resumed.
+    pub status: SubscriptionStatus,
+    /// How many undelivered events are now waiting to be sent.
+    pub queued: u64,
+    /// How many have left history.
+    pub unavailable: u64,
+}
+
 #[derive(Serialize, Deserialize, ToSchema)]
 pub struct TestEvent {
     #[schema(inline)]
@@ -495,12 +541,16 @@ pub struct DeliveryAttempt {
     pub status_code: Option<u16>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error_class: Option<ErrorClass>,
+    /// The first KiB of a failing answer.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub response_body: Option<String>,
     /// Present only if true.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub redelivery: bool,
 }
 
-/// Matching events that the subscription will never get.
+/// Matching events that the subscription will not get by themselves. It shrinks as they are
+/// recovered.
 #[derive(Clone, Serialize, Deserialize, ToSchema)]
 pub struct Gap {
     pub reason: GapReason,

@@ -42,7 +42,8 @@ impl TriggerBacklog {
             backlog.is_pruned |= page.pruned.is_some_and(|pruned| pruned.position > after);
             let events = page.entries.iter().flat_map(|entry| entry.events());
             let unread = events.filter(|event| event.position() > after);
-            let wanted = unread.filter(|event| filter.types.is_empty() || wants(filter, event));
+            let wanted = unread
+                .filter(|event| filter.types.is_empty() || wants(filter, row.tenant.key, event));
             backlog.events += wanted.count() as u64;
             let Some(last) = page.entries.last() else { return Ok(backlog) };
             after = last.position;

@@ -4,15 +4,16 @@ use futures_util::{StreamExt, stream};
 use serde::Deserialize;
 use throughline_engine::run::MaskedValues;
 use throughline_engine::trigger::{Chain, EventFilter, Verdict};
-use throughline_events::{AsCloudEvent, eep_type};
+use throughline_events::AsCloudEvent;
+use throughline_events::webhooks::{has_wanted_type, is_notice_for_operators};
 use throughline_json::{self as json, Object, Value, json};
 use throughline_platform::budget::Share;
 use throughline_protocol::api::workflows::CountReason;
 use throughline_protocol::text::REDACTED;
 use throughline_protocol::{ErrorCode, EventId, Failure, Position};
 use throughline_store::{
-    CommitError, Entry, Event, PAGE_BYTES, Record, Records, StoreError, Stream, TriggerCursor,
-    TriggerRow,
+    CommitError, Entry, Event, PAGE_BYTES, Record, Records, StoreError, Stream, TenantKey,
+    TriggerCursor, TriggerRow,
 };
 use tokio::sync::mpsc;
 use tokio::task::coop::unconstrained;
@@ -51,8 +52,9 @@ impl BoundTrigger {
                 step_to(reached, Some(run));
             }
             for entry in &page.entries {
-                let wanted =
-                    entry.events().filter(|event| event.position() > after && wants(filter, event));
+                let wanted = entry.events().filter(|event| {
+                    event.position() > after && wants(filter, self.tenant.key, event)
+                });
                 for event in Vec::from_iter(wanted) {
                     let Some((metadata, inputs)) = self.run_for(event, &mut ignored).await? else {
                         continue;
@@ -163,11 +165,10 @@ pub(crate) fn attach_chain(chain: &Chain, event: &mut Records) {
     }
 }
 
-/// Whether the event has one of the filter's types. A notice is private to its subscriber, and
-/// never matches.
-pub(super) fn wants(filter: &EventFilter, event: &Event) -> bool {
-    let kind = eep_type(event);
-    event.entry.audience.is_none() && filter.types.iter().any(|pattern| pattern.matches(&kind))
+/// Whether the event has one of the filter's types, and the triggers of `tenant` may see it.
+pub(super) fn wants(filter: &EventFilter, tenant: TenantKey, event: &Event) -> bool {
+    (event.entry.audience.is_none() || is_notice_for_operators(event, tenant))
+        && has_wanted_type(&filter.types, event)
 }
 
 fn overtaken(newest: EventId) -> Failure {

@@ -172,9 +172,7 @@ impl Database {
             else {
                 continue;
             };
-            let (settled, waiting, attempts, gaps) = Default::default();
-            let write =
-                DeliveryWrite { id, state: row.delivery_state, settled, waiting, attempts, gaps };
+            let write = DeliveryWrite::new(id, row.feed, row.delivery_state);
             let (write, time) = (Write::Deliveries(write.into()), Timestamp::default());
             let change = Change { tenant: tenant.clone(), time, write, idempotency_record: None };
             run_now(self.store.commit(change)).unwrap();

@@ -1,11 +1,12 @@
 //! The store as one process sees it, with every fault that the store's contract allows.
 
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
 use async_trait::async_trait;
-use throughline_protocol::{FileId, Position, RunId, SubscriptionId, Timestamp};
+use throughline_protocol::{EventId, FileId, Position, RunId, SubscriptionId, Timestamp};
 use throughline_store::*;
 use tokio::sync::broadcast;
 use tokio::time::{sleep, timeout};
@@ -211,6 +212,8 @@ delegate! { SubscriptionStore [
     pending_deliveries(tenant: &Tenant, id: SubscriptionId, limit: usize, count_up_to: usize) -> PendingDeliveries;
     attempts(tenant: &Tenant, id: SubscriptionId, filter: AttemptFilter, limit: usize)
         -> Vec<(i64, DeliveryAttempt)>;
+    undelivered(tenant: &Tenant, id: SubscriptionId, range: RangeInclusive<Position>, limit: usize) -> Vec<EventId>;
+    outstanding(tenant: &Tenant, id: SubscriptionId, events: &[Position]) -> Vec<(Position, Outstanding)>;
     gaps(tenant: &Tenant, id: SubscriptionId, limit: usize) -> Vec<Gap>;
 ]}
 

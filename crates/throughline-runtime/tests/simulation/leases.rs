@@ -73,7 +73,7 @@ impl Leases {
         }
         let id = match write {
             Write::Subscription(write) => write.row.id,
-            Write::Enqueue { id, .. } => *id,
+            Write::Enqueue { id, .. } | Write::Recover { id, .. } => *id,
             _ => return,
         };
         let (_, holder) = self.subscriptions.entry(id).or_insert_with(|| (tenant.clone(), me));

@@ -167,13 +167,15 @@ async fn pruning_spares_an_awaited_event_and_a_later_wait_reports_the_gap() {
     }));
     let event = host.publish_event("shop.paid", 1).await;
     sleep(MINUTE / 6).await;
-    host.write(Write::PruneFeed { through: event.position, gaps: Vec::new() }).await;
+    host.write(Write::PruneFeed { through: event.position, gaps: Vec::new(), notices: Vec::new() })
+        .await;
     *host.db.interceptor.lock() = None;
     sleep(MINUTE / 6).await;
     assert_eq!(host.last_payload(&waiting).await["outputs"]["payload"], json!({"n": 1}));
 
     // Once no run is due for it, not even the index knows of the event.
-    host.write(Write::PruneFeed { through: event.position, gaps: Vec::new() }).await;
+    host.write(Write::PruneFeed { through: event.position, gaps: Vec::new(), notices: Vec::new() })
+        .await;
     sleep(MINUTE).await;
     assert_eq!(host.last_payload(&napping).await["fields"]["reason"], "events-pruned");
     host.publish_event("shop.paid", 2).await;

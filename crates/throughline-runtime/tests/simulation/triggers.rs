@@ -197,7 +197,8 @@ async fn events_that_retention_took_first_are_reported_by_a_failed_run() {
     host.crash().await;
     let lost = host.publish_event("shop.paid", 1).await;
     host.publish_event("shop.paid", 2).await;
-    host.write(Write::PruneFeed { through: lost.position, gaps: Vec::new() }).await;
+    host.write(Write::PruneFeed { through: lost.position, gaps: Vec::new(), notices: Vec::new() })
+        .await;
     host.be_down_for(HOUR).await;
     sleep(Duration::from_secs(5)).await;
     assert_eq!(host.logged("run.failed", "/error/details/through"), [lost.to_string()]);
@@ -210,7 +211,8 @@ async fn a_disabled_trigger_reports_what_retention_took_and_goes_on_with_the_res
     let host = Host::with_triggers(0, &disabled, "a: type: noop").await;
     let lost = host.publish_event("shop.paid", 1).await;
     host.publish_event("shop.paid", 2).await;
-    host.write(Write::PruneFeed { through: lost.position, gaps: Vec::new() }).await;
+    host.write(Write::PruneFeed { through: lost.position, gaps: Vec::new(), notices: Vec::new() })
+        .await;
     host.be_down_for(HOUR).await;
     sleep(Duration::from_secs(5)).await;
     assert_eq!(host.logged("run.started", "/inputs").len(), 0);

@@ -42,6 +42,9 @@ pub(super) fn routes() -> Routes {
         .add_keyed(async |request: RouteRequest<Redeliver>, caller| {
             request.service().redeliver(Api, &caller, &request.route.id, request.input()).await
         })
+        .add_keyed(async |request: RouteRequest<Recover>, caller| {
+            request.service().recover(Api, &caller, &request.route.id, request.input()).await
+        })
         .add_keyed(async |request: RouteRequest<TestSubscription>, caller| {
             request
                 .service()

@@ -45,6 +45,9 @@ pub(super) fn routes() -> Routes {
         .add_keyed(async |request: RouteRequest<EepRedeliver>, caller| {
             request.service().redeliver(Eep, &caller, &request.route.id, request.input()).await
         })
+        .add_keyed(async |request: RouteRequest<EepRecover>, caller| {
+            request.service().recover(Eep, &caller, &request.route.id, request.input()).await
+        })
         .add_keyed(async |request: RouteRequest<EepTestSubscription>, caller| {
             request
                 .service()

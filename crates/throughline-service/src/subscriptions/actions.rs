@@ -21,18 +21,20 @@ pub enum Action {
     Update,
     RotateSecret,
     Redeliver,
+    Recover,
     Test,
     Delete,
 }
 
 impl Action {
-    pub const ALL: [Self; 8] = [
+    pub const ALL: [Self; 9] = [
         Self::Pause,
         Self::Resume,
         Self::Renew,
         Self::Update,
         Self::RotateSecret,
         Self::Redeliver,
+        Self::Recover,
         Self::Test,
         Self::Delete,
     ];
@@ -45,17 +47,19 @@ impl Action {
             Self::Update => (&[Active, Paused], "changed"),
             Self::RotateSecret => (&[Active, Paused], "given a new secret"),
             Self::Redeliver => (&[Active], "sent events again"),
-            Self::Test => (&[Active], "tested"),
+            Self::Recover => (&[Active, Paused], "recovered"),
+            Self::Test => (&[Active, Paused], "tested"),
             // Deleting a subscription that has ended succeeds, and changes nothing.
             Self::Delete => return Ok(()),
         };
-        if allowed.contains(&status) {
-            return Ok(());
-        }
-        // OpenWOP has one error code for a wrong state, and names it and its detail after runs.
-        let message = format!("a subscription that is {status} cannot be {verb}");
-        Err(ApiError::new(ErrorCode::RunStateConflict, message).with("runStatus", status.as_str()))
+        if allowed.contains(&status) { Ok(()) } else { Err(wrong_status(status, verb)) }
     }
+}
+
+/// OpenWOP has one error code for a wrong state, and names it and its detail after runs.
+pub(super) fn wrong_status(status: SubscriptionStatus, verb: &str) -> ApiError {
+    let message = format!("a subscription that is {status} cannot be {verb}");
+    ApiError::new(ErrorCode::RunStateConflict, message).with("runStatus", status.as_str())
 }
 
 impl Service {
@@ -99,11 +103,15 @@ impl Service {
             Action::RotateSecret if config.url.is_none() => {
                 "this subscription is read over SSE, and has no secret"
             }
-            Action::Redeliver if config.url.is_none() => {
+            Action::Redeliver | Action::Recover if config.url.is_none() => {
                 "this subscription is read over SSE; resume the stream from a cursor instead"
             }
             Action::Test if subscription.is_openwop() => {
                 "OpenWOP has no test event; start a run instead"
+            }
+            // The worker checks this before it sends, and here it is not the one that sends.
+            Action::Test if config.status == Paused => {
+                return self.check_owner_access(subscription).await;
             }
             _ => return Ok(()),
         };

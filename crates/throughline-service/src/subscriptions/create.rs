@@ -90,12 +90,12 @@ impl Service {
                 return renewal.commit_and_show(guard, existing, StatusCode::CREATED).await;
             }
             self.reserve_place(caller, &subscription).await?;
-            let view = EepSubscription {
+            let view = |subscription: &Subscription| EepSubscription {
                 delivery_secret: secret.clone(),
                 message: challenge.as_ref().err().map(ApiError::to_string),
-                ..EepSubscription::new(&self.world.publisher, &subscription)
+                ..EepSubscription::new(&self.world.publisher, subscription)
             };
-            match insert(guard, &subscription, &view).await {
+            match insert(guard, subscription.clone(), view).await {
                 Err(CommitError::Conflict(Conflict::Stale)) => subscription.row.id.key += 1,
                 inserted => return Ok(inserted?),
             }
@@ -132,10 +132,12 @@ impl Service {
             }
             let secret = service.signing_secret(request.secret);
             subscription.config.secrets = Some(Secrets::new(&service.world, &secret.value));
-            let view = api::Subscription::new(&service.world.publisher, &subscription);
-            let view = api::Subscription { secret: secret.to_show(), ..view };
+            let view = |subscription: &Subscription| api::Subscription {
+                secret: secret.to_show(),
+                ..api::Subscription::new(&service.world.publisher, subscription)
+            };
             service.reserve_place(&maker, &subscription).await?;
-            Ok(insert(&guard, &subscription, &view).await?)
+            Ok(insert(&guard, subscription, view).await?)
         });
         reply.await.map_err(|error| self.with_quota_details(caller, error))
     }
@@ -256,13 +258,22 @@ pub(super) fn identity(Subscription { row, config }: &Subscription) -> Digest {
     digest(&[json::to_text(&(&row.owner, &row.feed.name, source, types, &config.url)).as_bytes()])
 }
 
-/// Stores a new subscription, and replies `201` with `view`, which may hold its secret.
+/// Stores a new subscription, which takes over from its predecessors. Replies `201` with `view`, which
+/// may hold its secret.
 pub(super) async fn insert<T: serde::Serialize>(
     guard: &IdempotencyGuard,
-    subscription: &Subscription,
-    view: &T,
+    mut subscription: Subscription,
+    view: impl FnOnce(&Subscription) -> T,
 ) -> Result<Reply<T>, CommitError> {
-    let reply = Reply::json(StatusCode::CREATED, view).with_secret();
-    let extras = SaveExtras { idempotency_record: guard.record(&reply), ..SaveExtras::default() };
-    guard.service.webhooks.save(subscription, extras).await.map(|()| reply)
+    let webhooks = &guard.service.webhooks;
+    let extras = loop {
+        let predecessors = webhooks.predecessors(&subscription).await?;
+        match webhooks.succeed(&mut subscription, predecessors).await {
+            Err(CommitError::Conflict(Conflict::Stale)) => {}
+            extras => break extras?,
+        }
+    };
+    let reply = Reply::json(StatusCode::CREATED, &view(&subscription)).with_secret();
+    let extras = SaveExtras { idempotency_record: guard.record(&reply), ..extras };
+    webhooks.save(&subscription, extras).await.map(|()| reply)
 }

@@ -10,9 +10,12 @@ use throughline_protocol::api::eep_subscriptions::EepTestSubscription;
 use throughline_protocol::api::subscriptions::{
     self as api, Acceptance, AttemptQuery, DeliveryLog, TestEvent, TestSubscription,
 };
-use throughline_protocol::{ApiError, AttemptOutcome, EventId, Scope, SubscriptionId};
+use throughline_protocol::{
+    ApiError, AttemptOutcome, EventId, Scope, SubscriptionId, SubscriptionStatus,
+};
 use throughline_store::{AttemptFilter, DeliveryAttempt, EVENT_ID_PLACEHOLDER, Write};
 
+use super::actions::wrong_status;
 use super::view::gap_view;
 use super::{Action, ApiSurface};
 use crate::events::EepError;
@@ -79,8 +82,9 @@ impl Service {
     }
 
     /// Publishes an event for this subscription alone. It goes through the log like any other, so it
-    /// is retried and can be redelivered. EEP's route counts it against a quota. The operator's route
-    /// does not, and so is only for admins.
+    /// is retried and can be redelivered. While a pause or a hold keeps the worker from sending, the
+    /// operator's route makes one attempt itself, which EEP's must not. Only an admin on the
+    /// operator's route is free of the quota.
     pub async fn send_test_event(
         self: &Arc<Self>,
         surface: ApiSurface,
@@ -88,24 +92,36 @@ impl Service {
         id: &str,
         input: Input<'_, ()>,
     ) -> Result<Reply<TestEvent>, EepError> {
-        if surface == ApiSurface::Eep {
-            caller.authorize::<EepTestSubscription>()?;
+        let is_eep = surface == ApiSurface::Eep;
+        match is_eep {
+            true => caller.authorize::<EepTestSubscription>()?,
+            false => caller.authorize::<TestSubscription>()?,
+        }
+        if is_eep || !caller.key.may(Scope::Admin) {
             self.count_subscription_call(caller)?;
         }
         let subscription = self.find_to_change(surface, caller, id).await?;
-        if surface != ApiSurface::Eep {
-            caller.authorize::<TestSubscription>()?;
-        }
         let id = subscription.row.id.to_string();
         let operation = caller.operation("testSubscription", &id);
         let (subscription_id, event_id) = (id.clone(), EVENT_ID_PLACEHOLDER.to_owned());
         let reply = self.idempotent(operation, input, async move |_, guard| {
-            guard.service.check_action(Action::Test, &subscription).await?;
-            let events =
-                Vec::from_iter(subscription.notice(Notice::Test, &guard.service.world.random));
+            let (service, status) = (Arc::clone(&guard.service), subscription.config.status);
+            service.check_action(Action::Test, &subscription).await?;
+            if is_eep && status == SubscriptionStatus::Paused {
+                return Err(wrong_status(status, "tested"));
+            }
+            let is_probe = !is_eep
+                && subscription.config.url.is_some()
+                && (status == SubscriptionStatus::Paused || subscription.held_until().is_some());
+            let notice = if is_probe { Notice::Probe } else { Notice::Test };
+            let events = vec![subscription.notice(notice, &service.world.random)];
             let accepted = TestEvent { status: Acceptance::Accepted, subscription_id, event_id };
-            let write = Write::Publish { feed: subscription.row.feed, events };
-            guard.publish(write, Reply::json(StatusCode::ACCEPTED, &accepted)).await
+            let write = Write::Publish { feed: subscription.row.feed.clone(), events };
+            let reply = guard.publish(write, Reply::json(StatusCode::ACCEPTED, &accepted)).await?;
+            if is_probe && let Some(event) = EventId::parse(&reply.clone().decode()?.event_id) {
+                service.webhooks.probe(&subscription, event).await?;
+            }
+            Ok(reply)
         });
         Ok(reply.await?)
     }
@@ -121,6 +137,7 @@ pub(super) fn attempt_view(id: SubscriptionId, attempt: &DeliveryAttempt) -> api
         final_status: attempt.outcome,
         status_code: attempt.response.ok(),
         error_class: attempt.response.err(),
+        response_body: attempt.response_body.clone(),
         redelivery: attempt.redelivery,
     }
 }

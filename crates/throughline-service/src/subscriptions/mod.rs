@@ -11,6 +11,7 @@ mod customers;
 mod deliveries;
 mod limits;
 mod overview;
+mod recover;
 mod redeliver;
 #[cfg(test)]
 mod tests;

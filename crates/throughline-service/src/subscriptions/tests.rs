@@ -156,6 +156,7 @@ impl Fixture {
                 let request = input::<RedeliveryRequest>(json!({"event_ids": ["unknown"]}));
                 succeeded(service.redeliver(Api, caller, id, request).await)
             }
+            Action::Recover => succeeded(service.recover(Api, caller, id, input(empty)).await),
             Action::Test => {
                 succeeded(service.send_test_event(Api, caller, id, input(empty.clone())).await)
                     || succeeded(service.send_test_event(Eep, caller, id, input(empty)).await)

@@ -6,13 +6,15 @@ use std::time::Duration;
 
 use http::StatusCode;
 use throughline_events::webhooks::signing::ROTATION_OVERLAP;
-use throughline_events::webhooks::{Lease, SaveExtras, Selector, Subscription};
+use throughline_events::webhooks::{Abandonment, Lease, SaveExtras, Selector, Subscription};
 use throughline_protocol::api::subscriptions::{
     self as api, BacklogPolicy, Resumption, Rotated, Rotation, SubscriptionPatch,
 };
 use throughline_protocol::api::{Nothing, from_body};
-use throughline_protocol::{ApiError, Scope, SubscriptionId, SubscriptionStatus, Timestamp};
-use throughline_store::{CommitError, Conflict, Gap};
+use throughline_protocol::{
+    ApiError, GapReason, Scope, StatusReason, SubscriptionId, SubscriptionStatus, Timestamp,
+};
+use throughline_store::{CommitError, Conflict};
 use url::Url;
 
 use super::access::no_such_subscription;
@@ -163,6 +165,8 @@ impl Service {
 pub(super) enum Change {
     Pause,
     Resume(BacklogPolicy),
+    /// Resumes a subscription that failures have paused, and leaves any other as it is.
+    Recover,
     Cancel,
     Renew {
         lease: Duration,
@@ -205,17 +209,28 @@ impl Change {
         for _ in 0..MAX_COMMIT_ATTEMPTS {
             let found = service.webhooks.find(tenant, id).await?;
             let mut subscription = found.ok_or_else(no_such_subscription)?;
-            service.check_action(self.action(), &subscription).await?;
-            let (gap, mut gaps) = (self.apply(service, &mut subscription).await?, None);
-            if self.action() == Action::Resume {
-                let earlier = service.world.store.gaps(tenant, id, MAX_GAPS).await?;
-                gaps = Some(earlier.iter().chain(&gap).map(gap_view).collect());
+            let config = &subscription.config;
+            let is_resumed = config.resumed_unasked && config.status == SubscriptionStatus::Active;
+            if !(is_resumed && self.action() == Action::Resume) {
+                service.check_action(self.action(), &subscription).await?;
             }
-            let reply = reply(&subscription, gaps);
-            let extras = SaveExtras { notice: None, gap, idempotency_record: guard.record(&reply) };
-            match service.webhooks.save(&subscription, extras).await {
-                Err(CommitError::Conflict(Conflict::Stale)) => {}
-                saved => return Ok(saved.map(|()| reply)?),
+            let mut gaps = None;
+            if self.action() == Action::Resume {
+                gaps = Some(service.world.store.gaps(tenant, id, MAX_GAPS).await?);
+            }
+            let saved = match self.give_up_backlog(service, &mut subscription).await {
+                Ok(Abandonment { extras, gap }) => {
+                    self.apply(service, &mut subscription).await?;
+                    let gaps =
+                        gaps.map(|earlier| earlier.iter().chain(&gap).map(gap_view).collect());
+                    let reply = reply(&subscription, gaps);
+                    let extras = SaveExtras { idempotency_record: guard.record(&reply), ..extras };
+                    service.webhooks.save(&subscription, extras).await.map(|()| reply)
+                }
+                Err(error) => Err(error),
+            };
+            if !matches!(saved, Err(CommitError::Conflict(Conflict::Stale))) {
+                return Ok(saved?);
             }
         }
         Err(CommitError::from(Conflict::Stale).into())
@@ -225,6 +240,7 @@ impl Change {
         match self {
             Self::Pause => Action::Pause,
             Self::Resume(_) => Action::Resume,
+            Self::Recover => Action::Recover,
             Self::Cancel => Action::Delete,
             Self::Renew { .. } => Action::Renew,
             Self::Update(_) => Action::Update,
@@ -232,21 +248,34 @@ impl Change {
         }
     }
 
-    /// Changes the subscription in memory. Returns the events that it will miss because of that.
+    /// Puts the events that the subscription will miss because of this change on record.
+    async fn give_up_backlog(
+        &self,
+        service: &Service,
+        subscription: &mut Subscription,
+    ) -> Result<Abandonment, CommitError> {
+        let reason = match self {
+            Self::Resume(BacklogPolicy::Skip) => GapReason::Skipped,
+            Self::Cancel if !subscription.config.status.has_ended() => GapReason::Ended,
+            _ => return Ok(Abandonment::default()),
+        };
+        service.webhooks.abandon_backlog(subscription, reason).await
+    }
+
+    /// Changes the subscription in memory.
     async fn apply(
         &self,
         service: &Service,
         subscription: &mut Subscription,
-    ) -> Result<Option<Gap>, ApiError> {
+    ) -> Result<(), ApiError> {
         let world = &service.world;
         match self {
             Self::Pause => subscription.pause(None),
-            Self::Resume(BacklogPolicy::Deliver) => subscription.resume(),
-            Self::Resume(BacklogPolicy::Skip) => {
-                let skipped = service.webhooks.skip_backlog(subscription).await?;
-                subscription.resume();
-                return Ok(skipped);
+            Self::Resume(_) => subscription.resume(),
+            Self::Recover if subscription.config.reason == Some(StatusReason::DeliveryFailures) => {
+                subscription.resume_unasked()
             }
+            Self::Recover => {}
             Self::Cancel if subscription.config.status.has_ended() => {}
             Self::Cancel => subscription.end(SubscriptionStatus::Cancelled, None),
             Self::Renew { lease, options, by_customer } => {
@@ -266,7 +295,7 @@ impl Change {
         if may_affect_access && subscription.config.status == SubscriptionStatus::Active {
             service.check_owner_access(subscription).await?;
         }
-        Ok(None)
+        Ok(())
     }
 }
 
@@ -298,6 +327,9 @@ impl Update {
         }
         let (url, sets_headers) = (self.url.as_ref(), self.options.sets_headers());
         service.check_new_target(&self.caller, subscription, url, sets_headers).await?;
+        if self.url.is_some() && self.url != subscription.config.url {
+            subscription.reset_endpoint_state();
+        }
         assign(&mut subscription.config.url, self.url.clone().map(Some));
         match (&mut subscription.config.selector, &self.types) {
             (Selector::Eep { types, .. }, Some(given)) => {

@@ -43,6 +43,7 @@ impl SubscriptionView for api::Subscription {
                 (Protocol::OpenWop, events.clone(), None, (!tags.is_empty()).then(|| tags.clone()))
             }
         };
+        let is_live = !config.status.has_ended();
         Self {
             id: row.id.to_string(),
             protocol,
@@ -57,6 +58,10 @@ impl SubscriptionView for api::Subscription {
                 status: config.status,
                 reason: config.reason,
                 failure_count: subscription.failure_count(),
+                undelivered: row.undelivered,
+                failing_since: subscription.failing_since().filter(|_| is_live),
+                held_until: subscription.held_until().filter(|_| is_live),
+                successor: config.successor.clone(),
                 tier: config.tier.clone(),
                 ordered: config.ordered,
                 rate_limit: config.rate_limit,

@@ -63,7 +63,7 @@ impl Service {
             };
             webhook.config.url = Some(url);
             webhook.config.secrets = Some(Secrets::new(world, &secret.value));
-            Ok(insert(&guard, &webhook, &view).await?)
+            Ok(insert(&guard, webhook, |_| view).await?)
         })
         .await
     }

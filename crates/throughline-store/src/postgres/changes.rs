@@ -8,17 +8,16 @@ use std::collections::BTreeMap;
 
 use data_encoding::HEXLOWER;
 use serde_json::{Value, json};
-use throughline_protocol::{Position, SubscriptionId, Timestamp};
+use throughline_protocol::{Position, Timestamp};
 
 use super::database::storable;
 use super::statement::Context;
 use super::texts::Texts;
 use super::triggers::{add_counts, encode_advance, encode_queue_write, replace_triggers};
-use super::{catalog, files, settings, shared_state, subscriptions, watches};
+use super::{catalog, deliveries, files, settings, shared_state, subscriptions, watches};
 use crate::{
-    Change, Conflict, Delivery, DeliveryAttempt, DeliveryWrite, Erasure, Expected, Firing, Gap,
-    IdempotencyRecord, MultiWrite, NewDescendants, NewEvent, NodeId, Origin, Records, RunWrite,
-    Tenant, Write,
+    Change, Conflict, Erasure, Expected, Firing, IdempotencyRecord, MultiWrite, NewDescendants,
+    NewEvent, NodeId, Origin, Records, RunWrite, Tenant, Write,
 };
 
 #[derive(Default)]
@@ -49,7 +48,10 @@ impl Encoded {
             Write::Run(write) => return run(write, context.time, 0, texts),
             Write::Multi(write) => return multi_write(write, context.time, texts),
             Write::Erase(erasure) => return erase(erasure, texts),
-            Write::Deliveries(write) => return delivery_write(context, write),
+            Write::Deliveries(write) => return deliveries::encode_write(context, write, texts),
+            Write::Outcomes { id, outcomes } => {
+                return deliveries::encode_outcomes(context, *id, outcomes);
+            }
             Write::FileChunk(chunk) => return files::encode_chunk(chunk, texts),
             Write::Publish { events, .. } => {
                 return json!({"kind": "publish", "entries": entries(events, texts)});
@@ -58,9 +60,10 @@ impl Encoded {
                 return json!({"kind": "advance_trigger", "advance": encode_advance(*advance)});
             }
             Write::AdvanceIndex(advance) => return watches::encode_advance(advance),
-            Write::PruneFeed { through, gaps } => {
-                let gaps = Value::from_iter(gaps.iter().map(|(id, missed)| gap(*id, missed)));
-                return json!({"kind": "prune_feed", "through": through, "gaps": gaps});
+            Write::PruneFeed { through, gaps, notices } => {
+                let gaps = gaps.iter().map(|(id, gap)| deliveries::encode_gap(*id, gap));
+                let (gaps, entries) = (Value::from_iter(gaps), entries(notices, texts));
+                return json!({"kind": "prune_feed", "through": through, "gaps": gaps, "entries": entries});
             }
 
             Write::Nothing => Vec::new(),
@@ -89,12 +92,13 @@ impl Encoded {
             Write::PutSharedState { key, state } => vec![shared_state::put(context, *key, state)],
             Write::Subscription(write) => subscriptions::put(context, write),
             Write::Enqueue { id, deliveries } => {
-                vec![subscriptions::enqueue(context, *id, deliveries)]
+                vec![deliveries::enqueue(context, *id, deliveries)]
             }
+            Write::Recover { id, range } => vec![deliveries::recover(context, *id, range)],
         };
         let mut json = json!({"kind": "statements", "statements": statements});
         if let Write::Subscription(write) = write {
-            json["entries"] = entries(&write.notice, texts);
+            json["entries"] = entries(&write.notices, texts);
         }
         self.conflicts = statements.into_iter().map(|statement| statement.conflict).collect();
         json
@@ -130,7 +134,7 @@ fn add_common_keys(encoded: &mut Value, change: &Change) {
     if write.changes_catalog() {
         encoded["changes_catalog"] = true.into();
     }
-    if matches!(write, Write::Subscription(_) | Write::Enqueue { .. })
+    if matches!(write, Write::Subscription(_) | Write::Enqueue { .. } | Write::Recover { .. })
         || write.runs().iter().any(|run| !run.remote_calls.notify_nodes.is_empty())
     {
         encoded["nudges"] = true.into();
@@ -268,7 +272,7 @@ fn multi_write(
     encoded
 }
 
-fn entries<'a>(events: impl IntoIterator<Item = &'a NewEvent>, texts: &mut Texts) -> Value {
+pub(super) fn entries(events: &[NewEvent], texts: &mut Texts) -> Value {
     let mut contents = BTreeMap::new();
     let encode = |NewEvent { source, salt, records, origin }: &NewEvent| {
         let mut entry = entry(*salt, records, texts);
@@ -292,45 +296,5 @@ fn entries<'a>(events: impl IntoIterator<Item = &'a NewEvent>, texts: &mut Texts
         }
         entry
     };
-    events.into_iter().map(encode).collect()
-}
-
-fn delivery_write(context: Context, write: &DeliveryWrite) -> Value {
-    let DeliveryWrite { id, state, settled, waiting, attempts, gaps } = write;
-    let attempt = |attempt: &DeliveryAttempt| {
-        let DeliveryAttempt { event, time, response, dead_letter, .. } = attempt;
-        let (event_type, run) = dead_letter.as_ref().map(|(kind, run)| (kind, run)).unzip();
-        json!({
-            "tenant": context.tenant.0, "subscription": id.key, "position": event.position, "salt": event.salt,
-            "number": attempt.number, "redelivery": attempt.redelivery, "time": time.millis(), "millis": attempt.millis,
-            "verdict": attempt.outcome, "status_code": response.ok(), "error_class": response.err(),
-            "event_type": event_type, "run": run,
-        })
-    };
-    json!({
-        "kind": "deliveries", "salt": id.salt, "settled": settled, "waiting": deliveries(waiting),
-        "attempts": attempts.iter().map(attempt).collect::<Value>(),
-        "gaps": gaps.iter().map(|missed| gap(*id, missed)).collect::<Value>(),
-        "lane": {
-            "subscription": id.key, "version": state.version, "cursor": state.cursor, "failures": state.failures,
-            "resumes": state.resumes, "unanswered": state.in_flight_list(),
-        },
-    })
-}
-
-pub(super) fn deliveries(waiting: &[Delivery]) -> Value {
-    let encode = |&Delivery { event, redelivery, attempts, due }| {
-        json!({
-            "position": event.position, "salt": event.salt, "redelivery": redelivery,
-            "attempts": attempts, "due": due.millis(),
-        })
-    };
-    waiting.iter().map(encode).collect()
-}
-
-pub(super) fn gap(id: SubscriptionId, Gap { reason, cursor, first, last, events }: &Gap) -> Value {
-    json!({
-        "subscription": id.key, "reason": reason, "cursor": cursor, "events": events,
-        "first_position": first.position, "first_salt": first.salt, "last_position": last.position, "last_salt": last.salt,
-    })
+    events.iter().map(encode).collect()
 }

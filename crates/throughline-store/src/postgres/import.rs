@@ -101,6 +101,10 @@ const TABLES: &[(&str, &str)] = &[
     ("deliveries", "SELECT tenant, d.* FROM deliveries d CROSS JOIN subscriptions s ON s.key = subscription"),
     ("attempts", "SELECT tenant, a.* FROM attempts a CROSS JOIN subscriptions s ON s.key = subscription"),
     ("gaps", "SELECT tenant, g.* FROM gaps g JOIN subscriptions ON key = subscription"),
+    (
+        "undelivered",
+        "SELECT tenant, u.* FROM undelivered u CROSS JOIN gaps g ON g.list = u.list CROSS JOIN subscriptions ON key = subscription",
+    ),
 ];
 
 const TABLES_WITH_COUNTERS: [&str; 7] =

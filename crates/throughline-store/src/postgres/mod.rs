@@ -12,6 +12,7 @@ mod address;
 mod catalog;
 mod changes;
 mod database;
+mod deliveries;
 mod files;
 mod import;
 mod log;

@@ -32,7 +32,7 @@ impl RetentionStore for PostgresStore {
                 return self.db.one(sql, args![cutoff, chunks_to_prune(limit), schema::id()]).await;
             }
             Expiring::Gaps => {
-                let is_passed = "NOT EXISTS (SELECT FROM lanes l WHERE l.cursor < gaps.last_position
+                let is_passed = "list IS NULL AND NOT EXISTS (SELECT FROM lanes l WHERE l.cursor < gaps.last_position
                                  AND (l.tenant, l.subscription) = (gaps.tenant, gaps.subscription))";
                 delete_oldest("gaps", "time", is_passed).await?
             }

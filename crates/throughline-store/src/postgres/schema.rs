@@ -30,6 +30,7 @@ pub(super) const MIGRATIONS: &[&str] = &[
         include_str!("migrations/002_calls.sql"),
         include_str!("migrations/002_trigger_counts.sql"),
         include_str!("migrations/002_watches.sql"),
+        include_str!("migrations/002_undelivered.sql"),
     ),
 ];
 
@@ -44,6 +45,7 @@ const ROUTINES: &str = concat!(
     include_str!("routines/runs.sql"),
     include_str!("routines/publish.sql"),
     include_str!("routines/subscriptions.sql"),
+    include_str!("routines/gaps.sql"),
     include_str!("routines/triggers.sql"),
     include_str!("routines/watches.sql"),
     include_str!("routines/queue.sql"),

@@ -1,16 +1,18 @@
-//! Subscriptions, and the progress, retries, attempts and gaps of their deliveries.
+//! Subscriptions, and the reads of their deliveries' progress, retries, attempts and gaps.
+
+use std::ops::RangeInclusive;
 
 use async_trait::async_trait;
-use serde_json::Value;
-use throughline_protocol::SubscriptionId;
+use throughline_protocol::{EventId, Position, SubscriptionId};
 
 use super::database::{Arg, args};
 use super::statement::{Context, Statement};
-use super::{PostgresStore, changes};
+use super::{PostgresStore, deliveries};
 use crate::rows::{Columns, decode_unless_null};
 use crate::{
-    AttemptFilter, AttemptOutcome, Conflict, Delivery, DeliveryAttempt, Gap, PendingDeliveries,
-    Result, SubscriptionFilter, SubscriptionRow, SubscriptionStore, SubscriptionWrite, Tenant,
+    AttemptFilter, AttemptOutcome, Conflict, Delivery, DeliveryAttempt, Gap, Outstanding,
+    PendingDeliveries, Result, SubscriptionFilter, SubscriptionRow, SubscriptionStore,
+    SubscriptionWrite, Tenant,
 };
 
 macro_rules! select_subscriptions {
@@ -19,7 +21,11 @@ macro_rules! select_subscriptions {
             "SELECT s.key, s.salt, s.tenant, (SELECT name FROM throughline.tenants WHERE key = s.tenant), owner,
                     feed, (SELECT name FROM throughline.tenants WHERE key = feed),
                     source, (SELECT name FROM throughline.entities WHERE tenant = feed AND key = source),
-                    identity, revision, ended_at, terms, version, cursor, unanswered, failures, resumes
+                    identity, revision, ended_at, terms, version, cursor, unanswered, failures, resumes,
+                    delivered_to, failing_since, held_until,
+                    (SELECT coalesce(sum(events), 0)::bigint FROM throughline.gaps WHERE tenant = s.tenant AND subscription = s.key)
+                    + (SELECT count(*) FROM throughline.deliveries WHERE tenant = s.tenant AND subscription = s.key
+                       AND position <= (SELECT floor FROM throughline.heads WHERE tenant = feed) AND NOT redelivery)
              FROM throughline.subscriptions s JOIN throughline.lanes l ON (l.tenant, l.subscription) = (s.tenant, s.key)
              WHERE ",
             $condition,
@@ -66,6 +72,12 @@ impl SubscriptionStore for PostgresStore {
                 select_subscriptions!("s.tenant = $3 AND identity = $4 AND ended_at IS NULL"),
                 vec![tenant.into(), identity[..].into()],
             ),
+            SubscriptionFilter::Ended { tenant, feed, source } => (
+                select_subscriptions!(
+                    "s.tenant = $3 AND feed = $4 AND (source = $5 OR $5 IS NULL AND source IS NULL) AND ended_at IS NOT NULL"
+                ),
+                vec![tenant.into(), feed.into(), source.map(|source| source.0).into()],
+            ),
             SubscriptionFilter::Behind { feed, source, position } => (
                 select_subscriptions!(
                     "feed = $3 AND (source = $4 OR $4 IS NULL AND source IS NULL) AND ended_at IS NULL AND cursor < $5"
@@ -106,7 +118,8 @@ impl SubscriptionStore for PostgresStore {
         limit: usize,
     ) -> Result<Vec<(i64, DeliveryAttempt)>> {
         let sql = concat!(
-            "SELECT key, position, salt, number, redelivery, time, millis, verdict, status_code, error_class, event_type, run
+            "SELECT key, position, salt, number, redelivery, time, millis, verdict, status_code, error_class, event_type, run,
+                    response_body
              FROM throughline.attempts", of_subscription!(),
             "AND key < $4 AND ($5 IS NULL OR verdict = $5) AND ($6 IS NULL OR position = $6 AND salt = $7) ORDER BY key DESC LIMIT $8"
         );
@@ -121,11 +134,11 @@ impl SubscriptionStore for PostgresStore {
         let sql = concat!(
             "(SELECT reason, cursor, first_position, first_salt, last_position, last_salt, events FROM throughline.gaps",
             of_subscription!(),
-            "ORDER BY last_position DESC LIMIT $4)
+            "AND reason <> 'undeliverable' ORDER BY last_position DESC LIMIT $4)
              UNION ALL
              SELECT 'pruned', 0, (min(id))[1], (min(id))[2], (max(id))[1], (max(id))[2], count(*)
              FROM (SELECT ARRAY[position, salt] AS id FROM throughline.deliveries", of_subscription!(),
-            "AND position <= (SELECT floor FROM throughline.heads h JOIN throughline.subscriptions s ON feed = h.tenant WHERE key = $2)
+            "AND NOT redelivery AND position <= (SELECT floor FROM throughline.heads h JOIN throughline.subscriptions s ON feed = h.tenant WHERE key = $2)
              ) stranded HAVING count(*) > 0"
         );
 
@@ -134,11 +147,42 @@ impl SubscriptionStore for PostgresStore {
         gaps.sort_by_key(|gap| gap.first);
         Ok(gaps)
     }
+
+    async fn undelivered(
+        &self,
+        tenant: &Tenant,
+        id: SubscriptionId,
+        range: RangeInclusive<Position>,
+        limit: usize,
+    ) -> Result<Vec<EventId>> {
+        let sql = "SELECT position, salt FROM throughline.listed_events($1, $2, $4, $5, $6)
+                   WHERE EXISTS (SELECT FROM throughline.subscriptions WHERE tenant = $1 AND key = $2 AND salt = $3)
+                   ORDER BY position";
+        let args = args![tenant.key, id.key, id.salt, range.start().0, range.end().0, limit];
+        self.db.all(sql, args).await
+    }
+
+    async fn outstanding(
+        &self,
+        tenant: &Tenant,
+        id: SubscriptionId,
+        events: &[Position],
+    ) -> Result<Vec<(Position, Outstanding)>> {
+        let sql = "SELECT event, due, reason FROM (
+                SELECT event, place, (SELECT min(due + 0) FROM throughline.deliveries
+                                      WHERE tenant = $1 AND subscription = $2 AND position = event) AS due,
+                       (SELECT reason FROM throughline.listing_gaps($1, $2, event) LIMIT 1)
+                FROM unnest($4) WITH ORDINALITY AS wanted (event, place)
+                WHERE EXISTS (SELECT FROM throughline.subscriptions WHERE tenant = $1 AND key = $2 AND salt = $3)
+            ) found WHERE due IS NOT NULL OR reason IS NOT NULL ORDER BY place";
+        let events = Vec::from_iter(events.iter().map(|position| position.0));
+        self.db.all(sql, args![tenant.key, id.key, id.salt, events]).await
+    }
 }
 
-/// The write's notice is not among these: it is an entry of the batch, like any other event.
+/// The write's notices are not among these: they are entries of the batch, like any other event.
 pub(super) fn put(context: Context, write: &SubscriptionWrite) -> Vec<Statement> {
-    let (Context { tenant, time, node }, SubscriptionWrite { row, gap, .. }) = (context, write);
+    let (Context { tenant, node, .. }, row) = (context, &write.row);
     let SubscriptionRow { id, revision, ended_at, owner, feed, .. } = row;
     let source = row.source.as_ref().map(|source| source.key.0);
     let (identity, terms) =
@@ -161,21 +205,16 @@ pub(super) fn put(context: Context, write: &SubscriptionWrite) -> Vec<Statement>
         let cursor = row.delivery_state.cursor.0;
         statements.push(Statement::new(sql, args![tenant, id.key, node, cursor]));
     }
-    if row.ended_at.is_some() {
-        let sql = "DELETE FROM deliveries WHERE tenant = $1 AND subscription = $2";
-        statements.push(Statement::new(sql, args![tenant, id.key]));
+    statements.extend(write.abandoned.iter().map(|what| deliveries::abandon(context, *id, what)));
+    if !write.predecessors.is_empty() {
+        // A moved gap gets a cursor that no other has, so that it merges with none.
+        let sql = "UPDATE gaps SET subscription = $2, cursor = -list
+                   WHERE tenant = $1 AND list IS NOT NULL AND subscription = ANY (ARRAY(
+                       SELECT key FROM subscriptions WHERE tenant = $1 AND key = ANY ($3) AND feed = $4 AND ended_at IS NOT NULL))";
+        let args = args![tenant, id.key, write.predecessors.clone(), feed.key];
+        statements.push(Statement::new(sql, args));
     }
-    let sql = "SELECT add_gaps($3, $4::jsonb), nudge_lane($1, $5, s)
-               FROM subscriptions s WHERE tenant = $1 AND key = $2";
-    let gaps = Value::from_iter(gap.iter().map(|gap| changes::gap(*id, gap)));
-    statements.push(Statement::new(sql, args![tenant, id.key, time, gaps, node]));
+    let sql = "SELECT nudge_lane($1, $3, s) FROM subscriptions s WHERE tenant = $1 AND key = $2";
+    statements.push(Statement::new(sql, args![tenant, id.key, node]));
     statements
-}
-
-pub(super) fn enqueue(context: Context, id: SubscriptionId, deliveries: &[Delivery]) -> Statement {
-    let sql = "SELECT add_deliveries(s, $4::jsonb), nudge_lane($1, $5, s) FROM subscriptions s
-               WHERE tenant = $1 AND key = $2 AND salt = $3 AND ended_at IS NULL";
-    let deliveries = changes::deliveries(deliveries);
-    Statement::new(sql, args![context.tenant, id.key, id.salt, deliveries, context.node])
-        .or_conflict(Conflict::Stale)
 }

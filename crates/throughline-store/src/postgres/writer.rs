@@ -266,7 +266,9 @@ impl Results {
                 write.events.into_iter().map(of_event).chain(runs).collect()
             }
             Write::Publish { events, .. } => events.into_iter().map(of_event).collect(),
-            Write::Subscription(write) => write.notice.into_iter().map(of_event).collect(),
+            Write::Subscription(write) => write.notices.into_iter().map(of_event).collect(),
+            Write::Deliveries(write) => write.notices.into_iter().map(of_event).collect(),
+            Write::PruneFeed { notices, .. } => notices.into_iter().map(of_event).collect(),
             _ => Vec::new(),
         };
         let mut committed = Committed::default();

@@ -84,9 +84,14 @@ impl<'a> Batch<'a> {
             Write::Publish { feed, events } => {
                 ids = publish::write(self, Context { tenant: &feed, ..context }, events)?
             }
-            Write::PruneFeed { through, gaps } => retention::prune_feed(context, through, &gaps)?,
+            Write::PruneFeed { through, gaps, notices } => {
+                retention::prune_feed(context, through, &gaps)?;
+                publish::append_all(self, context, notices)?;
+            }
             Write::Subscription(write) => subscriptions::write(self, context, *write)?,
-            Write::Deliveries(write) => deliveries::write_state(context, *write)?,
+            Write::Deliveries(write) => deliveries::write_state(self, context, *write)?,
+            Write::Outcomes { id, outcomes } => deliveries::write_outcomes(context, id, &outcomes)?,
+            Write::Recover { id, range } => deliveries::recover(context, id, range)?,
             Write::Enqueue { id, deliveries } => deliveries::enqueue(context, id, &deliveries)?,
         }
         descendants.count(context)?;

@@ -1,60 +1,137 @@
-//! What a delivery worker writes: its state, pending deliveries, attempts and gaps. The state is in
-//! the table `lanes`.
+//! A subscription's delivery state, which is in the table `lanes`, its pending deliveries and its
+//! attempts.
 
-use throughline_protocol::{EventId, Position, SubscriptionId};
+use std::ops::RangeInclusive;
 
-use super::apply::{Applied, Context};
+use throughline_protocol::{EventId, Position, SubscriptionId, Timestamp};
+
+use super::apply::{Applied, Batch, Context};
 use super::subscriptions::is_live;
-use super::{Database, sql_limit};
-use crate::rows::decode;
+use super::{Database, gaps, publish, sql_limit};
 use crate::{
-    AttemptFilter, AttemptOutcome, Conflict, Delivery, DeliveryAttempt, DeliveryState,
-    DeliveryWrite, ErrorClass, Gap, GapReason, PendingDeliveries, Result, StoreError,
+    Abandoned, AttemptFilter, AttemptOutcome, Conflict, Delivery, DeliveryAttempt, DeliveryWrite,
+    ErrorClass, GapReason, Missed, Outcomes, PendingDeliveries, Result, StoreError,
 };
 
-pub(super) fn write_state(
-    context @ Context { db, tenant, .. }: Context,
-    write: DeliveryWrite,
-) -> Applied {
-    let DeliveryWrite { id, state, settled, waiting, attempts, gaps } = write;
-    let DeliveryState { version, cursor, failures, resumes, .. } = state;
-    let is_live = is_live(db, tenant.key, id)?.ok_or(Conflict::Stale)?;
-    db.execute_or_stale(
-        "UPDATE lanes SET version = version + 1, cursor = ?, failures = ?, resumes = ?, unanswered = ?
-         WHERE subscription = ? AND version = ?",
-        (cursor.0, failures, resumes, state.in_flight_list(), id.key, version),
-    )?;
+pub(super) fn write_state(batch: &mut Batch, context: Context, write: DeliveryWrite) -> Applied {
+    let DeliveryWrite { id, feed, state, settled, waiting, outcomes, notices } = write;
+    let db = context.db;
+    let is_live = is_live(db, context.tenant.key, id)?.ok_or(Conflict::Stale)?;
+    let sql = "UPDATE lanes SET version = version + 1, cursor = ?, failures = ?, resumes = ?, unanswered = ?,
+                                delivered_to = ?, failing_since = ?, held_until = ?
+               WHERE subscription = ? AND version = ? RETURNING abandoned_to";
+    let values = (
+        state.cursor.0,
+        state.failures,
+        state.resumes,
+        state.in_flight_list(),
+        state.delivered_to.0,
+        state.failing_since.map(Timestamp::millis),
+        state.held_until.map(Timestamp::millis),
+        id.key,
+        state.version,
+    );
+    let abandoned_to: Position = db.first(sql, values)?.ok_or(Conflict::Stale)?;
+    let (abandoned_to, reason) = match is_live {
+        true => (abandoned_to, GapReason::Skipped),
+        false => (Position::END, GapReason::Ended),
+    };
     for key in settled {
         db.execute("DELETE FROM deliveries WHERE key = ? AND subscription = ?", [key, id.key])?;
     }
-    if is_live {
-        add_deliveries(db, id.key, &waiting)?;
+    for delivery in waiting {
+        if !delivery.redelivery && delivery.event.position <= abandoned_to {
+            gaps::list(context, id.key, &Missed::one(reason, delivery.event))?;
+        } else if is_live {
+            add_delivery(db, id.key, &delivery)?;
+        }
     }
-    for gap in gaps {
-        add_gap(context, id.key, &gap)?;
+    record(context, id, &outcomes, abandoned_to)?;
+    Ok(publish::append_all(batch, Context { tenant: &feed, ..context }, notices)?)
+}
+
+pub(super) fn write_outcomes(context: Context, id: SubscriptionId, outcomes: &Outcomes) -> Applied {
+    is_live(context.db, context.tenant.key, id)?.ok_or(Conflict::Stale)?;
+    Ok(record(context, id, outcomes, Position::END)?)
+}
+
+/// Only a redelivery, or an attempt at an event up to `abandoned_to`, can be for a listed event.
+fn record(
+    context: Context,
+    id: SubscriptionId,
+    Outcomes { attempts, missed, gaps }: &Outcomes,
+    abandoned_to: Position,
+) -> Result<()> {
+    let db = context.db;
+    missed.iter().try_for_each(|missed| gaps::list(context, id.key, missed))?;
+    gaps.iter().try_for_each(|gap| gaps::add(context, id.key, gap))?;
+    for attempt in attempts.iter().filter(|attempt| attempt.outcome == AttemptOutcome::Delivered) {
+        let position = attempt.event.position;
+        if attempt.redelivery || position <= abandoned_to {
+            gaps::unlist(db, id.key, position)?;
+            let sql =
+                "DELETE FROM deliveries WHERE subscription = ? AND position = ? AND NOT redelivery";
+            db.execute(sql, [id.key, position.0])?;
+        }
     }
     match attempts.iter().try_for_each(|attempt| log_attempt(db, id.key, attempt)) {
         // SQLite has rolled back the whole transaction, so the worker must send this write again.
-        Err(error) if db.is_autocommit() => return Err(StoreError::from(error).into()),
+        Err(error) if db.is_autocommit() => return Err(StoreError::from(error)),
         Err(error) => tracing::error!("the delivery log of {id} is missing attempts: {error}"),
         Ok(()) => {}
     }
     Ok(())
 }
 
+pub(super) fn abandon(context: Context, subscription: i64, abandoned: Abandoned) -> Result<()> {
+    let (db, Abandoned { mut missed, through }) = (context.db, abandoned);
+    let sql = "UPDATE lanes SET abandoned_to = max(abandoned_to, ?) WHERE subscription = ?
+               RETURNING cursor, unanswered";
+    let (cursor, in_flight): (Position, Vec<EventId>) = db.one(sql, [through.0, subscription])?;
+    let accounted_to = cursor.max(gaps::floor(db, subscription)?);
+    missed.events.retain(|event| event.position > accounted_to || in_flight.contains(event));
+    let sql = "SELECT position, salt FROM deliveries WHERE subscription = ? AND NOT redelivery";
+    missed.events.extend(db.all::<EventId>(sql, [subscription])?);
+    db.execute("DELETE FROM deliveries WHERE subscription = ?", [subscription])?;
+    gaps::list(context, subscription, &missed)
+}
+
 pub(super) fn enqueue(context: Context, id: SubscriptionId, deliveries: &[Delivery]) -> Applied {
+    require_live(context, id)?;
+    Ok(deliveries.iter().try_for_each(|delivery| add_delivery(context.db, id.key, delivery))?)
+}
+
+pub(super) fn recover(
+    context @ Context { db, time, .. }: Context,
+    id: SubscriptionId,
+    range: RangeInclusive<Position>,
+) -> Applied {
+    require_live(context, id)?;
+    let sql = "UPDATE deliveries INDEXED BY deliveries_by_event SET due = ?1
+               WHERE subscription = ?2 AND position BETWEEN ?3 AND ?4 AND due > ?1";
+    db.execute(sql, [time.millis(), id.key, range.start().0, range.end().0])?;
+    for event in gaps::listed_events(db, id.key, range, usize::MAX)? {
+        add_delivery(db, id.key, &Delivery { event, redelivery: true, attempts: 0, due: time })?;
+    }
+    Ok(())
+}
+
+fn require_live(context: Context, id: SubscriptionId) -> Applied {
     match is_live(context.db, context.tenant.key, id)? {
-        Some(true) => Ok(add_deliveries(context.db, id.key, deliveries)?),
+        Some(true) => Ok(()),
         _ => Err(Conflict::Stale.into()),
     }
 }
 
-fn add_deliveries(db: &Database, subscription: i64, deliveries: &[Delivery]) -> Result<()> {
-    let sql = "INSERT INTO deliveries VALUES (NULL, ?, ?, ?, ?, ?, ?)";
-    for Delivery { event: EventId { position, salt }, redelivery, attempts, due } in deliveries {
-        db.execute(sql, (subscription, position.0, salt, redelivery, attempts, due.millis()))?;
+fn add_delivery(db: &Database, subscription: i64, delivery: &Delivery) -> Result<()> {
+    let Delivery { event: EventId { position, salt }, redelivery, attempts, due } = *delivery;
+    let bring_forward = "UPDATE deliveries INDEXED BY deliveries_by_event SET due = min(due, ?)
+                         WHERE subscription = ? AND position = ? AND redelivery";
+    if redelivery && db.execute(bring_forward, [due.millis(), subscription, position.0])? > 0 {
+        return Ok(());
     }
-    Ok(())
+    let sql = "INSERT INTO deliveries VALUES (NULL, ?, ?, ?, ?, ?, ?)";
+    db.execute(sql, (subscription, position.0, salt, redelivery, attempts, due.millis())).map(drop)
 }
 
 pub(super) fn pending_deliveries(
@@ -78,7 +155,7 @@ fn log_attempt(
     attempt: &DeliveryAttempt,
 ) -> rusqlite::Result<()> {
     let (event_type, run) = attempt.dead_letter.as_ref().map(|(kind, run)| (kind, run)).unzip();
-    let sql = "INSERT INTO attempts VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
+    let sql = "INSERT INTO attempts VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
     let values = (
         subscription,
         attempt.event.position.0,
@@ -92,6 +169,7 @@ fn log_attempt(
         attempt.response.err().map(ErrorClass::as_str),
         event_type,
         run,
+        attempt.response_body.as_ref().map(String::as_bytes),
     );
     db.prepare_cached(sql)?.execute(values).map(drop)
 }
@@ -100,7 +178,7 @@ macro_rules! select_attempts {
     ($index:literal, $condition:literal) => {
         concat!(
             "SELECT key, position, salt, number, redelivery, time, millis, verdict, status_code,
-                    error_class, event_type, run
+                    error_class, event_type, run, response_body
              FROM attempts INDEXED BY ",
             $index,
             " WHERE subscription = ?1 AND key < ?2 AND ",
@@ -130,34 +208,4 @@ pub(super) fn attempts(
     let (before, outcome) = (before.unwrap_or(i64::MAX), outcome.map(AttemptOutcome::as_str));
     let (position, salt) = event.map(|event| (event.position.0, event.salt)).unzip();
     db.all(sql, (subscription, before, outcome, position, salt, sql_limit(limit)))
-}
-
-pub(super) fn add_gap(Context { db, time, .. }: Context, key: i64, gap: &Gap) -> Result<()> {
-    let sql = "INSERT INTO gaps SELECT key, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9 FROM subscriptions WHERE key = ?1
-         ON CONFLICT DO UPDATE SET
-             first_salt = iif(?4 < first_position, ?5, first_salt), first_position = min(first_position, ?4),
-             last_salt = iif(?6 > last_position, ?7, last_salt), last_position = max(last_position, ?6),
-             events = events + ?8, time = ?9";
-    let [first, last] = [gap.first, gap.last].map(|id| (id.position.0, id.salt));
-    let (reason, events) = (gap.reason.as_str(), i64::try_from(gap.events).unwrap_or(i64::MAX));
-    let values =
-        (key, reason, gap.cursor.0, first.0, first.1, last.0, last.1, events, time.millis());
-    db.execute(sql, values).map(drop)
-}
-
-pub(super) fn gaps(db: &Database, subscription: i64, limit: usize) -> Result<Vec<Gap>> {
-    let sql = "SELECT reason, cursor, first_position, first_salt, last_position, last_salt, events
-               FROM gaps WHERE subscription = ? ORDER BY last_position DESC LIMIT ?";
-    let mut gaps: Vec<Gap> = db.all(sql, [subscription, sql_limit(limit)])?;
-    let mut select = db.prepare_cached(
-        "SELECT position, d.salt FROM subscriptions s JOIN tenants t ON t.key = feed
-         JOIN deliveries d ON subscription = s.key WHERE s.key = ? AND position <= floor",
-    )?;
-    let mut stranded = None;
-    for event in select.query_and_then([subscription], |row| decode(row))? {
-        Gap::widen(&mut stranded, GapReason::Pruned, Position::START, event?);
-    }
-    gaps.extend(stranded);
-    gaps.sort_by_key(|gap| gap.first);
-    Ok(gaps)
 }

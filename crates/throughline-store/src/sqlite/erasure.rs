@@ -20,6 +20,10 @@ pub(super) fn erase(Context { db, tenant, .. }: Context, erasure: &Erasure) -> A
     let rewrite = || {
         delete_run_details(db, id.key)?;
         release_log(db, id.key, tenant)?;
+        // A run's events share its salt.
+        let sql =
+            "UPDATE attempts SET response_body = NULL WHERE salt = ? AND response_body IS NOT NULL";
+        db.execute(sql, [id.salt])?;
         let sql = "UPDATE log SET lines = ?, text_bytes = NULL, compressed = NULL
                    WHERE position = ? AND run = ?";
         tombstones.iter().try_for_each(|(position, records)| {

@@ -12,6 +12,7 @@ mod descendants;
 mod entities;
 mod erasure;
 mod files;
+mod gaps;
 mod idempotency;
 mod log;
 mod multi_write;

@@ -65,6 +65,10 @@ pub(super) fn append(batch: &mut Batch, context: Context, event: NewEvent) -> Re
     log::append(batch, context, NewEntry { salt, source, run: None, audience, chat, records })
 }
 
+pub(super) fn append_all(batch: &mut Batch, context: Context, events: Vec<NewEvent>) -> Result<()> {
+    events.into_iter().try_for_each(|event| append(batch, context, event).map(drop))
+}
+
 /// The event that an idempotency key stands for.
 struct KeyUse {
     content: Digest,

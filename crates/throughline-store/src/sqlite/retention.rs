@@ -8,7 +8,7 @@ use throughline_protocol::{EventId, Position, SubscriptionId, Timestamp};
 
 use super::apply::{Applied, Context};
 use super::run_pruning::prune_runs;
-use super::{Database, SqliteStore, deliveries, files, sql_limit, watches};
+use super::{Database, SqliteStore, files, gaps, sql_limit, watches};
 use crate::{
     Conflict, EntityKey, ExpiredEntries, Expiring, Gap, Pruned, ROW_WEIGHT, Result, RetentionStore,
     Stream, Tenant, TenantKey, batch_weight,
@@ -40,7 +40,7 @@ impl RetentionStore for SqliteStore {
                 Expiring::Gaps => delete(
                     "DELETE FROM gaps WHERE rowid IN (
                          SELECT g.rowid FROM gaps g LEFT JOIN lanes l USING (subscription)
-                         WHERE time < ? AND (l.cursor < last_position) IS NOT TRUE LIMIT ?)",
+                         WHERE time < ? AND list IS NULL AND (l.cursor < last_position) IS NOT TRUE LIMIT ?)",
                 )?,
                 Expiring::ErasedFirings => delete(
                     "DELETE FROM erased_firings
@@ -103,7 +103,8 @@ fn prune_subscriptions(db: &Database, values: [i64; 2]) -> Result<usize> {
                WHERE key IN (SELECT key FROM subscriptions WHERE ended_at < ? LIMIT ?) RETURNING key";
     let keys: Vec<i64> = db.all(sql, values)?;
     for key in &keys {
-        for table in ["lanes", "attempts", "gaps"] {
+        gaps::delete_all(db, *key)?;
+        for table in ["lanes", "attempts"] {
             db.execute(&format!("DELETE FROM {table} WHERE subscription = ?"), [key])?;
         }
     }
@@ -218,5 +219,6 @@ pub(super) fn prune_feed(
         "DELETE FROM log WHERE tenant = ? AND run IS NOT NULL AND position > ? AND position <= ?
                AND NOT EXISTS (SELECT 1 FROM runs WHERE key = run)";
     db.execute(sql, range)?;
-    Ok(gaps.iter().try_for_each(|(id, gap)| deliveries::add_gap(context, id.key, gap))?)
+    gaps::prune(context, through)?;
+    Ok(gaps.iter().try_for_each(|(id, gap)| gaps::add(context, id.key, gap))?)
 }

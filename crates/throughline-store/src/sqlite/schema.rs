@@ -13,6 +13,7 @@ pub(super) const MIGRATIONS: &[&str] = &[
         include_str!("migrations/002_calls.sql"),
         include_str!("migrations/002_trigger_counts.sql"),
         include_str!("migrations/002_watches.sql"),
+        include_str!("migrations/002_undelivered.sql"),
     ),
 ];
 

@@ -1,22 +1,28 @@
 //! The `subscriptions` table.
 
+use std::ops::RangeInclusive;
+
 use async_trait::async_trait;
 use rusqlite::params_from_iter;
 use rusqlite::types::Value;
-use throughline_protocol::{SubscriptionId, Timestamp};
+use throughline_protocol::{EventId, Position, SubscriptionId, Timestamp};
 
 use super::apply::{Applied, Batch, Context};
-use super::{Database, SqliteStore, deliveries, publish, sql_limit};
+use super::{Database, SqliteStore, deliveries, gaps, publish, sql_limit};
 use crate::{
-    AttemptFilter, DeliveryAttempt, Gap, PendingDeliveries, Result, SubscriptionFilter,
-    SubscriptionRow, SubscriptionStore, SubscriptionWrite, Tenant, TenantKey,
+    AttemptFilter, DeliveryAttempt, Gap, Outstanding, PendingDeliveries, Result,
+    SubscriptionFilter, SubscriptionRow, SubscriptionStore, SubscriptionWrite, Tenant, TenantKey,
 };
 
 macro_rules! select_subscriptions {
     ($condition:literal) => {
         concat!(
             "SELECT s.key, s.salt, t.key, t.name, owner, f.key, f.name, e.key, e.name, identity,
-                    revision, ended_at, terms, version, cursor, unanswered, failures, resumes
+                    revision, ended_at, terms, version, cursor, unanswered, failures, resumes,
+                    delivered_to, failing_since, held_until,
+                    (SELECT ifnull(sum(events), 0) FROM gaps g WHERE g.subscription = s.key)
+                    + (SELECT count(*) FROM deliveries d
+                       WHERE d.subscription = s.key AND position <= f.floor AND NOT redelivery)
              FROM subscriptions s CROSS JOIN lanes ON subscription = s.key
              CROSS JOIN tenants t ON t.key = s.tenant CROSS JOIN tenants f ON f.key = feed
              LEFT JOIN entities e ON e.key = source WHERE ",
@@ -56,6 +62,12 @@ impl SubscriptionStore for SqliteStore {
                 select_subscriptions!("s.tenant = ? AND identity = ? AND ended_at IS NULL"),
                 vec![tenant.0.into(), identity.to_vec().into()],
             ),
+            SubscriptionFilter::Ended { tenant, feed, source } => (
+                select_subscriptions!(
+                    "+s.tenant = ? AND feed = ? AND source IS ? AND ended_at IS NOT NULL"
+                ),
+                vec![tenant.0.into(), feed.0.into(), source.map(|source| source.0).into()],
+            ),
             SubscriptionFilter::Behind { feed, source, position } => (
                 select_subscriptions!(
                     "feed = ? AND source IS ? AND ended_at IS NULL AND cursor < ?"
@@ -89,7 +101,27 @@ impl SubscriptionStore for SqliteStore {
     }
 
     async fn gaps(&self, tenant: &Tenant, id: SubscriptionId, limit: usize) -> Result<Vec<Gap>> {
-        self.read_of(tenant, id, move |db| deliveries::gaps(db, id.key, limit)).await
+        self.read_of(tenant, id, move |db| gaps::newest(db, id.key, limit)).await
+    }
+
+    async fn undelivered(
+        &self,
+        tenant: &Tenant,
+        id: SubscriptionId,
+        range: RangeInclusive<Position>,
+        limit: usize,
+    ) -> Result<Vec<EventId>> {
+        self.read_of(tenant, id, move |db| gaps::listed_events(db, id.key, range, limit)).await
+    }
+
+    async fn outstanding(
+        &self,
+        tenant: &Tenant,
+        id: SubscriptionId,
+        events: &[Position],
+    ) -> Result<Vec<(Position, Outstanding)>> {
+        let events = events.to_vec();
+        self.read_of(tenant, id, move |db| gaps::outstanding(db, id.key, &events)).await
     }
 }
 
@@ -123,7 +155,7 @@ pub(super) fn is_live(
 }
 
 pub(super) fn write(batch: &mut Batch, context: Context, write: SubscriptionWrite) -> Applied {
-    let SubscriptionWrite { row, notice, gap } = write;
+    let SubscriptionWrite { row, notices, abandoned, predecessors } = write;
     let SubscriptionRow { id, owner, feed, identity, revision, config, .. } = row;
     let (db, tenant) = (context.db, context.tenant.key.0);
     let ended_at = row.ended_at.map(Timestamp::millis);
@@ -134,7 +166,8 @@ pub(super) fn write(batch: &mut Batch, context: Context, write: SubscriptionWrit
             (id.key, id.salt, tenant, owner, feed.key.0, source, identity, ended_at, config),
         )?;
         let cursor = row.delivery_state.cursor;
-        db.execute("INSERT INTO lanes VALUES (?, 0, ?, 0, 0, '')", [id.key, cursor.0])?;
+        let sql = "INSERT INTO lanes VALUES (?, 0, ?, 0, 0, '', 0, NULL, NULL, 0)";
+        db.execute(sql, [id.key, cursor.0])?;
     } else {
         db.execute_or_stale(
             "UPDATE OR IGNORE subscriptions
@@ -143,14 +176,9 @@ pub(super) fn write(batch: &mut Batch, context: Context, write: SubscriptionWrit
             (owner, identity, ended_at, config, id.key, id.salt, tenant, revision),
         )?;
     }
-    if ended_at.is_some() {
-        db.execute("DELETE FROM deliveries WHERE subscription = ?", [id.key])?;
+    if let Some(abandoned) = abandoned {
+        deliveries::abandon(context, id.key, abandoned)?;
     }
-    if let Some(gap) = gap {
-        deliveries::add_gap(context, id.key, &gap)?;
-    }
-    if let Some(notice) = notice {
-        publish::append(batch, Context { tenant: &feed, ..context }, notice)?;
-    }
-    Ok(())
+    predecessors.into_iter().try_for_each(|key| gaps::take_over(db, id.key, key))?;
+    Ok(publish::append_all(batch, Context { tenant: &feed, ..context }, notices)?)
 }

@@ -31,11 +31,14 @@ async fn a_delivery_write_that_is_sent_twice_counts_once(store: Arc<dyn Store>) 
         in_flight: vec![c, b],
         failures: 4,
         resumes: 2,
+        delivered_to: b.position,
+        failing_since: Some(at(1)),
+        held_until: Some(at(2)),
     };
     let rows = (vec![retry(a, 5)], vec![attempt(a, Failed)], vec![gap(a)]);
     let write = subscriber.delivery_write(|write| {
         write.state = state.clone();
-        (write.waiting, write.attempts, write.gaps) = rows.clone();
+        (write.waiting, write.outcomes.attempts, write.outcomes.gaps) = rows.clone();
     });
     for outcome in [None, Some(Conflict::Stale)] {
         assert_eq!(acme.write(write.clone()).await, outcome);
@@ -110,16 +113,19 @@ async fn settling_removes_only_the_subscriptions_own_rows(store: Arc<dyn Store>)
 async fn an_ended_subscription_waits_for_nothing_but_still_logs(store: Arc<dyn Store>) {
     let acme = Client::of(&store, "acme").await;
     let ([a, b], subscriber) = (acme.events().await, Subscriber::stored(&acme, 1).await);
-    subscriber.enqueue(&[retry(a, 1)]).await;
     let mut ended = subscriber.ended(at(1)).await;
     assert_eq!(ended.enqueue(&[retry(a, 2)]).await, Some(Conflict::Stale));
 
     let in_flight = vec![attempt(b, Failed)];
     let rows = (vec![retry(b, 5)], in_flight.clone());
-    ended.advance(|write| (write.waiting, write.attempts) = rows).await;
+    ended.advance(|write| (write.waiting, write.outcomes.attempts) = rows).await;
     assert_eq!(
         (ended.pending_deliveries(9, 9).await, ended.attempts().await),
         (PendingDeliveries::default(), in_flight)
+    );
+    assert_eq!(
+        ended.gaps().await,
+        [Gap { reason: GapReason::Ended, cursor: Position::START, ..gap(b) }]
     );
 }
 
@@ -135,10 +141,11 @@ async fn an_attempt_comes_back_with_every_field(store: Arc<dyn Store>) {
         time: at(-3),
         millis: u32::MAX,
         response: Ok(999),
+        response_body: Some(AWKWARD.to_owned()),
         dead_letter: Some(("run.failed".to_owned(), i64::MAX)),
         ..attempt(id, Undeliverable)
     });
-    subscriber.advance(|write| write.attempts = attempts.clone()).await;
+    subscriber.advance(|write| write.outcomes.attempts = attempts.clone()).await;
     assert_eq!(subscriber.attempts().await, attempts);
 }
 
@@ -151,8 +158,8 @@ async fn attempts_page_newest_first_under_every_filter(store: Arc<dyn Store>) {
     for number in 1..=3 {
         let round = [(a, Failed), (b, Delivered), (b, Failed), (a, Undeliverable)]
             .map(|(event, outcome)| DeliveryAttempt { number, ..attempt(event, outcome) });
-        one.advance(|write| write.attempts = round.to_vec()).await;
-        other.advance(|write| write.attempts = round.to_vec()).await;
+        one.advance(|write| write.outcomes.attempts = round.to_vec()).await;
+        other.advance(|write| write.outcomes.attempts = round.to_vec()).await;
         written.extend(round);
     }
     let mut resalted = a;
@@ -185,17 +192,23 @@ async fn gaps_with_one_reason_and_cursor_merge(store: Arc<dyn Store>) {
     let apart = [Gap { reason: GapReason::Pruned, ..span(e, e, 1) }, gap(f)];
 
     // Each of the three writes that can hold a gap adds to the same one.
-    subscriber.advance(|write| write.gaps = vec![span(b, b, 1), span(d, d, 1), apart[0]]).await;
-    assert_eq!(subscriber.save(None, Some(span(a, a, 1))).await, None);
+    subscriber
+        .advance(|write| write.outcomes.gaps = vec![span(b, b, 1), span(d, d, 1), apart[0]])
+        .await;
+    let outcomes = Outcomes { gaps: vec![span(a, a, 1)], ..Outcomes::default() };
+    assert_eq!(acme.write(Write::Outcomes { id: subscriber.row.id, outcomes }).await, None);
     let gaps = [span(c, c, 1 << 40), apart[1]].map(|gap| (subscriber.row.id, gap)).to_vec();
-    assert_eq!(acme.write(Write::PruneFeed { through: f.position, gaps }).await, None);
+    assert_eq!(
+        acme.write(Write::PruneFeed { through: f.position, gaps, notices: Vec::new() }).await,
+        None
+    );
     assert_eq!(subscriber.gaps().await, [span(a, d, (1 << 40) + 3), apart[0], apart[1]]);
 }
 
 async fn the_newest_gaps_are_listed_oldest_first(store: Arc<dyn Store>) {
     let acme = Client::of(&store, "acme").await;
     let ([a, b, c], mut subscriber) = (acme.events().await, Subscriber::stored(&acme, 1).await);
-    subscriber.advance(|write| write.gaps = [c, a, b].map(gap).to_vec()).await;
+    subscriber.advance(|write| write.outcomes.gaps = [c, a, b].map(gap).to_vec()).await;
     assert_eq!(store.gaps(&acme.tenant, subscriber.row.id, 2).await.unwrap(), [b, c].map(gap));
     assert_eq!(Subscriber::stored(&acme, 2).await.gaps().await, []);
 }

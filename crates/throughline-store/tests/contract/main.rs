@@ -48,6 +48,7 @@ mod sqlite_retention;
 mod subscriptions;
 mod support;
 mod triggers;
+mod undelivered;
 mod upgrades;
 mod watches;
 mod workflows;

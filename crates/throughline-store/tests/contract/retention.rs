@@ -95,7 +95,7 @@ async fn two_sweeps_count_a_gap_once(store: Arc<dyn Store>) {
     let acme = Client::of(&store, "acme").await;
     let ([missed], subscriber) = (acme.events().await, Subscriber::stored(&acme, 1).await);
     let gaps = vec![(subscriber.row.id, gap(missed))];
-    let sweep = Write::PruneFeed { through: missed.position, gaps };
+    let sweep = Write::PruneFeed { through: missed.position, gaps, notices: Vec::new() };
     for outcome in [None, Some(Conflict::Stale)] {
         assert_eq!(acme.write(sweep.clone()).await, outcome);
         assert_eq!(subscriber.gaps().await, [gap(missed)]);
@@ -232,7 +232,8 @@ async fn attempts_and_gaps_each_expire_on_their_own(store: Arc<dyn Store>) {
         let attempts =
             vec![DeliveryAttempt { time: at(time), ..attempt(id, AttemptOutcome::Failed) }];
         let rows = (attempts, vec![gap(id)]);
-        let write = subscriber.delivery_write(|write| (write.attempts, write.gaps) = rows);
+        let write = subscriber
+            .delivery_write(|write| (write.outcomes.attempts, write.outcomes.gaps) = rows);
         acme.write_at(at(time), write).await;
         subscriber.row.delivery_state.version += 1;
     }
@@ -256,7 +257,7 @@ async fn an_ended_subscription_goes_with_all_that_is_kept_about_it(store: Arc<dy
     for (key, end) in (1..).zip([None, Some(5), Some(4), Some(1), Some(2)]) {
         let mut subscriber = Subscriber::stored(&acme, key).await;
         let rows = (vec![attempt(id, AttemptOutcome::Delivered)], vec![gap(id)]);
-        subscriber.advance(|write| (write.attempts, write.gaps) = rows).await;
+        subscriber.advance(|write| (write.outcomes.attempts, write.outcomes.gaps) = rows).await;
         all.push(subscriber.with(|row| row.ended_at = end.map(at)).await);
     }
     assert_eq!(expire(&store, Expiring::EndedSubscriptions, 5).await, 3);

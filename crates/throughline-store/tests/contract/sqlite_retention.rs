@@ -69,8 +69,8 @@ async fn delivery_progress_commits_though_its_log_cannot_be_written() {
     );
     let progress = subscriber.advance(|write| {
         (write.state.cursor, write.settled) = (c.position, settled);
-        (write.waiting, write.gaps) = (vec![retry(b, 5)], vec![gap(c)]);
-        write.attempts =
+        (write.waiting, write.outcomes.gaps) = (vec![retry(b, 5)], vec![gap(c)]);
+        write.outcomes.attempts =
             vec![attempt(a, AttemptOutcome::Delivered), attempt(b, AttemptOutcome::Failed)];
     });
     progress.await;
@@ -82,7 +82,9 @@ async fn delivery_progress_commits_though_its_log_cannot_be_written() {
     assert_eq!(subscriber.gaps().await, [gap(c)]);
 
     database.execute("DROP TRIGGER full");
-    subscriber.advance(|write| write.attempts = vec![attempt(b, AttemptOutcome::Delivered)]).await;
+    subscriber
+        .advance(|write| write.outcomes.attempts = vec![attempt(b, AttemptOutcome::Delivered)])
+        .await;
     assert_eq!(subscriber.attempts().await, [attempt(b, AttemptOutcome::Delivered)]);
 }
 

@@ -40,6 +40,7 @@ impl Subscriber {
             ended_at: None,
             config: "{}".to_owned(),
             delivery_state: DeliveryState::default(),
+            undelivered: 0,
         };
         Self { client: client.clone(), row }
     }
@@ -60,15 +61,20 @@ impl Subscriber {
         self.with(|row| row.ended_at = Some(time)).await
     }
 
-    pub async fn save(&self, notice: Option<NewEvent>, gap: Option<Gap>) -> Option<Conflict> {
-        let write = SubscriptionWrite { row: self.row.clone(), notice, gap };
+    pub async fn save(&self, notice: Option<NewEvent>, missed: Option<Missed>) -> Option<Conflict> {
+        let abandon = |missed: Missed| {
+            let through = missed.events.last().map_or(Position::START, |last| last.position);
+            Abandoned { missed, through }
+        };
+        let (notices, abandoned) = (Vec::from_iter(notice), missed.map(abandon));
+        let write =
+            SubscriptionWrite { notices, abandoned, ..SubscriptionWrite::of(self.row.clone()) };
         self.client.write(Write::Subscription(Box::new(write))).await
     }
 
     pub fn delivery_write(&self, edit: impl FnOnce(&mut DeliveryWrite)) -> Write {
-        let (id, state) = (self.row.id, self.row.delivery_state.clone());
-        let (settled, waiting, attempts, gaps) = Default::default();
-        let mut write = DeliveryWrite { id, state, settled, waiting, attempts, gaps };
+        let row = self.row.clone();
+        let mut write = DeliveryWrite::new(row.id, row.feed, row.delivery_state);
         edit(&mut write);
         Write::Deliveries(Box::new(write))
     }
@@ -76,7 +82,9 @@ impl Subscriber {
     /// Commits a write of the delivery state, which must succeed.
     pub async fn advance(&mut self, edit: impl FnOnce(&mut DeliveryWrite)) {
         assert_eq!(self.client.write(self.delivery_write(edit)).await, None);
-        self.row.delivery_state = self.read().await.unwrap().delivery_state;
+        let stored = self.read().await.unwrap();
+        (self.row.delivery_state, self.row.undelivered) =
+            (stored.delivery_state, stored.undelivered);
     }
 
     pub async fn enqueue(&self, deliveries: &[Delivery]) -> Option<Conflict> {
@@ -127,6 +135,7 @@ pub fn attempt(event: EventId, outcome: AttemptOutcome) -> DeliveryAttempt {
         outcome,
         response: Ok(if outcome == AttemptOutcome::Delivered { 200 } else { 503 }),
         dead_letter: None,
+        response_body: None,
     }
 }
 
@@ -134,6 +143,10 @@ pub fn attempt(event: EventId, outcome: AttemptOutcome) -> DeliveryAttempt {
 pub fn gap(event: EventId) -> Gap {
     let cursor = event.position.previous();
     Gap { reason: GapReason::Skipped, cursor, first: event, last: event, events: 1 }
+}
+
+pub fn skipped(events: &[EventId]) -> Missed {
+    Missed { reason: GapReason::Skipped, cursor: gap(events[0]).cursor, events: events.to_vec() }
 }
 
 async fn listed(store: &Arc<dyn Store>, filter: SubscriptionFilter) -> Vec<i64> {
@@ -211,7 +224,7 @@ async fn a_notice_and_a_gap_commit_with_the_config_or_not_at_all(store: Arc<dyn 
     let audience = Audience { tenant: guest.tenant.key, name: "ann".to_owned(), addressee: None };
     let notice = NewEvent { origin: Origin::Notice(audience), ..app_event("orders", "paused") };
     for outcome in [None, Some(Conflict::Stale)] {
-        assert_eq!(subscriber.save(Some(notice.clone()), Some(gap(missed))).await, outcome);
+        assert_eq!(subscriber.save(Some(notice.clone()), Some(skipped(&[missed]))).await, outcome);
         assert_eq!(payloads(&Client::of(&store, "acme").await.log().await), ["{}", "paused"]);
         assert_eq!((subscriber.gaps().await, guest.log().await), (vec![gap(missed)], Vec::new()));
     }
@@ -248,6 +261,9 @@ async fn each_filter_lists_its_own_by_key(store: Arc<dyn Store>) {
     Subscriber::stored(&acme, 3).await.ended(at(1)).await;
     Subscriber::stored(&acme, 2).await.with(|row| row.owner = "bob".to_owned()).await;
     Subscriber::stored(&acme, 1).await;
+    let (tenant, source) = (acme.tenant.key, Some(acme.entity("orders").await.key));
+    assert_eq!(listed(&store, Ended { tenant, feed: tenant, source }).await, [3]);
+    assert!(listed(&store, Ended { tenant, feed: tenant, source: None }).await.is_empty());
     assert_eq!(listed(&store, Live).await, [1, 2, 4, 5]);
     assert_eq!(listed(&store, OfTenant(acme.tenant.key)).await, [1, 2, 3, 5]);
     assert_eq!(listed(&store, OfOwner(acme.tenant.key, "ann".to_owned())).await, [1, 3, 5]);
@@ -281,7 +297,11 @@ async fn another_tenant_or_salt_finds_nothing_and_changes_nothing(store: Arc<dyn
     let (acme, globex) = (Client::of(&store, "acme").await, Client::of(&store, "globex").await);
     let ([id], mut owner) = (acme.events().await, Subscriber::stored(&acme, 1).await);
     let rows = (vec![retry(id, 1)], vec![attempt(id, AttemptOutcome::Failed)], vec![gap(id)]);
-    owner.advance(|write| (write.waiting, write.attempts, write.gaps) = rows.clone()).await;
+    owner
+        .advance(|write| {
+            (write.waiting, write.outcomes.attempts, write.outcomes.gaps) = rows.clone()
+        })
+        .await;
 
     let (mut foreign, mut guessed) =
         (Subscriber { client: globex, ..owner.clone() }, owner.clone());

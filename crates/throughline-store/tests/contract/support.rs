@@ -96,7 +96,8 @@ impl Client {
     }
 
     pub async fn prune_feed(&self, through: Position) {
-        self.write_at(at(0), Write::PruneFeed { through, gaps: Vec::new() }).await;
+        self.write_at(at(0), Write::PruneFeed { through, gaps: Vec::new(), notices: Vec::new() })
+            .await;
     }
 
     /// The entity, which is made if it is new.

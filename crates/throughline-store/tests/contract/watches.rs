@@ -126,7 +126,8 @@ async fn only_a_watch_that_begins_before_its_index_waits_for_the_gap(store: Arc<
     let [new] = acme.events().await;
     index_all(&acme, &[(7, new)]).await;
     assert_eq!(cursors().await, [Some(new.position), Some(first.position)]);
-    let prune = Write::PruneFeed { through: second.position, gaps: Vec::new() };
+    let prune =
+        Write::PruneFeed { through: second.position, gaps: Vec::new(), notices: Vec::new() };
     assert_eq!(acme.write(prune).await, Some(Conflict::Stale));
 
     let index = due_index(&acme).await.unwrap();
@@ -158,7 +159,7 @@ async fn pruning_waits_for_an_index_and_keeps_a_match_that_is_awaited(store: Arc
     let acme = Client::of(&store, "acme").await;
     let mut run = watching(&acme, 1, 7, Position::START).await;
     let [awaited, other] = acme.events().await;
-    let prune = Write::PruneFeed { through: other.position, gaps: Vec::new() };
+    let prune = Write::PruneFeed { through: other.position, gaps: Vec::new(), notices: Vec::new() };
     assert_eq!(acme.write(prune).await, Some(Conflict::Stale));
     index_all(&acme, &[(7, awaited), (8, other)]).await;
     acme.prune_feed(other.position).await;

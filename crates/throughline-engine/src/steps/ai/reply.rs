@@ -1,11 +1,11 @@
 //! Turns a model's reply into an `ai` step's outcome.
 
 use throughline_json::{self as json, Object, Value, json};
-use throughline_protocol::{ErrorCode, Failure};
+use throughline_protocol::{ErrorCode, Failure, retry_after};
 
 use super::{Ai, ChatReply, Completion, Finish, options};
 use crate::config::Schema;
-use crate::steps::api::{ModelUsage, Outcome, ReplyContext, retry_after};
+use crate::steps::api::{ModelUsage, Outcome, ReplyContext};
 
 pub(super) fn outcome(step: &Ai, reply: &ChatReply, context: &ReplyContext) -> Outcome {
     let result = reply.result.as_ref().map_err(Failure::clone).and_then(|completion| {

@@ -24,7 +24,7 @@ pub use self::interrupt::Interrupt;
 pub(crate) use self::interrupt::{check_schema, invalid_answer};
 pub use self::rate_limit::{Rate, RateLimit, RateLimitSetting};
 pub(crate) use self::retry_after::retry_after_in;
-pub use self::retry_after::{retry_after, with_retry_after};
+pub use self::retry_after::with_retry_after;
 
 /// A step that works out its outputs from what its run already holds.
 pub trait Compute: Any + Debug + Send + Sync {

@@ -2,14 +2,14 @@
 
 use http::{HeaderMap, StatusCode};
 use throughline_json::{self as json, Object, SharedBytes, Value, excerpt};
-use throughline_protocol::{ErrorCode, Failure, File, wire_enum};
+use throughline_protocol::{ErrorCode, Failure, File, retry_after, wire_enum};
 use url::Url;
 
 use super::links::links;
 use crate::limits::MAX_OUTPUT_BYTES;
 use crate::mask::credentials;
 use crate::media::{self, Kind, MediaType, header_text};
-use crate::steps::api::{Disposition, Outcome, ReplyContext, retry_after};
+use crate::steps::api::{Disposition, Outcome, ReplyContext};
 
 #[derive(Clone, Debug)]
 pub struct HttpReply {

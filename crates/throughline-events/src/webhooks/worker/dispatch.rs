@@ -3,13 +3,14 @@
 use std::sync::Arc;
 
 use throughline_platform::budget::Permit;
-use throughline_store::{CommitError, Delivery, GapReason, OwnedEvent, StoreError};
+use throughline_protocol::Position;
+use throughline_store::{CommitError, Delivery, Gap, GapReason, OwnedEvent, StoreError};
 
 use super::DeliveryWorker;
 use super::attempt::attempt;
 use super::erasure::ErasureGuard;
 use super::progress::Job;
-use crate::webhooks::Reason;
+use crate::webhooks::{Notice, Reason};
 use crate::{AccessDenied, TailError};
 
 /// How many events a worker examines before it yields to other tasks.
@@ -69,16 +70,31 @@ impl DeliveryWorker<'_> {
             match (is_visible, job.key) {
                 (true, _) => {
                     self.drain_guard.get_or_insert_with(|| self.webhooks.world.tasks.drain_guard());
-                    self.in_flight.spawn(attempt(Arc::clone(&pipeline.sender), job, owned, permit));
+                    let (sender, resumes) =
+                        (Arc::clone(&pipeline.sender), self.subscription.config.resumes);
+                    self.in_flight.spawn(attempt(sender, job, owned, resumes, permit));
                     self.progress.begin(job);
+                    self.is_giving_up = false;
                     self.throttle.sent(self.subscription.config.rate_limit);
                 }
-                (false, Some(_)) => self.progress.give_up(job, GapReason::Skipped),
+                (false, Some(_)) => self.give_up(job, GapReason::Skipped),
                 (false, None) => self.progress.skip(job.delivery.event.position),
             }
         }
         let has_more = self.has_room() && self.takes_new_events();
         Ok(if has_more { Dispatched::Yielded } else { Dispatched::Done })
+    }
+
+    /// Ends a waiting delivery that can no longer be made. A redelivery's event has arrived or is in
+    /// a gap already, so only a retry makes a new one. Of a run of those, the first is announced.
+    fn give_up(&mut self, job: Job, reason: GapReason) {
+        let Delivery { event, redelivery, .. } = job.delivery;
+        let gap = Gap { reason, cursor: Position::START, first: event, last: event, events: 1 };
+        if !redelivery && !std::mem::replace(&mut self.is_giving_up, true) {
+            let notice = self.subscription.notice(Notice::Gap(gap), &self.webhooks.world.random);
+            self.progress.announce(notice);
+        }
+        self.progress.give_up(job, (!redelivery).then_some(gap));
     }
 
     fn admit(&mut self, job: Job, owned: &OwnedEvent) -> Option<Arc<Permit>> {
@@ -94,7 +110,7 @@ impl DeliveryWorker<'_> {
             self.pipeline.iter_mut().for_each(|pipeline| pipeline.events.release());
             let (feed, event) = (&self.subscription.row.feed, job.delivery.event);
             let Some(owned) = self.webhooks.feed.event(feed, event).await? else {
-                self.progress.give_up(job, GapReason::Pruned);
+                self.give_up(job, GapReason::Pruned);
                 return Ok(Next::Passed);
             };
             return Ok(Next::Candidate(job, owned));

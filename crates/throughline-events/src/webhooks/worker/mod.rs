@@ -23,15 +23,16 @@ use futures_util::future::OptionFuture;
 use throughline_platform::budget::PermitWaiter;
 use throughline_platform::world::{Backoff, DrainGuard};
 use throughline_protocol::{Position, SubscriptionId};
-use throughline_store::{CommitError, DeliveryAttempt, StoreError, Tenant};
+use throughline_store::{CommitError, StoreError, Tenant};
 use tokio::sync::watch;
 use tokio::task::{JoinError, JoinSet};
 use tokio::time::Instant;
 
+use self::attempt::Finished;
 use self::dispatch::Dispatched;
 use self::erasure::ErasureGuard;
 use self::permits::{AttemptPermits, EndpointHealth};
-use self::progress::{DeliveryProgress, Job, MAX_WAITING};
+use self::progress::{DeliveryProgress, MAX_WAITING};
 use self::throttle::Throttle;
 use super::sender::WebhookSender;
 use super::{DeliveryLag, LagGauge, Status, Subscription, SubscriptionMatcher, Webhooks};
@@ -49,7 +50,13 @@ struct DeliveryWorker<'a> {
     progress: DeliveryProgress,
     throttle: Throttle,
     health: EndpointHealth,
-    in_flight: JoinSet<(Job, DeliveryAttempt)>,
+    in_flight: JoinSet<Finished>,
+    /// Whether the endpoint has answered `410` since the last resume.
+    is_gone: bool,
+    /// Whether a retry has been given up since the last attempt.
+    is_giving_up: bool,
+    /// While the owner has no access: when to look again, and after what wait.
+    access_check: Option<(Instant, Duration)>,
     /// Delays shutdown from the start of an attempt until every result is stored.
     drain_guard: Option<DrainGuard>,
 }
@@ -91,6 +98,9 @@ pub(super) async fn run(
         throttle: Throttle::new(),
         health: EndpointHealth::Slow,
         in_flight: JoinSet::new(),
+        is_gone: false,
+        is_giving_up: false,
+        access_check: None,
         drain_guard: None,
     };
     if let Err(panic) = AssertUnwindSafe(worker.run(gauge)).catch_unwind().await {
@@ -157,8 +167,10 @@ impl DeliveryWorker<'_> {
         if self.progress.ownership_lost {
             return Ok(());
         }
+        self.progress.end_hold(self.webhooks.world.clock.now());
         self.enforce_lease().await?;
-        self.pause_if_exhausted().await?;
+        self.pause_if_due().await?;
+        self.resume_if_allowed().await?;
         let dispatched = self.dispatch().await;
         let looked = self.peek_backlog().await;
         if let Some(pipeline) = &mut self.pipeline {
@@ -172,11 +184,10 @@ impl DeliveryWorker<'_> {
         dispatched.and(looked)
     }
 
-    /// While the rate limit holds a worker back, it peeks at its next event so that it can report
-    /// its lag.
+    /// While a worker is held back, it peeks at its next event so that it can report its lag.
     async fn peek_backlog(&mut self) -> Result<(), CommitError> {
-        if let Some(pipeline) =
-            self.pipeline.as_mut().filter(|_| self.throttle.rate_limited_until().is_some())
+        if self.is_held_back()
+            && let Some(pipeline) = &mut self.pipeline
             && pipeline.events.next_position.is_none()
             && let Err(TailError::Store(error)) = pipeline.events.peek().await
         {
@@ -218,6 +229,11 @@ impl DeliveryWorker<'_> {
         self.changes.has_changed().unwrap_or(false)
     }
 
+    /// Whether the rate limit, or a hold that the endpoint asked for, allows no request now.
+    fn is_held_back(&self) -> bool {
+        self.throttle.rate_limited_until().is_some() || self.progress.held_until().is_some()
+    }
+
     fn is_idle(&self) -> bool {
         self.in_flight.is_empty() && self.progress.is_flushed()
     }
@@ -247,6 +263,7 @@ impl DeliveryWorker<'_> {
         let subscription = &self.subscription;
         if self.progress.apply_config(&subscription.config) {
             self.throttle.forget_failures();
+            self.is_gone = false;
         }
         if subscription.config.status == Status::Active
             && let Some(sender) = WebhookSender::of(world, subscription)?
@@ -273,8 +290,8 @@ impl DeliveryWorker<'_> {
         };
         has_slot
             && self.pipeline.as_ref().is_some_and(|pipeline| !pipeline.permits.is_waiting())
-            && self.throttle.rate_limited_until().is_none()
-            && !self.is_exhausted()
+            && !self.is_held_back()
+            && self.reason_to_pause().is_none()
             && !self.has_changes()
             && !self.webhooks.world.tasks.is_draining()
     }
@@ -291,12 +308,13 @@ impl DeliveryWorker<'_> {
         // Read first, so that the worker wakes at once if the rate limit lapses during this
         // function.
         let rate_limited_until = self.throttle.rate_limited_until();
+        let (now, held_until) = (self.webhooks.world.clock.now(), self.progress.held_until());
         let retry =
             self.progress.next_waiting().filter(|_| self.has_room()).map(|job| job.delivery.due);
-        let now = self.webhooks.world.clock.now();
-        let deadline = retry.into_iter().chain(self.lease_deadline()).min();
+        let deadline = [retry, held_until, self.lease_deadline()].into_iter().flatten().min();
         let deadline = deadline.map(|at| Instant::now() + at.since(now).min(LONGEST_SLEEP));
         let pin_ends = self.pipeline.as_ref().and_then(|pipeline| pipeline.permits.deadline());
-        deadline.into_iter().chain(rate_limited_until).chain(pin_ends).min()
+        let access_check = self.access_check.map(|(at, _)| at);
+        [deadline, rate_limited_until, pin_ends, access_check].into_iter().flatten().min()
     }
 }

@@ -11,7 +11,7 @@ use throughline_platform::world::Backoff;
 use throughline_protocol::{EventId, Position, SubscriptionId, Timestamp};
 use throughline_store::{
     AttemptOutcome, CommitError, Delivery, DeliveryAttempt, DeliveryState, DeliveryWrite, Gap,
-    GapReason, PendingDeliveries, StoreError, SubscriptionRow, Tenant, Write,
+    GapReason, Missed, NewEvent, PendingDeliveries, StoreError, SubscriptionRow, Tenant, Write,
 };
 use tokio::task::JoinHandle;
 
@@ -46,6 +46,8 @@ pub(super) struct DeliveryProgress {
     skips: u32,
     pending: PendingDeliveries,
     pending_is_stale: bool,
+    /// A request may have dropped some of `pending`, so none is used until it has been read again.
+    pending_is_void: bool,
     /// Keys of the pending rows that are in flight, or finished and not yet deleted.
     taken: BTreeSet<i64>,
     flushing: Option<JoinHandle<Option<Flushed>>>,
@@ -62,7 +64,8 @@ struct Flushed {
 impl DeliveryProgress {
     /// Attempts that an earlier process left unanswered become deliveries that are due at once.
     pub fn open(world: &World, row: &SubscriptionRow) -> Self {
-        let mut unflushed = empty_write(row.id, row.delivery_state.clone());
+        let mut unflushed =
+            DeliveryWrite::new(row.id, row.feed.clone(), row.delivery_state.clone());
         let due_now =
             |event| Delivery { event, redelivery: false, attempts: 0, due: Timestamp::default() };
         unflushed.waiting = unflushed.state.in_flight.drain(..).map(due_now).collect();
@@ -74,6 +77,7 @@ impl DeliveryProgress {
             skips: 0,
             pending: PendingDeliveries::default(),
             pending_is_stale: true,
+            pending_is_void: true,
             taken: BTreeSet::new(),
             flushing: None,
             ownership_lost: false,
@@ -86,12 +90,12 @@ impl DeliveryProgress {
         let state = &mut self.unflushed.state;
         let is_resumed = std::mem::replace(&mut state.resumes, config.resumes) != config.resumes;
         if is_resumed {
-            state.failures = 0;
+            (state.failures, state.failing_since, state.held_until) = (0, None, None);
             self.is_dirty = true;
         }
         state.cursor = state.cursor.max(config.skip_to);
         self.is_dirty |= self.skips > 0 || !state.in_flight.is_empty();
-        self.pending_is_stale = true;
+        (self.pending_is_stale, self.pending_is_void) = (true, true);
         is_resumed
     }
 
@@ -101,6 +105,25 @@ impl DeliveryProgress {
 
     pub fn failures(&self) -> u32 {
         self.unflushed.state.failures
+    }
+
+    /// The end of the hold that the endpoint has asked for.
+    pub fn held_until(&self) -> Option<Timestamp> {
+        self.unflushed.state.held_until
+    }
+
+    /// Clears a hold that has passed, so that readers of the stored state see only one that stands.
+    pub fn end_hold(&mut self, now: Timestamp) {
+        self.is_dirty |= self.unflushed.state.held_until.take_if(|until| *until <= now).is_some();
+    }
+
+    pub fn hold_until(&mut self, time: Timestamp) {
+        self.unflushed.state.held_until = self.unflushed.state.held_until.max(Some(time));
+    }
+
+    /// The notice commits with the change that follows it.
+    pub fn announce(&mut self, notice: NewEvent) {
+        self.unflushed.notices.push(notice);
     }
 
     pub fn waiting(&self) -> usize {
@@ -113,13 +136,13 @@ impl DeliveryProgress {
     }
 
     pub fn has_room(&self) -> bool {
-        self.unflushed.attempts.len() < MAX_UNFLUSHED
+        self.unflushed.outcomes.attempts.len() < MAX_UNFLUSHED
     }
 
     /// The earliest waiting delivery, due or not.
     pub fn next_waiting(&self) -> Option<Job> {
-        let (key, delivery) =
-            self.pending.first.iter().find(|(key, _)| !self.taken.contains(key))?;
+        let mut rows = self.pending.first.iter().filter(|_| !self.pending_is_void);
+        let (key, delivery) = rows.find(|(key, _)| !self.taken.contains(key))?;
         Some(Job { key: Some(*key), delivery: *delivery })
     }
 
@@ -154,23 +177,24 @@ impl DeliveryProgress {
         self.settle(job.key, job.delivery.event);
         let retry = retry_at.map(|due| Delivery { attempts: attempt.number, due, ..job.delivery });
         self.unflushed.waiting.extend(retry);
-        let failures = &mut self.unflushed.state.failures;
-        match attempt.outcome {
-            _ if attempt.redelivery => {}
-            AttemptOutcome::Delivered => *failures = 0,
-            AttemptOutcome::Undeliverable => *failures = failures.saturating_add(1),
-            AttemptOutcome::Failed => {}
+        if !attempt.redelivery && attempt.outcome == AttemptOutcome::Undeliverable {
+            let missed = Missed::one(GapReason::Undeliverable, attempt.event);
+            self.unflushed.outcomes.missed.push(missed);
         }
-        self.unflushed.attempts.push(attempt);
+        update_health(&mut self.unflushed.state, &attempt);
+        self.unflushed.outcomes.attempts.push(attempt);
     }
 
-    /// Ends a waiting delivery that can no longer be made.
-    pub fn give_up(&mut self, job: Job, reason: GapReason) {
-        let event = job.delivery.event;
+    /// Ends a waiting delivery without an attempt. `gap` holds only its event.
+    pub fn give_up(&mut self, job: Job, gap: Option<Gap>) {
         self.begin(job);
-        self.settle(job.key, event);
-        let gap = Gap { reason, cursor: Position::START, first: event, last: event, events: 1 };
-        self.unflushed.gaps.push(gap);
+        self.settle(job.key, job.delivery.event);
+        let outcomes = &mut self.unflushed.outcomes;
+        match gap {
+            Some(gap) if gap.reason == GapReason::Pruned => outcomes.gaps.push(gap),
+            Some(gap) => outcomes.missed.push(Missed::one(gap.reason, gap.first)),
+            None => {}
+        }
     }
 
     fn settle(&mut self, key: Option<i64>, event: EventId) {
@@ -187,7 +211,8 @@ impl DeliveryProgress {
             return;
         }
         let write = std::mem::take(&mut self.is_dirty).then(|| {
-            let mut next = empty_write(self.unflushed.id, self.unflushed.state.clone());
+            let DeliveryWrite { id, feed, state, .. } = &self.unflushed;
+            let mut next = DeliveryWrite::new(*id, feed.clone(), state.clone());
             next.state.version = next.state.version.wrapping_add(1);
             self.skips = 0;
             std::mem::replace(&mut self.unflushed, next)
@@ -221,14 +246,25 @@ impl DeliveryProgress {
             self.taken.remove(&key);
         }
         if let Some(pending) = pending {
-            self.pending = pending;
+            (self.pending, self.pending_is_void) = (pending, self.pending_is_stale);
         }
     }
 }
 
-fn empty_write(id: SubscriptionId, state: DeliveryState) -> DeliveryWrite {
-    let (settled, waiting, attempts, gaps) = Default::default();
-    DeliveryWrite { id, state, settled, waiting, attempts, gaps }
+/// An event that fails says nothing against the endpoint if a later one has arrived. Retries come
+/// late, so otherwise the few refusals of a burst would all seem to be in a row.
+fn update_health(state: &mut DeliveryState, attempt: &DeliveryAttempt) {
+    let position = attempt.event.position;
+    if attempt.outcome == AttemptOutcome::Delivered {
+        state.failing_since = None;
+        if !attempt.redelivery {
+            (state.failures, state.delivered_to) = (0, state.delivered_to.max(position));
+        }
+    } else if !attempt.redelivery && position > state.delivered_to {
+        state.failing_since.get_or_insert(attempt.time);
+        let is_given_up = attempt.outcome == AttemptOutcome::Undeliverable;
+        state.failures = state.failures.saturating_add(is_given_up.into());
+    }
 }
 
 async fn flush_and_reload(

@@ -7,8 +7,9 @@ use std::time::Duration;
 use throughline_protocol::EventId;
 use tokio::time::Instant;
 
-/// Concurrency starts at the minimum, grows by one with each success, and halves with each failure.
-const MIN_CONCURRENCY: usize = 8;
+/// Concurrency starts at the base, grows by one with each success, and halves with each failure. It
+/// falls below the base only for an endpoint that says that it is overloaded.
+const BASE_CONCURRENCY: usize = 8;
 const MAX_CONCURRENCY: usize = 32;
 
 /// An endpoint counts as failing once this many different events have failed with no success
@@ -23,7 +24,7 @@ pub(super) struct Throttle {
 
 impl Throttle {
     pub fn new() -> Self {
-        Self { concurrency: MIN_CONCURRENCY, failed_events: BTreeSet::new(), not_before: None }
+        Self { concurrency: BASE_CONCURRENCY, failed_events: BTreeSet::new(), not_before: None }
     }
 
     pub fn concurrency(&self) -> usize {
@@ -57,8 +58,9 @@ impl Throttle {
         self.failed_events.clear();
     }
 
-    pub fn failed(&mut self, event: EventId) {
-        self.concurrency = MIN_CONCURRENCY.max(self.concurrency / 2);
+    pub fn failed(&mut self, event: EventId, is_overloaded: bool) {
+        let lowest = if is_overloaded { 1 } else { BASE_CONCURRENCY.min(self.concurrency) };
+        self.concurrency = lowest.max(self.concurrency / 2);
         if !self.is_failing() {
             self.failed_events.insert(event);
         }

@@ -7,13 +7,13 @@ use http::header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE};
 use http::{HeaderMap, HeaderValue, Method, StatusCode};
 use serde::{Deserialize, Serialize};
 use throughline_engine::limits::DEFAULT_CALL_TIMEOUT;
-use throughline_engine::steps::api::{retry_after, with_retry_after};
+use throughline_engine::steps::api::with_retry_after;
 use throughline_engine::steps::http::TokenRequest;
 use throughline_json::{self as json, Value, excerpt};
 use throughline_platform::World;
 use throughline_platform::egress::{ExchangeError, Request, ResponseReader, deadline_after};
 use throughline_protocol::text::REDACTED;
-use throughline_protocol::{ErrorCode, Failure, Timestamp};
+use throughline_protocol::{ErrorCode, Failure, Timestamp, retry_after};
 use url::form_urlencoded;
 
 const MAX_REPLY_BYTES: usize = 128 << 10;

@@ -37,7 +37,10 @@ pub struct SubscriberHistory {
     /// The feed's end when the subscription was asked for, and when it was acknowledged.
     pub started_above: Position,
     pub owed_above: Position,
+    /// The feed's end when a cancel was last asked for.
+    pub owed_through: Option<Position>,
     pub has_skipped: bool,
+    pub recoveries: usize,
     /// Each requested redelivery, and whether the host acknowledged it.
     pub redeliveries: Vec<(EventId, bool)>,
     /// When a pause or a cancel was acknowledged, and the part of the trace for which it held.
@@ -46,13 +49,22 @@ pub struct SubscriberHistory {
     pub lockouts: Vec<(Timestamp, Range<usize>)>,
     pub attempts: Vec<DeliveryAttempt>,
     pub gaps: Vec<Gap>,
+    pub listed: Vec<EventId>,
+    pub undelivered: u64,
     pub has_ended: bool,
     pub waiting: usize,
 }
 
 impl SubscriberHistory {
     fn is_in_a_gap(&self, event: EventId) -> bool {
-        self.gaps.iter().any(|gap| (gap.first..=gap.last).contains(&event))
+        let mut pruned = self.gaps.iter().filter(|gap| gap.reason == GapReason::Pruned);
+        self.listed.contains(&event) || pruned.any(|gap| (gap.first..=gap.last).contains(&event))
+    }
+
+    fn has_arrived(&self, event: EventId) -> bool {
+        self.attempts
+            .iter()
+            .any(|row| row.event == event && row.outcome == AttemptOutcome::Delivered)
     }
 
     /// How often the log shows the event as delivered or undeliverable.
@@ -84,7 +96,7 @@ impl Deliveries {
 
     pub fn check(&self) {
         for history in &self.histories {
-            self.each_event_is_delivered_or_undeliverable_or_in_a_gap(history);
+            self.each_event_has_arrived_or_is_in_a_gap(history);
             self.each_gap_has_a_cause(history);
             self.only_matching_events_are_sent_and_their_data_is_intact(history);
             self.nothing_is_sent_in_a_pause_or_without_a_key(history);
@@ -104,7 +116,9 @@ impl Deliveries {
                 ]
             });
             let gaps = history.gaps.iter().map(|gap| match gap.reason {
-                GapReason::Skipped => (true, Counter::SkippedGap),
+                GapReason::Skipped | GapReason::Ended | GapReason::Undeliverable => {
+                    (true, Counter::SkippedGap)
+                }
                 GapReason::Pruned => (true, Counter::PrunedGap),
             });
             let others = [
@@ -136,32 +150,30 @@ impl Deliveries {
         self.posts.iter().filter(|post| post.to == history.owner)
     }
 
-    /// The events that are owed, and that the log shows as neither delivered nor undeliverable.
+    /// The events that are owed, and that the log does not show as delivered.
     fn missed(&self, history: &SubscriberHistory) -> BTreeSet<EventId> {
+        let end = history.owed_through.filter(|_| history.has_ended).unwrap_or(Position::END);
         let mut missed = self.matching(history, history.owed_above);
-        missed.retain(|event| !history.has_ended && history.endings(*event, false) == 0);
+        missed.retain(|event| event.position <= end && !history.has_arrived(*event));
         missed
     }
 
-    fn each_event_is_delivered_or_undeliverable_or_in_a_gap(&self, history: &SubscriberHistory) {
+    fn each_event_has_arrived_or_is_in_a_gap(&self, history: &SubscriberHistory) {
         assert_eq!(history.waiting, 0, "a delivery is stuck: {history:#?}");
-        if history.has_ended {
-            return;
-        }
         let missed = self.missed(history);
         for event in &missed {
             assert!(history.is_in_a_gap(*event), "{event} is lost in silence: {history:#?}");
         }
-        let reported: u64 = history.gaps.iter().map(|gap| gap.events).sum();
-        assert!(reported >= missed.len() as u64, "the gaps count too few: {history:#?}");
-        for (event, _) in
-            history.redeliveries.iter().filter(|(_, was_acknowledged)| *was_acknowledged)
-        {
+        assert!(history.undelivered >= missed.len() as u64, "the count is low: {history:#?}");
+        if !self.is_pruned {
+            assert_eq!(history.undelivered, history.listed.len() as u64, "{history:#?}");
+        }
+        // A skip, a cancel and retention each drop the redeliveries that wait.
+        let keeps_redeliveries = !(history.has_ended || history.has_skipped || self.is_pruned);
+        for (event, was_acknowledged) in &history.redeliveries {
+            let is_owed = *was_acknowledged && keeps_redeliveries;
             let has_ended = history.endings(*event, true) > 0;
-            assert!(
-                has_ended || history.is_in_a_gap(*event),
-                "{event} is not redelivered: {history:#?}"
-            );
+            assert!(has_ended || !is_owed, "{event} is not redelivered: {history:#?}");
         }
     }
 
@@ -171,9 +183,20 @@ impl Deliveries {
             let has_cause = match gap.reason {
                 GapReason::Skipped => history.has_skipped,
                 GapReason::Pruned => self.is_pruned,
+                GapReason::Ended => history.has_ended,
+                GapReason::Undeliverable => false,
             };
             let is_match = matching.contains(&gap.first) && matching.contains(&gap.last);
             assert!(has_cause && is_match, "a false gap: {history:#?}");
+        }
+        // A redelivery can overtake the event's own attempts, which may then still fail.
+        let is_redelivered = |event| history.redeliveries.iter().any(|(asked, _)| *asked == event);
+        for &event in &history.listed {
+            let is_true = !history.has_arrived(event) || is_redelivered(event);
+            assert!(
+                is_true && matching.contains(&event),
+                "{event} is falsely listed: {history:#?}"
+            );
         }
     }
 
@@ -236,7 +259,8 @@ impl Deliveries {
             for ([row, next], seconds) in rows.array_windows().zip([1, 3, u64::MAX]) {
                 let wait = next.time.millis_since(row.time) - u64::from(row.millis);
                 assert!(
-                    row.outcome == AttemptOutcome::Failed && wait / 1000 >= seconds,
+                    row.outcome == AttemptOutcome::Failed
+                        && (wait / 1000 >= seconds || history.recoveries > 0),
                     "off schedule: {rows:#?}"
                 );
             }
@@ -248,6 +272,7 @@ impl Deliveries {
                     .all(|row| is_last(row) == (row.outcome == AttemptOutcome::Undeliverable))
             );
             let asked = history.redeliveries.iter().filter(|(asked, _)| *asked == event).count();
+            let asked = asked + history.recoveries;
             assert!(history.endings(event, true) <= asked, "{event} is redelivered unasked");
         }
     }

@@ -23,8 +23,8 @@ pub const SUBSCRIBERS: [SubscriberSpec; 3] = [
 const OK: Reply = Reply::Status(200);
 const REPLY_MIXES: [&[Reply]; 4] = [
     &[OK],
-    &[OK, OK, OK, Reply::Status(503), Reset],
-    &[OK, OK, OK, OK, Reply::Status(404), Hang],
+    &[OK, OK, OK, OK, Reply::Status(503), Reply::Status(429), Reset],
+    &[OK, OK, OK, OK, Reply::Status(404), Reply::Status(410), Hang],
     &[Reply::Status(500)],
 ];
 
@@ -71,7 +71,16 @@ impl<'a> Subscriber<'a> {
         }
         let (attempts, gaps) = (handle.attempts().await, handle.gaps().await);
         let (has_ended, waiting) = (status.has_ended(), handle.waiting().await);
-        SubscriberHistory { attempts, gaps, has_ended, waiting, ..self.history.clone() }
+        let (listed, undelivered) = (handle.listed().await, handle.stored().await.row.undelivered);
+        SubscriberHistory {
+            attempts,
+            gaps,
+            listed,
+            undelivered,
+            has_ended,
+            waiting,
+            ..self.history.clone()
+        }
     }
 
     async fn join(host: &'a Host, (owner, source, kind): SubscriberSpec) -> Self {
@@ -112,15 +121,22 @@ impl<'a> Subscriber<'a> {
                 rng.sleep_up_to(2 * pace).await;
                 history.pauses.push((since, from..posts()));
             }
-            (Status::Active, 4..9) if !history.is_ordered => {
+            (Status::Active, 4..6) if !history.is_ordered => {
+                history.recoveries += 1;
+                let _ = handle.recover().await;
+            }
+            (Status::Active, 6..9) if !history.is_ordered => {
                 let sent = host.endpoints.events(history.owner);
                 if !sent.is_empty() {
                     let event = rng.pick(&sent);
                     history.redeliveries.push((event, handle.redeliver(event).await.is_ok()));
                 }
             }
-            (Status::Active, 9) if rng.chance(30) && handle.cancel().await.is_ok() => {
-                history.pauses.push((host.now(), posts()..usize::MAX));
+            (Status::Active | Status::Paused, 9 | 16) if rng.chance(30) => {
+                history.owed_through = Some(head(host));
+                if handle.cancel().await.is_ok() {
+                    history.pauses.push((host.now(), posts()..usize::MAX));
+                }
             }
             (_, 10..13) => self.replace_key(None).await,
             (_, 13..20) if rng.chance(50) => self.go_without_a_key(pace).await,

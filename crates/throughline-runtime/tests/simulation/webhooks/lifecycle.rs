@@ -15,13 +15,14 @@ use super::support::{PAID, TestSubscription, VIEWED, sleep_ms};
 use crate::host::Host;
 use crate::network::Reply::Status;
 
-/// The type, time and data of each notice, all of which must be for `owner` alone.
+/// The type, time and data of each notice, none of which may be for another owner.
 fn notices(host: &Host, owner: &str) -> Vec<(String, Timestamp, Value)> {
     let journal = host.db.journal();
     let events = journal.iter().flat_map(|entry| entry.events());
     let notices = events.filter_map(|event| {
         let action = event.record.kind.strip_prefix("com.eep.subscription.")?;
-        assert_eq!(event.entry.audience.as_ref().unwrap().name, owner);
+        let reader = if matches!(action, "gap" | "undeliverable") { "" } else { owner };
+        assert_eq!(event.entry.audience.as_ref().unwrap().name, reader);
         Some((
             action.to_owned(),
             event.entry.time,
@@ -59,7 +60,9 @@ async fn five_exhausted_events_in_a_row_pause_and_a_resume_delivers_the_backlog(
     assert_eq!((config.status, config.reason), (Paused, Some(Reason::DeliveryFailures)));
     let data = json!({"subscription_id": handle.id, "reason": "delivery_failures"});
     let last_failure = handle.attempts().await.pop().unwrap().time;
-    assert_eq!(notices(&host, "ann"), [("paused".to_owned(), last_failure, data)]);
+    let mut notices = notices(&host, "ann");
+    assert_eq!(notices.pop(), Some(("paused".to_owned(), last_failure, data)));
+    assert!(notices.iter().map(|notice| &notice.0).eq(["undeliverable"; 9]));
 
     host.endpoints.trace.lock().clear();
     host.endpoints.answer(Status(200), 0);
@@ -70,6 +73,18 @@ async fn five_exhausted_events_in_a_row_pause_and_a_resume_delivers_the_backlog(
     assert_eq!(handle.stored().await.failure_count(), 0);
     sleep_ms(1).await;
     assert_eq!((host.endpoints.events("ann"), gaps(handle).await), (backlog, vec![]));
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_refusals_of_a_burst_are_not_in_a_row() {
+    let host = Host::for_webhooks(&[1, 1]).await;
+    let handle = host.subscribe("ann", |_| ()).await;
+    let is_refused = |event: EventId| event.position.0 % 17 == 0;
+    host.endpoints.behave(move |post| (Status(if is_refused(post.event) { 400 } else { 200 }), 1));
+    let mut events = host.publish(1000).await;
+    sleep_ms(60_000).await;
+    events.retain(|event| is_refused(*event));
+    assert_eq!((handle.status().await, handle.listed().await), (Active, events));
 }
 
 #[tokio::test(start_paused = true)]
@@ -139,7 +154,8 @@ async fn a_lease_warns_once_with_a_tenth_left_and_ends_on_time_unless_renewed() 
         let data = json!({"subscription_id": handle.id, "expires_at": after(start, end)});
         (action.to_owned(), after(start, time), data)
     });
-    assert_eq!(notices(&host, "ann"), expected);
+    assert_eq!(notices(&host, "ann")[..3], expected);
+    assert_eq!(notices(&host, "ann")[3].2["count"], 1, "the waiting retry is a gap");
     let posts = host.endpoints.posts("ann");
     assert!(posts.iter().map(|post| post.began).eq([270, 560, 589].map(|time| after(start, time))));
     let config = handle.stored().await.config;
@@ -181,10 +197,10 @@ async fn a_rotated_key_keeps_the_subscription_and_a_revoked_one_pauses_it_at_its
     assert_eq!(host.endpoints.events("ann"), events[..1]);
     assert_eq!(notices(&host, "ann")[0].2["reason"], "no_live_key");
 
+    sleep_ms(86_400_000).await;
     host.add_key("ann", None).await;
-    handle.resume().await.unwrap();
-    sleep_ms(1).await;
-    assert_eq!(host.endpoints.events("ann"), events);
+    sleep_ms(30_001).await;
+    assert_eq!((handle.status().await, host.endpoints.events("ann")), (Active, events));
 }
 
 #[tokio::test(start_paused = true)]
@@ -284,10 +300,12 @@ async fn what_was_pruned_or_skipped_during_a_pause_is_counted_exactly() {
     }
     handle.resume_and_skip().await.unwrap();
     let fresh = host.publish(1).await;
-    sleep_ms(20_000).await;
+    sleep_ms(5_000).await;
 
     let (pruned, skipped) = (GapReason::Pruned, GapReason::Skipped);
     assert_eq!(gaps(handle).await, [(pruned, paid[0], paid[3], 4), (skipped, paid[4], paid[5], 2)]);
+    let reasons = notices(&host, "ann").into_iter().map(|(_, _, data)| data["reason"].clone());
+    assert!(reasons.eq([json!(pruned), json!(skipped)]), "each gap is announced once");
     assert_eq!((host.endpoints.events("ann"), gaps(keeps_up).await), (fresh, vec![]));
 }
 

@@ -46,21 +46,40 @@ async fn each_retry_waits_its_turn_in_the_schedule_and_at_most_a_tenth_more() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn only_a_2xx_within_ten_seconds_is_a_delivery() {
+async fn only_a_2xx_within_twenty_seconds_is_a_delivery() {
     let host = Host::for_webhooks(&[]).await;
     let handle = host.subscribe("ann", |_| ()).await;
     for (answer, millis, logged) in [
         (Status(301), 0, (AttemptOutcome::Undeliverable, Ok(301), 0)),
-        (Status(410), 0, (AttemptOutcome::Undeliverable, Ok(410), 0)),
-        (Status(299), 9_999, (AttemptOutcome::Delivered, Ok(299), 9_999)),
-        (Status(200), 10_001, (AttemptOutcome::Undeliverable, Err(ErrorClass::Timeout), 10_000)),
+        (Status(404), 0, (AttemptOutcome::Undeliverable, Ok(404), 0)),
+        (Status(299), 19_999, (AttemptOutcome::Delivered, Ok(299), 19_999)),
+        (Status(200), 20_001, (AttemptOutcome::Undeliverable, Err(ErrorClass::Timeout), 20_000)),
         (Reset, 3, (AttemptOutcome::Undeliverable, Err(ErrorClass::Connect), 3)),
     ] {
         host.endpoints.answer(answer, millis);
         host.publish(1).await;
-        sleep_ms(11_000).await;
+        sleep_ms(21_000).await;
         let row = handle.attempts().await.pop().unwrap();
         assert_eq!((row.outcome, row.response, row.millis), logged);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_overloaded_endpoint_gets_fewer_requests_at_once_and_a_429_a_rest() {
+    for (status, rest) in [(429, 1_000), (502, 0), (504, 0)] {
+        let host = Host::for_webhooks(&[60]).await;
+        host.subscribe("ann", |_| ()).await;
+        host.endpoints.answer(Status(status), 10);
+        host.publish(4).await;
+        sleep_ms(11).await;
+        host.endpoints.answer(Status(200), 10);
+        let refused_at = host.now();
+        host.publish(8).await;
+        sleep_ms(5_000).await;
+        let later = &host.endpoints.posts("ann")[4..];
+        assert_eq!(later[0].began.millis_since(refused_at).next_multiple_of(10), rest);
+        assert_eq!(later.iter().filter(|post| post.began == later[0].began).count(), 1);
+        assert_eq!(later.len(), 8);
     }
 }
 
@@ -73,7 +92,7 @@ async fn one_failing_or_hanging_event_delays_no_other() {
         host.endpoints
             .behave(move |post| (if post.event == bad { trouble } else { Status(200) }, 50));
         // By the later rounds it has failed many times with no success between.
-        for quiet in [100, 5_900, 60_000, 20_000] {
+        for quiet in [100, 5_900, 120_000, 40_000] {
             sleep_ms(quiet).await;
             let (now, healthy) = (host.now(), host.publish(6).await);
             sleep_ms(100).await;

@@ -9,7 +9,7 @@ use throughline_events::webhooks::{
 };
 use throughline_json::json;
 use throughline_protocol::pattern::Pattern;
-use throughline_protocol::{EventId, Scope, Scopes, SubscriptionId, Timestamp};
+use throughline_protocol::{EventId, Position, Scope, Scopes, SubscriptionId, Timestamp};
 use throughline_store::*;
 
 use crate::host::{Host, Setup};
@@ -71,7 +71,7 @@ impl Host {
                 (None, Selector::OpenWop { events, tags: Vec::new(), standard_headers: true })
             }
         };
-        let end = store.head(tenant).await.unwrap().max(throughline_protocol::Position(1));
+        let end = store.head(tenant).await.unwrap().max(Position(1));
         let mut draft = Subscription::new(&world, (tenant, owner), (tenant, source), selector, end);
         draft.config.url = Some(format!("https://subscriber.test/{owner}").parse().unwrap());
         draft.config.secrets = Some(Secrets::new(&world, &new_secret(&world.random)));
@@ -140,7 +140,8 @@ impl TestSubscription<'_> {
     }
 
     pub async fn cancel(self) -> Result<(), CommitError> {
-        self.change(|subscription| subscription.end(Status::Cancelled, None)).await
+        self.abandon(GapReason::Ended, |subscription| subscription.end(Status::Cancelled, None))
+            .await
     }
 
     pub async fn resume(self) -> Result<(), CommitError> {
@@ -148,11 +149,31 @@ impl TestSubscription<'_> {
     }
 
     pub async fn resume_and_skip(self) -> Result<(), CommitError> {
+        self.abandon(GapReason::Skipped, Subscription::resume).await
+    }
+
+    async fn abandon(
+        self,
+        reason: GapReason,
+        edit: fn(&mut Subscription),
+    ) -> Result<(), CommitError> {
         let (node, mut subscription) = (self.host.node(), self.stored().await);
         let webhooks = node.webhooks.as_ref().unwrap();
-        let gap = node.serve(webhooks.skip_backlog(&mut subscription)).await?;
-        subscription.resume();
-        webhooks.save(&subscription, SaveExtras { gap, ..SaveExtras::default() }).await
+        let backlog = node.serve(webhooks.abandon_backlog(&mut subscription, reason)).await?;
+        edit(&mut subscription);
+        webhooks.save(&subscription, backlog.extras).await
+    }
+
+    pub async fn recover(self) -> Result<u64, CommitError> {
+        let (node, subscription) = (self.host.node(), self.stored().await);
+        let webhooks = node.webhooks.as_ref().unwrap();
+        node.serve(webhooks.recover(&subscription, Position::START..=Position::END)).await
+    }
+
+    /// The events that the subscription's gaps list.
+    pub async fn listed(self) -> Vec<EventId> {
+        let (Host { db, tenant, .. }, all) = (self.host, Position::START..=Position::END);
+        db.store.undelivered(tenant, self.id, all, usize::MAX).await.unwrap()
     }
 
     pub async fn redeliver(self, event: EventId) -> Result<(), CommitError> {

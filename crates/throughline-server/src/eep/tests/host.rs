@@ -102,7 +102,12 @@ impl TestHost {
     }
 
     pub async fn prune(&self, through: EventId) {
-        self.commit(Write::PruneFeed { through: through.position, gaps: Vec::new() }).await;
+        self.commit(Write::PruneFeed {
+            through: through.position,
+            gaps: Vec::new(),
+            notices: Vec::new(),
+        })
+        .await;
     }
 
     pub async fn configure(&self, name: &str, settings: EntitySettings) {

@@ -101,6 +101,7 @@ BEGIN
                 WHEN 'multi' THEN conflict := write_multi(t, at, this_node, c, texts, base);
                 WHEN 'publish' THEN conflict := admit_events(feed, c);
                 WHEN 'deliveries' THEN conflict := write_delivery_state(t, at, this_node, c);
+                WHEN 'outcomes' THEN conflict := write_outcomes(t, at, c);
                 WHEN 'advance_trigger' THEN conflict := advance_trigger(t, at, this_node, c->'advance');
                 WHEN 'advance_index' THEN conflict := advance_index(t, c);
                 WHEN 'prune_feed' THEN conflict := prune_feed(t, at, c);
@@ -210,9 +211,9 @@ BEGIN
     IF cardinality(logged) > 0 THEN
         BEGIN
             INSERT INTO attempts (tenant, subscription, position, salt, number, time, millis,
-                                  status_code, run, event_type, redelivery, verdict, error_class)
+                                  status_code, run, event_type, redelivery, verdict, error_class, response_body)
             SELECT tenant, subscription, position, salt, number, time, millis,
-                   status_code, run, event_type, redelivery, verdict, error_class
+                   status_code, run, event_type, redelivery, verdict, error_class, response_body
             FROM unnest(logged);
         EXCEPTION WHEN OTHERS THEN
             RAISE WARNING 'the delivery log is missing % attempts: %', cardinality(logged), SQLERRM;

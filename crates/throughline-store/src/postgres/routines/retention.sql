@@ -145,6 +145,8 @@ BEGIN
         DELETE FROM subscriptions WHERE tenant = s.tenant AND key = s.key;
         DELETE FROM lanes WHERE tenant = s.tenant AND subscription = s.key;
         DELETE FROM attempts WHERE tenant = s.tenant AND subscription = s.key;
+        DELETE FROM undelivered WHERE tenant = s.tenant
+            AND list = ANY (ARRAY(SELECT list FROM gaps WHERE tenant = s.tenant AND subscription = s.key));
         DELETE FROM gaps WHERE tenant = s.tenant AND subscription = s.key;
         pruned := pruned + 1;
     END LOOP;
@@ -188,6 +190,8 @@ BEGIN
     SET floor = greatest(floor, through), pruned_position = h.pruned_position, pruned_salt = h.pruned_salt,
         published_position = h.published_position, published_salt = h.published_salt
     WHERE tenant = t;
+    PERFORM unlist_pruned(g, at, through) FROM gaps g WHERE list IS NOT NULL AND first_position <= through
+        AND (SELECT feed FROM subscriptions WHERE tenant = g.tenant AND key = g.subscription) = t;
     PERFORM add_gaps(at, c->'gaps');
     RETURN NULL;
 END $$;
@@ -208,6 +212,8 @@ BEGIN
     END IF;
     PERFORM delete_run_details(t, run_key);
     PERFORM release_log(t, run_key);
+    -- A run's events share its salt.
+    UPDATE attempts SET response_body = NULL WHERE salt = erased.salt AND response_body IS NOT NULL;
     FOR tombstone IN SELECT value FROM jsonb_array_elements(c->'tombstones') LOOP
         UPDATE log SET lines = texts[base + (tombstone->'text')::integer]
         WHERE tenant = t AND position = (tombstone->'position')::bigint AND run = run_key;

@@ -1,15 +1,19 @@
--- Writes the progress, retries and gaps of deliveries. A row of `lanes` is a subscription's delivery state.
+-- Writes the progress and retries of deliveries. A row of `lanes` is a subscription's delivery state.
 
--- Only the node that owns a subscription can write its state. `apply_batch` logs the attempts.
+-- Only the node that owns a subscription can write its state.
 CREATE FUNCTION write_delivery_state(t bigint, at bigint, this_node bigint, c jsonb) RETURNS text LANGUAGE plpgsql AS $$
 DECLARE
     l lanes := jsonb_populate_record(NULL::lanes, c->'lane');
     s subscriptions;
+    abandoned bigint;
+    given_up jsonb;
 BEGIN
     SELECT * INTO s FROM subscriptions WHERE tenant = t AND key = l.subscription AND salt = (c->'salt')::bigint;
     UPDATE lanes
-    SET version = version + 1, cursor = l.cursor, failures = l.failures, resumes = l.resumes, unanswered = l.unanswered
-    WHERE tenant = t AND subscription = s.key AND version = l.version AND node = this_node;
+    SET version = version + 1, cursor = l.cursor, failures = l.failures, resumes = l.resumes, unanswered = l.unanswered,
+        delivered_to = l.delivered_to, failing_since = l.failing_since, held_until = l.held_until
+    WHERE tenant = t AND subscription = s.key AND version = l.version AND node = this_node
+    RETURNING CASE WHEN s.ended_at IS NULL THEN abandoned_to ELSE 9223372036854775807 END INTO abandoned;
     IF NOT FOUND THEN
         RETURN 'stale';
     END IF;
@@ -17,39 +21,93 @@ BEGIN
         DELETE FROM deliveries WHERE tenant = t AND subscription = s.key
             AND key = ANY (ARRAY(SELECT value::bigint FROM jsonb_array_elements(c->'settled')));
     END IF;
-    IF c->'waiting' <> '[]' AND s.ended_at IS NULL THEN
-        PERFORM add_deliveries(s, c->'waiting');
+    IF c->'waiting' <> '[]' THEN
+        SELECT jsonb_agg(d) INTO given_up FROM jsonb_populate_recordset(NULL::deliveries, c->'waiting') d
+        WHERE NOT redelivery AND position <= abandoned;
+        IF given_up IS NOT NULL THEN
+            PERFORM list_missed(s, at, CASE WHEN s.ended_at IS NULL THEN 'skipped' ELSE 'ended' END, 0, given_up);
+        END IF;
+        PERFORM add_deliveries(s, ARRAY(
+            SELECT d FROM jsonb_populate_recordset(NULL::deliveries, c->'waiting') d
+            WHERE s.ended_at IS NULL AND (redelivery OR position > abandoned)));
+    END IF;
+    PERFORM record_outcomes(s, at, c, abandoned);
+    RETURN NULL;
+END $$;
+
+CREATE FUNCTION write_outcomes(t bigint, at bigint, c jsonb) RETURNS text LANGUAGE plpgsql AS $$
+BEGIN
+    PERFORM record_outcomes(s, at, c, 9223372036854775807) FROM subscriptions s
+    WHERE tenant = t AND key = (c->'key')::bigint AND salt = (c->'salt')::bigint;
+    RETURN CASE WHEN NOT FOUND THEN 'stale' END;
+END $$;
+
+-- `apply_batch` logs the attempts. Only a redelivery, or an attempt at an event up to `abandoned`, can
+-- be for a listed event.
+CREATE FUNCTION record_outcomes(s subscriptions, at bigint, c jsonb, abandoned bigint) RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+    arrived bigint[] := '{}';
+BEGIN
+    IF c->'missed' <> '[]' THEN
+        PERFORM list_missed(s, at, m->>'reason', (m->'cursor')::bigint, m->'events') FROM jsonb_array_elements(c->'missed') m;
     END IF;
     IF c->'gaps' <> '[]' THEN
         PERFORM add_gaps(at, c->'gaps');
     END IF;
-    RETURN NULL;
-END $$;
-
-CREATE FUNCTION add_deliveries(s subscriptions, list jsonb) RETURNS void LANGUAGE plpgsql AS $$
-BEGIN
-    INSERT INTO deliveries (tenant, subscription, position, salt, attempts, due, redelivery)
-    SELECT s.tenant, s.key, position, salt, attempts, due, redelivery
-    FROM jsonb_populate_recordset(NULL::deliveries, list);
-END $$;
-
-CREATE FUNCTION add_gaps(at bigint, list jsonb) RETURNS void LANGUAGE plpgsql AS $$
-DECLARE
-    n gaps;
-BEGIN
-    FOR n IN SELECT * FROM jsonb_populate_recordset(NULL::gaps, list) LOOP
-        INSERT INTO gaps AS g
-        SELECT tenant, key, n.reason, n.cursor, n.first_position, n.first_salt, n.last_position,
-               n.last_salt, n.events, at
-        FROM subscriptions WHERE key = n.subscription
-        ON CONFLICT (tenant, subscription, reason, cursor) DO UPDATE SET
-            first_position = least(g.first_position, n.first_position),
-            first_salt = CASE WHEN n.first_position < g.first_position THEN n.first_salt ELSE g.first_salt END,
-            last_position = greatest(g.last_position, n.last_position),
-            last_salt = CASE WHEN n.last_position > g.last_position THEN n.last_salt ELSE g.last_salt END,
-            events = g.events + n.events,
-            time = at;
+    IF abandoned > 0 OR c @? '$.attempts[*] ? (@.redelivery == true)' THEN
+        arrived := ARRAY(
+            SELECT (a->'position')::bigint FROM jsonb_array_elements(c->'attempts') a
+            WHERE a->>'verdict' = 'delivered' AND ((a->'redelivery')::boolean OR (a->'position')::bigint <= abandoned));
+    END IF;
+    FOR i IN 1 .. cardinality(arrived) LOOP
+        PERFORM unlist_event(s, arrived[i]);
+        DELETE FROM deliveries WHERE tenant = s.tenant AND subscription = s.key AND position = arrived[i] AND NOT redelivery;
     END LOOP;
+END $$;
+
+-- An event has at most one pending redelivery, which a second only brings forward.
+CREATE FUNCTION add_deliveries(s subscriptions, added deliveries[]) RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+    d deliveries;
+BEGIN
+    FOREACH d IN ARRAY added LOOP
+        IF d.redelivery THEN
+            UPDATE deliveries SET due = least(due, d.due)
+            WHERE tenant = s.tenant AND subscription = s.key AND position = d.position AND redelivery;
+            CONTINUE WHEN FOUND;
+        END IF;
+        INSERT INTO deliveries (tenant, subscription, position, salt, attempts, due, redelivery)
+        VALUES (s.tenant, s.key, d.position, d.salt, d.attempts, d.due, d.redelivery);
+    END LOOP;
+END $$;
+
+CREATE FUNCTION recover(s subscriptions, at bigint, low bigint, high bigint) RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    UPDATE deliveries SET due = at
+    WHERE tenant = s.tenant AND subscription = s.key AND position BETWEEN low AND high AND due > at;
+    PERFORM add_deliveries(s, ARRAY(
+        SELECT (s.tenant, s.key, NULL, u.position, u.salt, 0, at, true)::deliveries
+        FROM listed_events(s.tenant, s.key, low, high, NULL) u));
+END $$;
+
+-- Gives up a backlog, as `Abandoned` describes.
+CREATE FUNCTION abandon(s subscriptions, at bigint, through bigint, missed jsonb) RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+    l lanes;
+    accounted_to bigint;
+    kept jsonb;
+BEGIN
+    UPDATE lanes SET abandoned_to = greatest(abandoned_to, through) WHERE tenant = s.tenant AND subscription = s.key
+    RETURNING * INTO l;
+    accounted_to := greatest(l.cursor, (SELECT floor FROM heads WHERE tenant = s.feed));
+    WITH dropped AS (DELETE FROM deliveries WHERE tenant = s.tenant AND subscription = s.key RETURNING *)
+    SELECT jsonb_agg(e) INTO kept FROM (
+        SELECT e FROM jsonb_array_elements(missed->'events') e
+        WHERE (e->'position')::bigint > accounted_to OR strpos(l.unanswered, e->>'id') > 0
+        UNION ALL
+        SELECT to_jsonb(d) FROM dropped d WHERE NOT redelivery
+    ) events;
+    PERFORM list_missed(s, at, missed->>'reason', (missed->'cursor')::bigint, kept);
 END $$;
 
 -- Signals the subscription's owner, and blocks a takeover until the commit. Otherwise the new owner

@@ -212,7 +212,16 @@ async fn write(client: &Client, events: &[EventId], time: i64, edit: &Edit) -> W
                 origin: Origin::Notice(audience),
                 ..app_event("orders", "{}")
             });
-            Write::Subscription(Box::new(SubscriptionWrite { row, notice, gap: None }))
+            let missed =
+                Missed { reason: GapReason::Ended, cursor: Position::START, events: vec![] };
+            let abandoned = ends.then_some(Abandoned { missed, through: Position::START });
+            let (notices, predecessors) = (Vec::from_iter(notice), Vec::new());
+            Write::Subscription(Box::new(SubscriptionWrite {
+                row,
+                notices,
+                abandoned,
+                predecessors,
+            }))
         }
         Edit::Lane { key, stale, event, settles, waits } => {
             let (subscriber, event) = (subscriber(client, *key).await, pick(event));
@@ -222,9 +231,18 @@ async fn write(client: &Client, events: &[EventId], time: i64, edit: &Edit) -> W
                 write.state.cursor = event.position;
                 write.settled = settled.iter().map(|(key, _)| *key).collect();
                 write.waiting.extend(waits.map(|due| retry(event, due)));
-                write.attempts.push(DeliveryAttempt {
+                let outcome = match (waits, settles) {
+                    (Some(_), _) => AttemptOutcome::Failed,
+                    (None, false) => AttemptOutcome::Undeliverable,
+                    (None, true) => AttemptOutcome::Delivered,
+                };
+                if outcome == AttemptOutcome::Undeliverable {
+                    write.outcomes.missed.push(Missed::one(GapReason::Undeliverable, event));
+                }
+                write.outcomes.attempts.push(DeliveryAttempt {
                     time: at(time),
-                    ..attempt(event, AttemptOutcome::Failed)
+                    redelivery: outcome == AttemptOutcome::Delivered,
+                    ..attempt(event, outcome)
                 });
             })
         }
@@ -238,7 +256,7 @@ async fn write(client: &Client, events: &[EventId], time: i64, edit: &Edit) -> W
                 let missed = Gap { cursor: Position::START, ..gap(pick(through)) };
                 gaps.push((subscriber(client, *key).await.row.id, missed));
             }
-            Write::PruneFeed { through: pick(through).position, gaps }
+            Write::PruneFeed { through: pick(through).position, gaps, notices: Vec::new() }
         }
     }
 }

@@ -12,6 +12,7 @@ mod headers;
 mod keys;
 mod listing;
 mod portal;
+mod recover;
 mod request;
 mod runs;
 mod screen;

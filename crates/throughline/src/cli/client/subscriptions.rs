@@ -6,9 +6,10 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use throughline_engine::duration;
 use throughline_json::{Value, json};
 use throughline_protocol::DeliveryFormat;
+use throughline_protocol::GapReason;
 use throughline_protocol::api::Nothing;
-use throughline_protocol::api::eep_subscriptions::EepTestSubscription;
 use throughline_protocol::api::subscriptions::*;
+use throughline_protocol::text::shortened;
 
 use super::{Client, Column, Exit, Extent, Failure, Listing, Result, Screen, cell, json_argument};
 use super::{headers, secrets};
@@ -88,6 +89,8 @@ pub enum Action {
         #[arg(long, value_name = "ID")]
         until: Option<String>,
     },
+    /// Send every undelivered event, after an outage
+    Recover(super::recover::Options),
     /// Print a new signing secret
     RotateSecret {
         id: String,
@@ -173,6 +176,7 @@ const LIST: Listing<Subscription> = Listing {
         Column::new("SOURCE", |row| cell(&row.source)),
         Column::new("TYPES", |row| cell(&row.types)),
         Column::new("URL", |row| cell(&row.url)),
+        Column::new("UNDELIVERED", |row| cell(&row.state.undelivered)),
     ],
     if_empty: "There are no such subscriptions. `throughline subscriptions create` makes one.",
 };
@@ -186,6 +190,9 @@ const LOG: Listing<DeliveryAttempt> = Listing {
         Column::new("HTTP", |row| cell(&row.status_code)),
         Column::new("MS", |row| cell(&row.response_time_ms)),
         Column::new("ERROR", |row| cell(&row.error_class)),
+        Column::new("ANSWER", |row| {
+            cell(&row.response_body.as_ref().map(|body| shortened(body, 60)))
+        }),
     ],
     if_empty: "There are no such attempts. `throughline subscriptions test` sends an event.",
 };
@@ -204,6 +211,10 @@ const FIELDS: &[Column<Subscription>] = &[
     Column::new("Ordered", |row| cell(&row.state.ordered)),
     Column::new("Rate limit", |row| cell(&row.state.rate_limit)),
     Column::new("Failures", |row| cell(&row.state.failure_count)),
+    Column::new("Undelivered", |row| cell(&row.state.undelivered)),
+    Column::new("Failing since", |row| cell(&row.state.failing_since)),
+    Column::new("Held until", |row| cell(&row.state.held_until)),
+    Column::new("Successor", |row| cell(&row.state.successor)),
     Column::new("Created", |row| cell(&row.state.created_at)),
     Column::new("Expires", |row| cell(&row.state.expires_at)),
     Column::new("Secret", |row| cell(&row.secret)),
@@ -257,13 +268,7 @@ impl Action {
                 screen.done(&reply.json, &format!("Resumed {id}."))
             }
             Self::Test { id } => {
-                let reply = match client.request(TestSubscription { id: id.clone() }).send().await {
-                    // That route is only for admins. An owner can use EEP's.
-                    Err(failure) if failure.exit == Exit::Denied => {
-                        client.request(EepTestSubscription { id: id.clone() }).send().await?
-                    }
-                    reply => reply?,
-                };
+                let reply = client.request(TestSubscription { id: id.clone() }).send().await?;
                 screen.note(&format!("`throughline subscriptions log {id}` shows how it went."));
                 screen.done(&reply.json, &reply.event_id)
             }
@@ -285,6 +290,7 @@ impl Action {
                 let event_ids = Some(events).filter(|events| !events.is_empty());
                 redeliver(client, id, RedeliveryRequest { event_ids, since, until }).await
             }
+            Self::Recover(options) => options.execute(client).await,
             Self::RotateSecret { id, overlap, secret } => {
                 let overlap_seconds = overlap.map(|span| span.as_secs());
                 let body = Rotation { secret: secret.read()?, overlap_seconds };
@@ -317,7 +323,8 @@ async fn create(client: &Client, body: &NewSubscription) -> Result {
 
 fn warn_of_gaps(screen: &Screen, gaps: &[Gap]) {
     for Gap { reason, count, first_event_id: first, last_event_id: last } in gaps {
-        screen.warn(&format!("events {reason} and never sent: {count}, from {first} to {last}"));
+        let cause = if *reason == GapReason::Ended { "left at an end" } else { reason.as_str() };
+        screen.warn(&format!("events {cause} and never sent: {count}, from {first} to {last}"));
     }
 }
 

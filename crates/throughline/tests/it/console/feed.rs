@@ -121,9 +121,9 @@ fn a_subscriptions_page_offers_only_the_actions_that_would_succeed() {
     assert!(redeliverable().is_empty(), "the event no longer matches");
 
     admin.act(&path, &[("action", "pause")]);
-    assert_eq!(buttons(), ["resume"]);
+    assert_eq!(buttons(), ["test", "resume"]);
     host.delete(&format!("/api/keys/{}", text(&owner["id"]))).is(204);
-    assert!(buttons().is_empty());
+    assert!(buttons().is_empty(), "without a key, not even a test event may be sent");
     assert_contains(&admin.page(&path), "no live key named");
     assert_refused(&admin.submit(&path, &[("action", "resume")]), 403, "no live key named");
 }

@@ -52,7 +52,7 @@ fn webhook_durable_delivery() {
     let offer = host.anonymous().get("/.well-known/openwop").is(200)["webhooks"].take();
     assert_eq!(
         offer["retryPolicy"],
-        json!({"maxAttempts": 3, "backoff": "fixed", "maxElapsedMs": 36_022})
+        json!({"maxAttempts": 3, "backoff": "fixed", "maxElapsedMs": 66_022})
     );
     assert_eq!(offer["signatureAlgorithms"], json!(BOTH_SCHEMES));
     let mut refused = std::collections::BTreeSet::new();

@@ -101,7 +101,7 @@ fn an_event_pruned_while_it_awaits_a_retry_is_a_gap() {
 }
 
 #[test]
-fn five_exhausted_events_in_a_row_pause_it_and_its_owner_alone_is_told() {
+fn five_exhausted_events_in_a_row_pause_it_and_no_other_customer_is_told() {
     let (host, endpoint) = (publisher(), Endpoint::answering(500));
     let (ada, bo) = (customer(&host, "ada", "shop"), customer(&host, "bo", "shop"));
     let subscription = Subscription::new(&ada, &endpoint);

@@ -97,3 +97,26 @@ fn a_skipped_backlog_is_reported_and_can_be_redelivered() {
     attempts.reverse();
     assert_eq!(shell.rows(&format!("subscriptions log {id}")), attempts);
 }
+
+#[test]
+fn one_command_recovers_every_subscription() {
+    let (host, endpoint) = (publisher(), Endpoint::answering(500));
+    let subscribe =
+        |path| Subscription::by_operator(&host, &format!("{}/{path}", endpoint.url), json!({}));
+    let (all, on_hold) = (["a", "b"].map(subscribe), subscribe("c"));
+    publish_many(&host, 5);
+    for subscription in all.iter().chain([&on_hold]) {
+        subscription.until_status("paused");
+    }
+    on_hold.act("/resume").is(200);
+    on_hold.act("/pause").is(200);
+    endpoint.answer(204);
+
+    let done = Shell::of(&host).run("subscriptions recover --all");
+    assert_contains(&done.stderr, "Events on their way: 10");
+    assert_contains(&done.stderr, &format!("{} is paused", on_hold.id));
+    eventually("every event", || {
+        all.iter().all(|one| one.view()["undelivered"] == 0).then_some(())
+    });
+    assert_eq!(on_hold.view()["undelivered"], 5);
+}
