@@ -61,23 +61,19 @@ def outage(billing: Billing, acme: Subscriber, endpoint: Endpoint) -> None:
     print(f"   Its endpoint refused {billing.invoices(refused)}. The first: {answers}.")
     print(f"   The host never sent {billing.invoices(never_sent)}.")
 
-    print("5. The endpoint is back, and Acme resumes.")
+    print("5. The endpoint is back. Acme recovers, and the host is killed once it has agreed.")
     endpoint.is_down = False
-    gaps = acme.resume()
-    endpoint.wait_for(never_sent, PATIENCE_SECONDS)
-    print(f"   Gaps: {len(gaps)}. It has {billing.invoices(endpoint.events)}.")
-
-    print("6. It asks for the rest of history again, and the host is killed once it has agreed.")
-    coming = acme.redeliver([event_id for event_id in owed if event_id not in endpoint.events])
+    print(f"   Undelivered: {acme.undelivered()}. Queued: {acme.recover()}.")
     billing.host.restart()
-    endpoint.wait_for(coming, PATIENCE_SECONDS)
+    endpoint.wait_for(owed, PATIENCE_SECONDS)
+    wait_until(lambda: acme.undelivered() == 0)
     print(f"   It has {billing.invoices(endpoint.events)}.")
 
 
 def long_absence(billing: Billing, acme: Subscriber, endpoint: Endpoint) -> list[str]:
     """Returns the events that Acme is told it has lost."""
     last_seen = max(endpoint.events)
-    print("7. Acme pauses, and stays away for longer than three more invoices are kept.")
+    print("6. Acme pauses, and stays away for longer than three more invoices are kept.")
     wait_until(lambda: acme.delivered() >= endpoint.events.keys())
     acme.pause()
     billing.publish(3)

@@ -5,9 +5,6 @@ from typing import Any
 
 from host import Host
 
-# The most ids that one request for redelivery takes.
-MAX_REDELIVERY = 100
-
 
 class Subscriber:
     def __init__(self, host: Host, key: str, source: str, pattern: str, url: str) -> None:
@@ -36,7 +33,7 @@ class Subscriber:
         self.call("POST", f"{self.path}/pause")
 
     def resume(self) -> Any:
-        """Starts the backlog, and returns the gaps: the events that will never be sent."""
+        """Starts the backlog, and returns the gaps: the events that will not come by themselves."""
         return self.call("POST", f"{self.path}/resume")["gaps"]
 
     def log(self, query: str) -> Any:
@@ -54,10 +51,9 @@ class Subscriber:
             yield from page["events"]
             cursor = page.get("next_cursor")
 
-    def redeliver(self, ids: list[str]) -> list[str]:
-        """Returns the ids that will come again."""
-        accepted = []
-        for start in range(0, len(ids), MAX_REDELIVERY):
-            request = {"event_ids": ids[start : start + MAX_REDELIVERY]}
-            accepted += self.call("POST", f"{self.path}/redeliver", request)["redelivered"]
-        return accepted
+    def undelivered(self) -> int:
+        return int(self.call("GET", self.path)["undelivered"])
+
+    def recover(self) -> int:
+        """Ends a pause that failures caused, and returns how many undelivered events will come."""
+        return int(self.call("POST", f"{self.path}/recover")["queued"])

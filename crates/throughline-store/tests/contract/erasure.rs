@@ -5,10 +5,12 @@ use std::sync::Arc;
 use throughline_protocol::{Position, RunStatus};
 use throughline_store::*;
 
+use crate::subscriptions::{Subscriber, attempt};
 use crate::support::*;
 
 on_every_database!(
     an_erased_runs_events_stay_in_the_feed_as_tombstones,
+    an_erasure_removes_the_answers_that_may_quote_the_run,
     of_a_fork_and_an_erasure_that_overlap_only_the_first_commits,
 );
 
@@ -45,6 +47,23 @@ async fn an_erased_runs_events_stay_in_the_feed_as_tombstones(store: Arc<dyn Sto
     assert_eq!(acme.page(&[Stream::Run(1)], Position::START, 9).await.entries, after[1..]);
     acme.prune_feed(after[2].position).await;
     assert_eq!(acme.page(&[Stream::Run(1)], Position::START, 9).await.entries, []);
+}
+
+async fn an_erasure_removes_the_answers_that_may_quote_the_run(store: Arc<dyn Store>) {
+    let acme = Client::of(&store, "acme").await;
+    let ([other], mut run) = (acme.events().await, acme.run("pay", 1).await);
+    run.progress.status = RunStatus::Completed;
+    run.append(&[event("private")]).await;
+    let own = run.log_from(0).await[0].last_event_id().unwrap();
+    let response_body = Some("bad value: private".to_owned());
+    let failed = |id| DeliveryAttempt {
+        response_body: response_body.clone(),
+        ..attempt(id, AttemptOutcome::Failed)
+    };
+    let mut subscriber = Subscriber::stored(&acme, 1).await;
+    subscriber.advance(|write| write.outcomes.attempts = vec![failed(own), failed(other)]).await;
+    assert_eq!(erase(&acme, &run, 1).await, None);
+    assert_eq!(subscriber.attempts().await, [attempt(own, AttemptOutcome::Failed), failed(other)]);
 }
 
 async fn of_a_fork_and_an_erasure_that_overlap_only_the_first_commits(store: Arc<dyn Store>) {

@@ -4,11 +4,11 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use throughline_events::webhooks::Status::*;
-use throughline_events::webhooks::{Lease, Reason, SaveExtras};
+use throughline_events::webhooks::{Lease, Reason, SaveExtras, Subscription};
 use throughline_json::{Value, json};
 use throughline_protocol::{EventId, Timestamp};
 use throughline_store::{
-    AttemptOutcome, CatalogStore, CommitError, EntitySettings, GapReason, Write,
+    AttemptOutcome, CatalogStore, CommitError, EntitySettings, Gap, GapReason, Outcomes, Write,
 };
 
 use super::support::{PAID, TestSubscription, VIEWED, sleep_ms};
@@ -322,4 +322,30 @@ async fn a_retry_whose_event_was_pruned_is_a_gap_before_and_after_it_falls_due()
         assert_eq!((gaps(handle).await, handle.waiting().await), (vec![gap], waiting));
     }
     assert_eq!(host.endpoints.events("ann"), events);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_skipped_gap_of_format_1_is_recovered_as_far_as_the_feed_holds_it() {
+    let host = Host::for_webhooks(&[]).await;
+    let handle = host.subscribe("ann", |_| ()).await;
+    handle.pause().await.unwrap();
+    let events = host.publish(3).await;
+    let (first, last) = (events[0], events[2]);
+    let cursor = handle.stored().await.cursor();
+    let counted = Gap { reason: GapReason::Skipped, cursor, first, last, events: 3 };
+    let outcomes = Outcomes { gaps: vec![counted], ..Outcomes::default() };
+    host.write(Write::Outcomes { id: handle.id, outcomes }).await;
+    let skip = |subscription: &mut Subscription| {
+        subscription.config.skip_to = last.position;
+        subscription.resume();
+    };
+    handle.change(skip).await.unwrap();
+    host.write(Write::PruneFeed { through: first.position, gaps: vec![], notices: vec![] }).await;
+
+    for queued in [2, 0] {
+        assert_eq!(handle.recover().await.unwrap(), queued);
+        sleep_ms(10).await;
+        assert_eq!(host.endpoints.events("ann"), events[1..]);
+        assert_eq!(handle.stored().await.row.undelivered, 1);
+    }
 }

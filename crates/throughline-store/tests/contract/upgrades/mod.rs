@@ -3,7 +3,7 @@
 mod postgres;
 mod sqlite;
 
-use throughline_protocol::{Position, RunId, RunStatus};
+use throughline_protocol::{Position, RunId, RunStatus, SubscriptionId};
 use throughline_store::*;
 
 use crate::support::*;
@@ -46,4 +46,20 @@ async fn finish_the_run(acme: &Client) -> Run {
     run.progress.status = RunStatus::Completed;
     run.append(&[event("end")]).await;
     run
+}
+
+/// As `(position, number, redelivery, verdict)`: the events at 10 and 30 never arrived, the one at 20
+/// did when it was redelivered, and the one at 40 had arrived before its redelivery failed.
+const ATTEMPTS: &str = "(10, 7, false, 'undeliverable'), (10, 7, true, 'undeliverable'),
+    (20, 7, false, 'undeliverable'), (20, 1, true, 'delivered'), (30, 7, false, 'undeliverable'),
+    (40, 7, true, 'undeliverable'), (50, 1, false, 'failed')";
+
+/// Checks the subscription 7 of a format 1 database, which has [`ATTEMPTS`] and a retry at 50.
+async fn check_the_undelivered(acme: &Client) {
+    let (store, id) = (&acme.store, SubscriptionId { key: 7, salt: 1 });
+    let listed = store.undelivered(&acme.tenant, id, Position::START..=Position::END, 9).await;
+    assert!(listed.unwrap().iter().map(|event| event.position.0).eq([10, 30]));
+    assert_eq!(store.subscription(&acme.tenant, id).await.unwrap().unwrap().undelivered, 2);
+    let pending = store.pending_deliveries(&acme.tenant, id, 9, 9).await.unwrap();
+    assert!(pending.first.iter().map(|(_, retry)| retry.event.position.0).eq([50]));
 }

@@ -1,3 +1,4 @@
+use std::sync::Arc;
 use std::time::Duration;
 
 use throughline_store::postgres::{Address, PostgresStore};
@@ -257,4 +258,20 @@ async fn a_later_release_with_the_same_routines_shares_the_database() {
     upgrade(&database).await.unwrap();
     store.ensure_tenant("acme").await.unwrap();
     assert_eq!(database.sql("SELECT count(*) FROM throughline.live_nodes"), "2");
+}
+
+#[tokio::test]
+async fn events_that_never_arrived_become_undelivered() {
+    let database = of_format_1().await;
+    let sql = format!(
+        "SET search_path = throughline;
+         INSERT INTO subscriptions VALUES (1, 7, 1, 1, 1, 1, NULL, 'ann', NULL, '{{}}');
+         INSERT INTO lanes VALUES (1, 7, 77, 0, 60, 0, 0, '');
+         INSERT INTO deliveries VALUES (1, 7, 1, 50, 1, 1, 0, false);
+         INSERT INTO attempts (tenant, subscription, position, salt, number, redelivery, time, millis, verdict, status_code)
+         SELECT 1, 7, column1, 1, column2, column3, 0, 0, column4, 500 FROM (VALUES {ATTEMPTS}) a"
+    );
+    run(&database, &sql).await.unwrap();
+    let store: Arc<dyn Store> = Arc::new(upgrade(&database).await.unwrap());
+    check_the_undelivered(&Client::of(&store, "acme").await).await;
 }

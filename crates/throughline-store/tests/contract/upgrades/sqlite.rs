@@ -39,6 +39,19 @@ async fn a_file_opens_whole_and_keeps_no_copy_that_an_erasure_would_miss() {
     assert!(!database.holds("a-private-word"));
 }
 
+#[tokio::test]
+async fn events_that_never_arrived_become_undelivered() {
+    let database = of_format_1();
+    database.execute(&format!(
+        "INSERT INTO subscriptions VALUES (7, 1, 1, 'ann', 1, 1, NULL, 1, NULL, '{{}}');
+         INSERT INTO lanes VALUES (7, 0, 60, 0, 0, '');
+         INSERT INTO deliveries VALUES (1, 7, 50, 1, 0, 1, 0);
+         INSERT INTO attempts SELECT NULL, 7, column1, 1, column2, column3, 0, 0, column4, 500, NULL, NULL, NULL
+         FROM (VALUES {ATTEMPTS})"
+    ));
+    check_the_undelivered(&database.open(Role::Serve).await).await;
+}
+
 #[test]
 fn a_file_is_not_upgraded_under_the_host_that_serves_it() {
     let database = of_format_1();

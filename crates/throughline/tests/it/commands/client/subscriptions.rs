@@ -66,7 +66,8 @@ fn a_customer_can_test_its_own_subscription() {
     let customer = admin.with_key(&admin.ok("keys create --name ann --source shop"));
     let create =
         format!("subscriptions create shop {} --type com.shop.* --owner ann", endpoint.url);
-    customer.run(&create).exited(3, &["/eep/subscribe"]);
+    let viewer = admin.with_key(&admin.ok("keys create --role viewer"));
+    viewer.run(&create).exited(3, &["/eep/subscribe"]);
     let made = admin.json(&create);
     let event = customer.ok(&format!("subscriptions test {}", text(&made["id"])));
     assert!(passes_standard(&endpoint.receive_event(&event), text(&made["secret"])));
