@@ -57,24 +57,35 @@ pub async fn pages(
         ("ms for a delivery log", &delivering, "200 OK"),
         ("ms for a backlog", &behind, "Paused"),
     ];
+    let pages = pages.map(|(name, path, expected)| (name, format!("/console/{path}"), expected));
+    Ok(Work { stored, ..time_pages(cluster, &pages, duration).await? })
+}
+
+/// Gives the figures of the slowest page, and the median of each under its name. A page must hold
+/// the text that follows its path.
+pub(super) async fn time_pages(
+    cluster: &Cluster,
+    pages: &[(&'static str, String, &str)],
+    duration: Duration,
+) -> Result<Work> {
     let cookie = log_in(cluster).await?;
     let (client, mut parts) = (&mut cluster.connect(1).await?, Vec::<(&'static str, Work)>::new());
     for (name, path, expected) in pages {
-        let mut request = cluster.get(&format!("/console/{path}"))?;
+        let mut request = cluster.get(path)?;
         request.headers_mut().insert(COOKIE, cookie.parse()?);
         let visit = async |client: &mut Connection| {
             let page = client.send(request.clone(), StatusCode::OK).await?;
-            ensure!(page.text().contains(expected), "/console/{path} does not say {expected:?}");
+            ensure!(page.text().contains(expected), "{path} does not say {expected:?}");
             Ok(())
         };
         let samples = closed_loop(client, duration / pages.len() as u32, &visit).await?;
-        parts.push((name, Work::of(&samples, 0)));
+        parts.push((*name, Work::of(&samples, 0)));
     }
     let median =
         |(name, work): &(&'static str, Work)| (*name, millis(work.p50.unwrap_or_default()));
     let others = parts.iter().map(median).collect();
     let (_, slowest) = parts.into_iter().max_by_key(|(_, work)| work.p99).context("no pages")?;
-    Ok(Work { stored, others, ..slowest })
+    Ok(Work { others, ..slowest })
 }
 
 /// The ids of one subscription that has delivered, and of one of a page of them that are paused
@@ -94,7 +105,12 @@ async fn set_up_feed(cluster: &Cluster, sink: &Sink) -> Result<(String, String)>
     Ok((delivering, behind))
 }
 
-async fn subscribe(cluster: &Cluster, source: &str, types: &str, sink: &Sink) -> Result<String> {
+pub(super) async fn subscribe(
+    cluster: &Cluster,
+    source: &str,
+    types: &str,
+    sink: &Sink,
+) -> Result<String> {
     let terms = json!({"source": source, "types": [types], "url": sink.url()});
     let made =
         cluster.call(cluster.post("/api/subscriptions", terms)?, StatusCode::CREATED).await?;

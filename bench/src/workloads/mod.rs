@@ -12,6 +12,7 @@ pub mod payloads;
 mod rate_limit;
 mod readers;
 pub mod runs;
+mod search;
 mod soak;
 mod steps;
 mod stored;
@@ -55,6 +56,7 @@ pub enum Workload {
     Loop10k,
     Scripts,
     Console,
+    Search,
     FileLarge,
     FileSmall,
     RateLimit,
@@ -105,7 +107,7 @@ impl Workload {
         use Workload::*;
         match self {
             Idle => 0,
-            W3 | Backlog | History | Loop1k | Loop10k | Scripts | Growth | FileLarge => 1,
+            W3 | Backlog | History | Search | Loop1k | Loop10k | Scripts | Growth | FileLarge => 1,
             Waking | Triggered | Takeover | Runaway | RunawayCancel | Repeat100 | Repeat1k
             | Posts | PostsCollect | Polls | PollsCollect | ApprovalsSmall | ApprovalsLarge
             | ShortSleep => 1,
@@ -171,6 +173,7 @@ impl Workload {
             Self::Loop1k => steps::for_each(cluster, clients, duration, 1000).await,
             Self::Loop10k => steps::for_each(cluster, clients, duration, 10_000).await,
             Self::Console => console::pages(cluster, clients, duration, size).await,
+            Self::Search => search::among(cluster, duration, size).await,
             Self::FileLarge => files::large(cluster, scale(500_000_000)).await,
             Self::FileSmall => files::small(cluster, clients, duration).await,
             Self::RateLimit => rate_limit::shared(cluster, clients, duration, 5).await,

@@ -89,7 +89,7 @@ fn shared_routes(root: &str) -> Router<Arc<App>> {
         .route(&at("/"), get(page(session::home)))
         .route(&at("/logout"), post(page(session::log_out)))
         .route(&at("/events"), get(page(events::list)))
-        .route(&at("/events/{id}"), get(page(events::show)))
+        .route(&at("/events/{id}"), get(page(events::show)).post(page(events::redeliver)))
         .route(&at("/subscriptions"), get(page(subscriptions::list)))
         .route(&at("/subscriptions/new"), get(page(endpoint::new)).post(page(endpoint::create)))
         .route(

@@ -1,4 +1,4 @@
-//! Takes committed events to their readers: streams, history and webhooks.
+//! Takes committed events to their readers: streams, history, search and webhooks.
 //!
 //! The path of an event:
 //!
@@ -19,6 +19,7 @@ pub mod gates;
 pub mod history;
 pub mod publish;
 pub mod retention;
+pub mod search;
 mod visibility;
 pub mod webhooks;
 

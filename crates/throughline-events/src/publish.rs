@@ -4,7 +4,7 @@ use throughline_json::{self as json, Object, Value};
 use throughline_platform::world::Random;
 use throughline_protocol::pattern::check_published_type;
 use throughline_protocol::{ApiError, ErrorCode};
-use throughline_store::{EventKey, NewEvent, Origin, Record, Records, digest};
+use throughline_store::{EventKey, KeyMark, NewEvent, Origin, Record, Records, digest};
 
 use crate::check_entity_name;
 
@@ -57,7 +57,7 @@ impl Publication {
 
         let payload = data.as_ref().map(json::to_text).unwrap_or_default();
         let subject = subject.as_ref().map(json::to_text).unwrap_or_default();
-        let key = idempotency_key.map(|key| EventKey {
+        let key = idempotency_key.as_ref().map(|key| EventKey {
             slot: match key_scope {
                 None => digest(&[b"event", source.as_bytes(), key.as_bytes()]),
                 Some(scope) => {
@@ -70,7 +70,10 @@ impl Publication {
                 json::canonical(&data.into()).as_bytes(),
             ]),
         });
-        let records = one_event(&kind, &subject, &payload);
+        let mut records = one_event(&kind, &subject, &payload);
+        if let Some(key) = &idempotency_key {
+            records.push_key_mark(&KeyMark::of(key));
+        }
         Ok(NewEvent { source, salt: random.salt(), records, origin: Origin::Application { key } })
     }
 }

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use throughline_events::Feed;
 use throughline_events::retention::Retention;
+use throughline_events::search::start_indexing;
 use throughline_events::webhooks::Webhooks;
 use throughline_platform::World;
 use throughline_protocol::{ApiError, ErrorCode};
@@ -104,6 +105,7 @@ impl Service {
     pub fn start_without_triggers(world: World, settings: Settings) -> Arc<Self> {
         let feed = Feed::start(&world);
         settings.retention.start(&world);
+        start_indexing(&world, &feed);
         let runtime = Runtime::start(&world, settings.test_mode, settings.scripts.clone());
         Arc::new(Self {
             runtime,

@@ -2,15 +2,32 @@
 //!
 //! A sealed part holds, encrypted, what the record just before it hides from readers. A trace
 //! context is its entry's last record, so it commits with its events, and delivering those needs no
-//! further read. The attributes of a published CloudEvent follow its event.
+//! further read. A published event may be followed by the mark of its idempotency key, and by the
+//! attributes of the CloudEvent that it came as.
 
+use data_encoding::BASE64URL_NOPAD;
 use throughline_protocol::TraceContext;
 
-use crate::{Record, Records};
+use crate::{Record, Records, digest};
 
 const ATTRIBUTES: &str = "attributes";
 const SEALED: &str = "sealed";
 const TRACE: &str = "trace";
+const KEY: &str = "key";
+
+/// The digest of an event's idempotency key, by which it can be found for as long as it is kept.
+#[derive(Clone, Debug)]
+pub struct KeyMark(String);
+
+impl KeyMark {
+    pub fn of(key: &str) -> Self {
+        Self(BASE64URL_NOPAD.encode(&digest(&[key.as_bytes()])))
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}
 
 impl Record<'_> {
     fn is_sealed_part(&self) -> bool {
@@ -50,13 +67,21 @@ impl Records {
     }
 
     pub fn attributes(&self) -> Option<&str> {
-        if self.events != 1 {
-            return None;
-        }
-        let text = self.text.as_str();
-        let rest = &text[memchr::memchr(b'\n', text.as_bytes())? + 1..];
-        let object = rest.strip_prefix('~')?.strip_prefix(ATTRIBUTES)?.strip_prefix("\t\t")?;
-        object.split('\n').next()
+        self.annotation(ATTRIBUTES)
+    }
+
+    /// Gives an entry's only event the mark of its idempotency key.
+    pub fn push_key_mark(&mut self, KeyMark(payload): &KeyMark) {
+        self.push(Record { private: true, kind: KEY, subject: "", payload });
+    }
+
+    pub fn key_mark(&self) -> Option<&str> {
+        self.annotation(KEY)
+    }
+
+    fn annotation(&self, kind: &str) -> Option<&str> {
+        let mut following = (self.events == 1).then(|| self.iter().skip(1))?;
+        Some(following.find(|record| record.private && record.kind == kind)?.payload)
     }
 
     /// No record may follow this one.

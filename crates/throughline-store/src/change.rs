@@ -11,8 +11,8 @@ use throughline_protocol::{EventId, FileId, Position, RunId, SubscriptionId, Tim
 use crate::queue::QueueWrite;
 use crate::{
     ApiKey, Audience, Charge, CountsWrite, Delivery, DeliveryWrite, Entity, EntitySettings,
-    Erasure, FileChunk, Firing, Gap, IndexAdvance, KeyHash, MultiWrite, NewTrigger, Outcomes,
-    Parent, Progress, Queueing, Records, RemoteCalls, Revision, RunOffset, SharedState,
+    Erasure, FileChunk, Firing, Gap, IndexAdvance, KeyHash, MultiWrite, NewSearchBlock, NewTrigger,
+    Outcomes, Parent, Progress, Queueing, Records, RemoteCalls, Revision, RunOffset, SharedState,
     SubscriptionWrite, Tenant, TriggerAdvance, WatchWrites,
 };
 
@@ -71,10 +71,10 @@ impl Change {
         }
     }
 
-    /// Whether the change skips the [fair queue](crate::fair_queue). Retention sends one batch at a
-    /// time, so behind a busy tenant's changes it would fall ever further behind.
+    /// Whether the change skips the [fair queue](crate::fair_queue). Retention and the search index
+    /// each send one at a time, so behind a busy tenant's changes they would fall ever further behind.
     pub(crate) fn is_urgent(&self) -> bool {
-        matches!(self.write, Write::PruneFeed { .. })
+        matches!(self.write, Write::PruneFeed { .. } | Write::AddSearchBlock(_))
     }
 
     /// The change's effects on concurrency queues. They are applied after all its runs are written,
@@ -111,6 +111,7 @@ pub enum Write {
     /// Moves a trigger's cursor without starting a run.
     AdvanceTrigger(TriggerAdvance),
     AdvanceIndex(IndexAdvance),
+    AddSearchBlock(NewSearchBlock),
     TriggerCounts(CountsWrite),
     /// A key from the environment revokes the earlier keys from the environment.
     AddKey {
@@ -215,6 +216,7 @@ impl Write {
             | Self::Erase(_)
             | Self::AdvanceTrigger(_)
             | Self::AdvanceIndex(_)
+            | Self::AddSearchBlock(_)
             | Self::TriggerCounts(_)
             | Self::PutSecret { .. }
             | Self::DeleteSecret { .. }

@@ -29,6 +29,7 @@ mod queue;
 mod retention;
 mod rows;
 mod runs;
+mod search;
 mod settings;
 mod shared_state;
 pub mod sqlite;
@@ -44,6 +45,7 @@ use async_trait::async_trait;
 use throughline_protocol::{EventId, Position, RunId, Spending, SubscriptionId, Timestamp};
 
 pub use accounts::*;
+pub use annotations::KeyMark;
 pub use catalog::*;
 pub use change::*;
 pub use cluster::*;
@@ -58,6 +60,7 @@ pub use panics::*;
 pub use queue::*;
 pub use retention::*;
 pub use runs::*;
+pub use search::*;
 pub use settings::*;
 pub use shared_state::*;
 pub use subscriptions::*;
@@ -82,6 +85,7 @@ pub trait Store:
     + CatalogStore
     + RunStore
     + LogStore
+    + SearchStore
     + SubscriptionStore
     + RetentionStore
     + SettingsStore
@@ -234,13 +238,14 @@ pub trait LogStore: Send + Sync {
         limit: usize,
     ) -> Result<Page>;
 
-    /// The positions of a stream's entries below `before`, highest first. The lowest ones may
-    /// already have been pruned.
-    async fn positions_before(
+    /// The positions of a stream's entries above `after` and up to `through` that are still in the
+    /// feed, highest first.
+    async fn positions_between(
         &self,
         tenant: &Tenant,
         stream: Stream,
-        before: Position,
+        after: Position,
+        through: Position,
         limit: usize,
     ) -> Result<Vec<Position>>;
 
@@ -292,6 +297,10 @@ pub trait SubscriptionStore: Send + Sync {
         filter: AttemptFilter,
         limit: usize,
     ) -> Result<Vec<(i64, DeliveryAttempt)>>;
+
+    /// The keys of those of these subscriptions that have logged a successful attempt at the event.
+    async fn delivered_to(&self, tenant: &Tenant, keys: &[i64], event: EventId)
+    -> Result<Vec<i64>>;
 
     /// The newest gaps, oldest first, except those of undeliverable events. Pending retries whose
     /// events have been pruned count as one more gap.

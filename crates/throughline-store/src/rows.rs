@@ -15,8 +15,8 @@ use crate::{
     DeliveryAttempt, DeliveryState, Digest, Entity, EntityKey, EntitySettings, Entry, ErrorClass,
     EventIndex, ExpiredEntries, Gap, GapReason, IndexedEvent, InheritedPart, Outstanding,
     OwnedSubscription, Progress, Pruned, QueueEntry, Records, Result, Revision, RunOffset, RunRow,
-    SealedSecret, Secret, SharedState, Stage, StoreError, Stream, SubscriptionRow, Tenant,
-    TenantKey, TriggerCursor, TriggerRow, Var, WatchRow, WorkflowHead,
+    SealedSecret, SearchBlock, Secret, SharedState, Stage, StoreError, Stream, SubscriptionRow,
+    Tenant, TenantKey, TriggerCursor, TriggerRow, Var, WatchRow, WorkflowHead,
 };
 
 /// The value in one column.
@@ -182,6 +182,7 @@ records! {
     Progress { status, next_sequence, wake_at, calling, deferred }
     Deferral { queue, since, bytes }
     Spending { tokens, retries, steps }
+    SearchBlock { after, last, earliest, latest }
     Pruned { count, more }
     ExpiredEntries { batch, through, awaited }
 

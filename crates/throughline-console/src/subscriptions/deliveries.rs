@@ -58,12 +58,12 @@ impl Chart {
     }
 }
 
-pub(super) fn took(millis: &u32) -> String {
+pub(crate) fn took(millis: &u32) -> String {
     duration(Duration::from_millis(u64::from(*millis)))
 }
 
 /// The endpoint's status, or why there was none.
-pub(super) fn response(attempt: &DeliveryAttempt) -> String {
+pub(crate) fn response(attempt: &DeliveryAttempt) -> String {
     let error = match attempt.error_class {
         None => {
             let status = attempt.status_code.unwrap_or_default();

@@ -1,6 +1,6 @@
 //! The pages of subscriptions: the list, and one subscription with its buttons.
 
-mod deliveries;
+pub(crate) mod deliveries;
 pub(super) mod endpoint;
 
 use std::collections::BTreeSet;

@@ -15,6 +15,7 @@ use tokio::sync::Notify;
 
 use super::buffer::EntryBuffer;
 use super::event_tail::terminal_event;
+use crate::search::Unindexed;
 
 /// Enough for one group commit of small entries.
 const MAILBOX_ENTRIES: usize = 1024;
@@ -22,6 +23,7 @@ const MAILBOX_BYTES: usize = 2 << 20;
 
 pub(crate) struct Fanout {
     pub buffer: EntryBuffer,
+    pub unindexed: Unindexed,
     tenants: Mutex<BTreeMap<TenantKey, TenantReaders>>,
     /// Tenants whose readers need a backfill. Each appears at most once.
     backfill_queue: Mutex<VecDeque<(Tenant, MissedRange)>>,
@@ -102,6 +104,7 @@ impl Fanout {
     pub fn new(buffer_bytes: usize) -> Self {
         Self {
             buffer: EntryBuffer::new(buffer_bytes),
+            unindexed: Unindexed::default(),
             tenants: Mutex::default(),
             backfill_queue: Mutex::default(),
             backfill_wanted: Notify::new(),
@@ -210,6 +213,7 @@ impl TenantReaders {
 
 impl LogListener for Fanout {
     fn appended(&self, entries: &[Appended]) {
+        self.unindexed.count(entries);
         let mut tenants = self.tenants.lock();
         for Appended { tenant, follows, entry } in entries {
             let readers = tenants.entry(*tenant).or_default();

@@ -15,7 +15,7 @@ use throughline_platform::budget::{Permit, Pool, Share};
 use throughline_platform::world::Tasks;
 use throughline_protocol::{EventId, Position, RunId};
 use throughline_store::{
-    LogListener, LogStart, OwnedEvent, Page, RunPage, Store, StoreError, Stream, Tenant,
+    Entry, LogListener, LogStart, OwnedEvent, Page, RunPage, Store, StoreError, Stream, Tenant,
 };
 
 use self::fanout::{Fanout, MissedRange};
@@ -89,6 +89,16 @@ impl Feed {
     ) -> Result<Page, StoreError> {
         let _slot = self.acquire_read_slot(tenant, streams).await;
         self.store.read(tenant, streams, after, limit).await
+    }
+
+    /// Like [`Feed::read`], for the entries at these positions.
+    pub(crate) async fn entries_at(
+        &self,
+        tenant: &Tenant,
+        positions: &[Position],
+    ) -> Result<Vec<Entry>, StoreError> {
+        let _slot = self.acquire_read_slot(tenant, &[]).await;
+        self.store.entries_at(tenant, positions).await
     }
 
     /// Like [`Feed::read`], for one run's own log.

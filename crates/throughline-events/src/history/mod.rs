@@ -1,6 +1,5 @@
 //! Pages through past events. A cursor either resumes exactly, or is refused as gone.
 
-mod newest_first;
 mod start;
 
 use futures_util::future::join;

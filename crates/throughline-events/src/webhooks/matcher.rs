@@ -78,7 +78,7 @@ impl SubscriptionMatcher {
 
     /// Whether the selector matches the event, regardless of visibility. An erased event has lost
     /// the data that filters and tags test, and passes them, since it is better sent than dropped.
-    pub(super) async fn selects(&mut self, event: &Event<'_>) -> Result<bool, StoreError> {
+    pub async fn selects(&mut self, event: &Event<'_>) -> Result<bool, StoreError> {
         let entry = event.entry;
         if self.source.as_ref().is_some_and(|source| source.key != entry.source.key) {
             return Ok(false);

@@ -7,7 +7,7 @@ use throughline_protocol::{Scope, Scopes};
 use super::*;
 
 impl Log {
-    fn key(&self, sources: &[&str]) -> ApiKey {
+    pub fn key(&self, sources: &[&str]) -> ApiKey {
         ApiKey {
             id: "k".to_owned(),
             tenant: self.tenant.clone(),

@@ -3,6 +3,7 @@
 #![cfg(test)]
 
 mod history;
+mod search;
 mod sweeping;
 mod tails;
 

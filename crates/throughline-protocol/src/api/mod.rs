@@ -20,6 +20,7 @@ pub mod portal;
 pub mod publishing;
 mod route;
 pub mod runs;
+pub mod search;
 pub mod secrets;
 pub mod subscriptions;
 pub mod webhooks;

@@ -199,11 +199,17 @@ delegate! { WatchStore [
 
 delegate! { LogStore [
     read(tenant: &Tenant, streams: &[Stream], after: Position, limit: usize) -> Page;
-    positions_before(tenant: &Tenant, stream: Stream, before: Position, limit: usize)
+    positions_between(tenant: &Tenant, stream: Stream, after: Position, through: Position, limit: usize)
         -> Vec<Position>;
     head(tenant: &Tenant) -> Position;
     next_seq(tenant: &Tenant, source: EntityKey) -> i64;
     chat(tenant: &Tenant, source: EntityKey, before: Position, limit: usize) -> Vec<Entry>;
+]}
+
+delegate! { SearchStore [
+    search_blocks(tenant: &Tenant, through: Position, limit: usize) -> Vec<SearchBlock>;
+    search_buckets(tenant: &Tenant, blocks: &[Position], buckets: &[u32]) -> Vec<(Position, Vec<u8>)>;
+    entries_at(tenant: &Tenant, positions: &[Position]) -> Vec<Entry>;
 ]}
 
 delegate! { SubscriptionStore [
@@ -214,6 +220,7 @@ delegate! { SubscriptionStore [
         -> Vec<(i64, DeliveryAttempt)>;
     undelivered(tenant: &Tenant, id: SubscriptionId, range: RangeInclusive<Position>, limit: usize) -> Vec<EventId>;
     outstanding(tenant: &Tenant, id: SubscriptionId, events: &[Position]) -> Vec<(Position, Outstanding)>;
+    delivered_to(tenant: &Tenant, keys: &[i64], event: EventId) -> Vec<i64>;
     gaps(tenant: &Tenant, id: SubscriptionId, limit: usize) -> Vec<Gap>;
 ]}
 

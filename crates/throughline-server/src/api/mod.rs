@@ -5,6 +5,7 @@ mod keys;
 mod portal;
 mod publishing;
 mod runs;
+mod search;
 mod secrets;
 mod subscriptions;
 mod workflows;
@@ -19,6 +20,7 @@ pub(crate) fn routes() -> Routes {
         .merge(keys::routes())
         .merge(secrets::routes())
         .merge(publishing::routes())
+        .merge(search::routes())
         .merge(portal::routes())
         .merge(subscriptions::routes())
 }

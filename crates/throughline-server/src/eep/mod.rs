@@ -26,7 +26,7 @@ use crate::request::ApiRequest;
 use crate::routing::{self, Routes};
 use crate::{App, load, responses};
 
-const PROOFS_HEADER: &str = "x-eep-proofs";
+pub(crate) const PROOFS_HEADER: &str = "x-eep-proofs";
 const VERSION_HEADER: &str = "eep-version";
 
 /// Every route, for the OpenAPI document.

@@ -1,7 +1,9 @@
-//! Publishing events, and reading them: as pages of history, as a stream, or in a WebSocket session.
+//! Publishing events, and reading them: as pages of history, by search, as a stream, or in a
+//! WebSocket session.
 
 mod history;
 mod publish;
+mod search;
 pub mod session;
 mod stream;
 
@@ -14,8 +16,8 @@ use throughline_json::{self as json, Value};
 use throughline_protocol::{ApiError, EventId};
 use throughline_store::StoreError;
 
-pub use self::history::EventSummary;
 pub use self::publish::{BinaryHeaders, ContentMode};
+pub use self::search::{EventFilter, EventSummary};
 use crate::quotas::QuotaExceeded;
 use crate::{Caller, Service};
 

@@ -10,6 +10,7 @@ mod create;
 mod customers;
 mod deliveries;
 mod limits;
+mod of_event;
 mod overview;
 mod recover;
 mod redeliver;
@@ -27,6 +28,7 @@ use throughline_protocol::{ApiError, Scope, SubscriptionStatus};
 
 pub use self::access::ApiSurface;
 pub use self::actions::Action;
+pub use self::of_event::{DeliveryState, EventDeliveries, EventDelivery};
 pub use self::overview::{LogEntry, SubscriptionDetails, SubscriptionSummary};
 pub use self::view::SubscriptionView;
 use crate::params::{page_size, parse_param};

@@ -14,7 +14,7 @@ use super::database::storable;
 use super::statement::Context;
 use super::texts::Texts;
 use super::triggers::{add_counts, encode_advance, encode_queue_write, replace_triggers};
-use super::{catalog, deliveries, files, settings, shared_state, subscriptions, watches};
+use super::{catalog, deliveries, files, search, settings, shared_state, subscriptions, watches};
 use crate::{
     Change, Conflict, Erasure, Expected, Firing, IdempotencyRecord, MultiWrite, NewDescendants,
     NewEvent, NodeId, Origin, Records, RunWrite, Tenant, Write,
@@ -88,6 +88,7 @@ impl Encoded {
             }
             Write::DeleteSecret { name } => vec![settings::delete_secret(context, name)],
             Write::TriggerCounts(write) => add_counts(context, write),
+            Write::AddSearchBlock(block) => search::add_block(context, block),
             Write::DiscardFile(id) => vec![files::discard(context, *id)],
             Write::PutSharedState { key, state } => vec![shared_state::put(context, *key, state)],
             Write::Subscription(write) => subscriptions::put(context, write),

@@ -76,6 +76,8 @@ const TABLES: &[(&str, &str)] = &[
         "SELECT id, tenant, source, CAST(selector AS BLOB) AS selector, start, mark, is_due, kept_to, gap_mark, gap_end FROM event_indexes",
     ),
     ("indexed_events", "SELECT * FROM indexed_events"),
+    ("search_blocks", "SELECT * FROM search_blocks"),
+    ("search_buckets", "SELECT * FROM search_buckets"),
     ("watches", "SELECT * FROM watches"),
     ("queue", "SELECT tenant, q.* FROM queue q CROSS JOIN entities e ON e.key = workflow"),
     (

@@ -58,29 +58,22 @@ impl LogStore for PostgresStore {
         Ok(page)
     }
 
-    async fn positions_before(
+    async fn positions_between(
         &self,
         tenant: &Tenant,
         stream: Stream,
-        before: Position,
+        after: Position,
+        through: Position,
         limit: usize,
     ) -> Result<Vec<Position>> {
-        // A range over the pair, unlike an equality, can only be served by the index that has both.
-        let (rest, key) = match stream {
-            Stream::Tenant => ("position < $3 ORDER BY", 0),
-            Stream::Published => ("run IS NULL AND position < $3 ORDER BY", 0),
-            Stream::Source(source) => {
-                ("(source, position) < ($2, $3) AND source >= $2 ORDER BY source DESC,", source.0)
-            }
-            Stream::Run(run) => {
-                ("(run, position) < ($2, $3) AND run >= $2 ORDER BY run DESC,", run)
-            }
+        let (source, run) = match stream {
+            Stream::Tenant | Stream::Published => (None, None),
+            Stream::Source(source) => (Some(source.0), None),
+            Stream::Run(run) => (None, Some(run)),
         };
-        let sql = format!(
-            "SELECT position FROM throughline.log WHERE tenant = $1 AND {rest} position DESC LIMIT $4"
-        );
-
-        self.db.all(&sql, args![tenant.key, key, before.0, limit]).await
+        let sql = "SELECT throughline.positions_between($1, $2, $3, $4, $5, $6, $7)";
+        let published = stream == Stream::Published;
+        self.db.all(sql, args![tenant.key, published, source, run, after.0, through.0, limit]).await
     }
 
     async fn head(&self, tenant: &Tenant) -> Result<Position> {

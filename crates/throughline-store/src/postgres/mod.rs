@@ -20,6 +20,7 @@ mod node;
 mod retention;
 mod runs;
 mod schema;
+mod search;
 mod settings;
 mod shared_state;
 mod statement;

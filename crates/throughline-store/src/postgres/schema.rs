@@ -28,6 +28,7 @@ pub(super) const MIGRATIONS: &[&str] = &[
     concat!(
         include_str!("migrations/002_large_runs.sql"),
         include_str!("migrations/002_calls.sql"),
+        include_str!("migrations/002_search.sql"),
         include_str!("migrations/002_trigger_counts.sql"),
         include_str!("migrations/002_watches.sql"),
         include_str!("migrations/002_undelivered.sql"),
@@ -53,6 +54,7 @@ const ROUTINES: &str = concat!(
     include_str!("routines/accounts.sql"),
     include_str!("routines/files.sql"),
     include_str!("routines/reads.sql"),
+    include_str!("routines/search.sql"),
     include_str!("routines/leases.sql"),
     include_str!("routines/retention.sql"),
 );

@@ -130,6 +130,19 @@ impl SubscriptionStore for PostgresStore {
         self.db.all(sql, args).await
     }
 
+    async fn delivered_to(
+        &self,
+        tenant: &Tenant,
+        keys: &[i64],
+        event: EventId,
+    ) -> Result<Vec<i64>> {
+        let sql = "SELECT DISTINCT wanted FROM unnest($2) wanted, LATERAL (
+                       SELECT salt, verdict FROM throughline.attempts
+                       WHERE tenant = $1 AND subscription = wanted AND position = $3 OFFSET 0
+                   ) a WHERE salt = $4 AND verdict = 'delivered'";
+        self.db.all(sql, args![tenant.key, keys.to_vec(), event.position.0, event.salt]).await
+    }
+
     async fn gaps(&self, tenant: &Tenant, id: SubscriptionId, limit: usize) -> Result<Vec<Gap>> {
         let sql = concat!(
             "(SELECT reason, cursor, first_position, first_salt, last_position, last_salt, events FROM throughline.gaps",

@@ -6,7 +6,7 @@ use throughline_protocol::Timestamp;
 use super::log::Heads;
 use super::{
     Database, catalog, deliveries, descendants, entities, erasure, files, idempotency, multi_write,
-    publish, queue, retention, run_writes, settings, shared_state, subscriptions, triggers,
+    publish, queue, retention, run_writes, search, settings, shared_state, subscriptions, triggers,
     watches,
 };
 use crate::{Appended, Change, CommitError, Committed, Conflict, Firing, Tenant, Write};
@@ -65,6 +65,7 @@ impl<'a> Batch<'a> {
             }
             Write::TriggerCounts(write) => triggers::add_counts(context, &write)?,
             Write::AdvanceIndex(advance) => watches::advance(context, advance)?,
+            Write::AddSearchBlock(block) => search::add_block(context, &block)?,
             Write::AddKey { key, hash, from_environment } => {
                 catalog::add_key(context, &key, hash, from_environment)?
             }

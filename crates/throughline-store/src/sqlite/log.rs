@@ -54,15 +54,17 @@ impl LogStore for SqliteStore {
         self.connections.read(move |db| page(db, tenant, &streams, after, limit)).await
     }
 
-    async fn positions_before(
+    async fn positions_between(
         &self,
         tenant: &Tenant,
         stream: Stream,
-        before: Position,
+        after: Position,
+        through: Position,
         limit: usize,
     ) -> Result<Vec<Position>> {
         let tenant = tenant.key;
-        self.connections.read(move |db| positions_before(db, tenant, stream, before, limit)).await
+        let read = move |db: &_| positions_between(db, tenant, stream, after, through, limit);
+        self.connections.read(read).await
     }
 
     async fn head(&self, tenant: &Tenant) -> Result<Position> {
@@ -145,11 +147,12 @@ fn page(
     Ok(page)
 }
 
-fn positions_before(
+fn positions_between(
     db: &Database,
     tenant: TenantKey,
     stream: Stream,
-    before: Position,
+    after: Position,
+    through: Position,
     limit: usize,
 ) -> Result<Vec<Position>> {
     let (conditions, key): (&[_], _) = match stream {
@@ -158,12 +161,15 @@ fn positions_before(
         Stream::Source(source) => (&["source = ?2 AND +tenant = ?1"], source.0),
         Stream::Run(run) => (&["run = ?2 AND +tenant = ?1"], run),
     };
-    let mut positions = Vec::new();
+    let after = after.max(retention::floor_of(db, tenant, Stream::Tenant)?.0);
+    let (values, mut positions) =
+        ([tenant.0, key, after.0, through.0, sql_limit(limit)], Vec::new());
     for condition in conditions {
         let sql = format!(
-            "SELECT position FROM log WHERE {condition} AND position < ?3 ORDER BY position DESC LIMIT ?4"
+            "SELECT position FROM log WHERE {condition} AND position > ?3 AND position <= ?4
+             ORDER BY position DESC LIMIT ?5"
         );
-        positions.extend(db.all::<Position>(&sql, [tenant.0, key, before.0, sql_limit(limit)])?);
+        positions.extend(db.all::<Position>(&sql, values)?);
     }
     positions.sort_unstable_by(|one, other| other.cmp(one));
     positions.truncate(limit);

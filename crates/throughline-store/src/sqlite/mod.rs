@@ -25,6 +25,7 @@ mod run_pruning;
 mod run_writes;
 mod runs;
 mod schema;
+mod search;
 mod settings;
 mod shared_state;
 mod subscriptions;

@@ -8,7 +8,7 @@ use throughline_protocol::{EventId, Position, SubscriptionId, Timestamp};
 
 use super::apply::{Applied, Context};
 use super::run_pruning::prune_runs;
-use super::{Database, SqliteStore, files, gaps, sql_limit, watches};
+use super::{Database, SqliteStore, files, gaps, search, sql_limit, watches};
 use crate::{
     Conflict, EntityKey, ExpiredEntries, Expiring, Gap, Pruned, ROW_WEIGHT, Result, RetentionStore,
     Stream, Tenant, TenantKey, batch_weight,
@@ -181,6 +181,7 @@ pub(super) fn prune_feed(
         return Err(Conflict::Stale.into());
     }
     watches::prune(context, through)?;
+    search::prune(context, through)?;
     let (_, mut newest_published) = floor_of(db, tenant, Stream::Published)?;
     let range = [tenant.0, floor.0, through.0];
 

@@ -11,6 +11,7 @@ pub(super) const MIGRATIONS: &[&str] = &[
     concat!(
         include_str!("migrations/002_large_runs.sql"),
         include_str!("migrations/002_calls.sql"),
+        include_str!("migrations/002_search.sql"),
         include_str!("migrations/002_trigger_counts.sql"),
         include_str!("migrations/002_watches.sql"),
         include_str!("migrations/002_undelivered.sql"),

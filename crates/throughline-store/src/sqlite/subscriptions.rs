@@ -100,6 +100,21 @@ impl SubscriptionStore for SqliteStore {
         self.read_of(tenant, id, move |db| deliveries::attempts(db, id.key, filter, limit)).await
     }
 
+    async fn delivered_to(
+        &self,
+        tenant: &Tenant,
+        keys: &[i64],
+        event: EventId,
+    ) -> Result<Vec<i64>> {
+        let sql = "SELECT DISTINCT subscription
+                   FROM attempts a INDEXED BY attempts_by_event CROSS JOIN subscriptions s ON s.key = subscription
+                   WHERE position = ? AND a.salt = ? AND verdict = 'delivered' AND tenant = ?
+                   ORDER BY subscription";
+        let values = [event.position.0, event.salt, tenant.key.0];
+        let all: Vec<i64> = self.connections.all(sql, values).await?;
+        Ok(keys.iter().copied().filter(|key| all.binary_search(key).is_ok()).collect())
+    }
+
     async fn gaps(&self, tenant: &Tenant, id: SubscriptionId, limit: usize) -> Result<Vec<Gap>> {
         self.read_of(tenant, id, move |db| gaps::newest(db, id.key, limit)).await
     }

@@ -178,14 +178,17 @@ async fn each_stream_can_be_walked_backwards(store: Arc<dyn Store>) {
     }
     let (log, shop) = (acme.log().await, Stream::Source(acme.entity("shop").await.key));
     for stream in [Stream::Tenant, Stream::Published, shop, Stream::Run(1)] {
-        for (before, limit) in [(Position::END, 99), (Position::END, 1), (log[5].position, 3)] {
+        let (all, some) = ((Position::START, Position::END), (log[1].position, log[5].position));
+        for ((after, through), limit) in [(all, 99), (all, 1), (some, 3), (some, 99)] {
             let held = log.iter().rev().filter(|entry| entry.streams().any(|own| own == stream));
-            let below = held.map(|entry| entry.position).filter(|position| *position < before);
-            let found = store.positions_before(&acme.tenant, stream, before, limit).await.unwrap();
-            assert_eq!(found, Vec::from_iter(below.take(limit)), "{stream:?} by {limit}");
+            let within =
+                held.map(|entry| entry.position).filter(|at| after < *at && *at <= through);
+            let found = store.positions_between(&acme.tenant, stream, after, through, limit).await;
+            assert_eq!(found.unwrap(), Vec::from_iter(within.take(limit)), "{stream:?} by {limit}");
         }
     }
-    assert_eq!(store.positions_before(&globex.tenant, shop, Position::END, 9).await.unwrap(), []);
+    let foreign = store.positions_between(&globex.tenant, shop, Position::START, Position::END, 9);
+    assert_eq!(foreign.await.unwrap(), []);
 }
 
 async fn a_cursor_inside_an_entry_gives_that_entry(store: Arc<dyn Store>) {

@@ -41,6 +41,7 @@ mod queue;
 mod retention;
 mod run_log;
 mod runs;
+mod search;
 mod secrets;
 mod shared_state;
 mod sqlite_file;

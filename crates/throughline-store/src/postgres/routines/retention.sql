@@ -186,6 +186,7 @@ BEGIN
     awaited := indexed_positions(t, through);
     DELETE FROM log l WHERE tenant = t AND position > h.floor AND position <= through AND position <> ALL (awaited)
         AND (run IS NULL OR (SELECT true FROM runs WHERE tenant = t AND key = l.run) IS NULL);
+    PERFORM prune_search_blocks(t, through);
     UPDATE heads
     SET floor = greatest(floor, through), pruned_position = h.pruned_position, pruned_salt = h.pruned_salt,
         published_position = h.published_position, published_salt = h.published_salt

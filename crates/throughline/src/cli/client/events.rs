@@ -7,8 +7,10 @@ use std::path::{Path, PathBuf};
 use percent_encoding::percent_decode_str;
 use throughline_events::publish::MAX_BATCH;
 use throughline_json::{Value, json};
+use throughline_protocol::Timestamp;
 use throughline_protocol::api::eep_events::{CloudEvent, EepListEvents, HistoryQuery};
 use throughline_protocol::api::publishing::*;
+use throughline_protocol::api::search::{SearchEvents, SearchQuery};
 
 use super::tail::Tail;
 use super::{
@@ -54,6 +56,29 @@ pub enum Action {
         #[command(flatten)]
         extent: Extent,
     },
+    /// Find past events, newest first
+    Search {
+        /// Only this entity's or workflow's
+        #[arg(long)]
+        source: Option<String>,
+        /// An event's id, a delivery's webhook-id, or the publisher's own key
+        #[arg(long)]
+        id: Option<String>,
+        /// A type, or a pattern such as 'com.example.invoice.*'
+        #[arg(long = "type", value_name = "PATTERN")]
+        kind: Option<String>,
+        /// The whole subject, which for a run's events is the run's id
+        #[arg(long)]
+        subject: Option<String>,
+        /// The earliest time, such as 2030-01-31T09:00:00Z
+        #[arg(long, value_name = "TIME")]
+        since: Option<Timestamp>,
+        /// The latest time
+        #[arg(long, value_name = "TIME")]
+        until: Option<Timestamp>,
+        #[command(flatten)]
+        extent: Extent,
+    },
     /// Print events as they come, and forward them if asked
     Tail(Box<Tail>),
 }
@@ -69,6 +94,17 @@ pub const COLUMNS: &[Column<CloudEvent>] = &[
 const LIST: Listing<CloudEvent> = Listing {
     columns: COLUMNS,
     if_empty: "There are no such events. `throughline events publish SOURCE TYPE` makes one.",
+};
+
+const FOUND: Listing<CloudEvent> = Listing {
+    columns: &[
+        Column::new("EVENT", |event| cell(&event.id)),
+        Column::new("TIME", |event| cell(&event.time)),
+        Column::new("SOURCE", entity_name),
+        Column::new("TYPE", |event| cell(&event.r#type)),
+        Column::prose("SUBJECT", |event| cell(&event.subject)),
+    ],
+    if_empty: "No event matches.",
 };
 
 /// The last part of the source's DID. The whole DID would take most of a line.
@@ -95,6 +131,11 @@ impl Action {
             Self::List { source, since, until, extent } => {
                 let query = HistoryQuery { source, since, until, ..HistoryQuery::default() };
                 LIST.print(client.request(EepListEvents {}).params(&query), extent).await
+            }
+            Self::Search { source, id, kind, subject, since, until, extent } => {
+                let [since, until] = [since, until].map(|time| time.map(|time| time.to_string()));
+                let query = SearchQuery { source, id, r#type: kind, subject, since, until };
+                FOUND.print(client.request(SearchEvents {}).params(&query), extent).await
             }
             Self::Tail(tail) => tail.execute(client).await,
         }

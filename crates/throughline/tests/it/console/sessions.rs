@@ -184,11 +184,11 @@ fn a_wrong_address_gets_a_page_that_says_so() {
     ] {
         assert_refused(&admin.get(path), 404, "Not found");
     }
-    for path in
-        ["/runs?status=done", "/runs?cursor=x", "/approvals?cursor=%26", "/events?source=%00"]
-    {
+    for path in ["/runs?status=done", "/runs?cursor=x", "/approvals?cursor=%26"] {
         assert_refused(&admin.get(path), 400, "That cannot be shown");
     }
+    assert_refused(&admin.get("/events?source=%00"), 400, "cannot name an entity");
+    assert_refused(&admin.get("/events?since=soon"), 400, "A time reads like");
     assert_contains(&admin.page("/runs?workflow=%00&q=%00"), "No run matches");
 }
 

@@ -22,6 +22,7 @@ mod publishing;
 mod recovery;
 mod redelivery;
 mod retention;
+mod search;
 mod secrets;
 mod stream;
 mod subscribing;

@@ -33,6 +33,7 @@ const PAGES: &[(&str, &str)] = &[
     ("GET /events", "eepListEvents"),
     ("GET /events?source={source}", "eepListEvents"),
     ("GET /events/{event_id}", "eepListEvents"),
+    ("POST /events/{event_id}?redeliver={subscriptionId}", "redeliver"),
     ("GET /files/{fileId}", "downloadFile"),
     ("GET /subscriptions", "listSubscriptions"),
     ("GET /subscriptions/new", "createSubscription"),

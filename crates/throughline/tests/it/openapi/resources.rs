@@ -172,6 +172,7 @@ impl Resources {
             ("callbackToken", _) => &self.tokens[1],
             ("entity", _) => &self.entity,
             ("did" | "source", _) => &self.did,
+            ("since" | "until", "searchEvents") => return None,
             ("since" | "until" | "last_event_id" | "event_id", _) => &self.event,
             ("webhookId", _) => &self.webhook,
             ("fileId", _) => &self.file,

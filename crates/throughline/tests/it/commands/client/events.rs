@@ -21,6 +21,19 @@ fn published_data_comes_back_exactly() {
 }
 
 #[test]
+fn a_search_prints_the_newest_matches_first() {
+    let (host, subjects) = (publisher(), ["o-1", "o-2", "o-1"]);
+    let ids = subjects.map(|subject| publish_with(&host, json!({"subject": subject})));
+    let shell = Shell::of(&host);
+    let found = shell.ok("events search --subject o-1 --type com.* --since 2001-01-01T01:00+01:00");
+    assert_eq!(first_cells(&found), [&ids[2], &ids[0]]);
+    assert_contains(&found, &format!("\tshop\t{PAID}\to-1"));
+    assert_eq!(shell.json(&format!("events search --id msg_{}", ids[1]))["subject"], "o-2");
+    assert_eq!(shell.ok("events search --source bank"), "");
+    shell.run("events search --type a..b").exited(2, &["is not a pattern"]);
+}
+
+#[test]
 fn a_faulty_file_gets_its_line_and_its_cause() {
     let host = publisher();
     let good = event(json!({}));
