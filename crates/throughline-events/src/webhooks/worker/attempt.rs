@@ -91,7 +91,15 @@ impl DeliveryWorker<'_> {
         if attempt.outcome == AttemptOutcome::Delivered {
             self.throttle.succeeded();
         } else {
-            self.throttle.failed(attempt.event, matches!(attempt.response, Ok(429 | 502 | 504)));
+            let is_new = self.progress.is_new(&attempt);
+            self.throttle.failed(
+                attempt.event,
+                is_new,
+                matches!(attempt.response, Ok(429 | 502 | 504)),
+            );
+            if is_new || attempt.redelivery && self.throttle.is_failing() {
+                self.progress.mark_failing(attempt.time);
+            }
             let wait = schedule.get(job.delivery.attempts as usize);
             retry_at =
                 wait.map(|wait| world.clock.now() + with_jitter(*wait, world.random.number()));

@@ -300,7 +300,7 @@ impl DeliveryWorker<'_> {
         match self.progress.waiting() {
             0 => true,
             _ if self.subscription.config.ordered => false,
-            waiting => waiting < MAX_WAITING || !self.throttle.is_failing(),
+            waiting => waiting < MAX_WAITING || !self.throttle.fails_new_events(),
         }
     }
 

@@ -10,8 +10,8 @@ use throughline_platform::World;
 use throughline_platform::world::Backoff;
 use throughline_protocol::{EventId, Position, SubscriptionId, Timestamp};
 use throughline_store::{
-    AttemptOutcome, CommitError, Delivery, DeliveryAttempt, DeliveryState, DeliveryWrite, Gap,
-    GapReason, Missed, NewEvent, PendingDeliveries, StoreError, SubscriptionRow, Tenant, Write,
+    AttemptOutcome, CommitError, Delivery, DeliveryAttempt, DeliveryWrite, Gap, GapReason, Missed,
+    NewEvent, PendingDeliveries, StoreError, SubscriptionRow, Tenant, Write,
 };
 use tokio::task::JoinHandle;
 
@@ -21,7 +21,7 @@ use crate::webhooks::SubscriptionConfig;
 /// While the store is unavailable, sending stops at this many unflushed attempts.
 const MAX_UNFLUSHED: usize = 256;
 
-/// While an endpoint is failing, its worker takes no new events past this many pending retries.
+/// While an endpoint fails new events, its worker takes no more of them past this many pending retries.
 pub(super) const MAX_WAITING: usize = 1000;
 
 const PENDING_ROWS: usize = 128;
@@ -107,6 +107,16 @@ impl DeliveryProgress {
         self.unflushed.state.failures
     }
 
+    /// Whether no later event has arrived. Only then does a failure count against the endpoint:
+    /// retries come late, so otherwise the few refusals of a burst would all seem to be in a row.
+    pub fn is_new(&self, attempt: &DeliveryAttempt) -> bool {
+        !attempt.redelivery && attempt.event.position > self.unflushed.state.delivered_to
+    }
+
+    pub fn mark_failing(&mut self, time: Timestamp) {
+        self.unflushed.state.failing_since.get_or_insert(time);
+    }
+
     /// The end of the hold that the endpoint has asked for.
     pub fn held_until(&self) -> Option<Timestamp> {
         self.unflushed.state.held_until
@@ -177,12 +187,21 @@ impl DeliveryProgress {
         self.settle(job.key, job.delivery.event);
         let retry = retry_at.map(|due| Delivery { attempts: attempt.number, due, ..job.delivery });
         self.unflushed.waiting.extend(retry);
-        if !attempt.redelivery && attempt.outcome == AttemptOutcome::Undeliverable {
-            let missed = Missed::one(GapReason::Undeliverable, attempt.event);
-            self.unflushed.outcomes.missed.push(missed);
+        let (is_new, DeliveryWrite { state, outcomes, .. }) =
+            (self.is_new(&attempt), &mut self.unflushed);
+        match (attempt.outcome, attempt.redelivery) {
+            (AttemptOutcome::Delivered, true) => state.failing_since = None,
+            (AttemptOutcome::Delivered, false) => {
+                (state.failing_since, state.failures) = (None, 0);
+                state.delivered_to = state.delivered_to.max(attempt.event.position);
+            }
+            (AttemptOutcome::Undeliverable, false) => {
+                state.failures = state.failures.saturating_add(is_new.into());
+                outcomes.missed.push(Missed::one(GapReason::Undeliverable, attempt.event));
+            }
+            _ => {}
         }
-        update_health(&mut self.unflushed.state, &attempt);
-        self.unflushed.outcomes.attempts.push(attempt);
+        outcomes.attempts.push(attempt);
     }
 
     /// Ends a waiting delivery without an attempt. `gap` holds only its event.
@@ -248,22 +267,6 @@ impl DeliveryProgress {
         if let Some(pending) = pending {
             (self.pending, self.pending_is_void) = (pending, self.pending_is_stale);
         }
-    }
-}
-
-/// An event that fails says nothing against the endpoint if a later one has arrived. Retries come
-/// late, so otherwise the few refusals of a burst would all seem to be in a row.
-fn update_health(state: &mut DeliveryState, attempt: &DeliveryAttempt) {
-    let position = attempt.event.position;
-    if attempt.outcome == AttemptOutcome::Delivered {
-        state.failing_since = None;
-        if !attempt.redelivery {
-            (state.failures, state.delivered_to) = (0, state.delivered_to.max(position));
-        }
-    } else if !attempt.redelivery && position > state.delivered_to {
-        state.failing_since.get_or_insert(attempt.time);
-        let is_given_up = attempt.outcome == AttemptOutcome::Undeliverable;
-        state.failures = state.failures.saturating_add(is_given_up.into());
     }
 }
 

@@ -19,12 +19,19 @@ const FAILING_THRESHOLD: usize = 5;
 pub(super) struct Throttle {
     concurrency: usize,
     failed_events: BTreeSet<EventId>,
+    /// The same, of the events that are newer than any that has arrived.
+    failed_new_events: BTreeSet<EventId>,
     not_before: Option<Instant>,
 }
 
 impl Throttle {
     pub fn new() -> Self {
-        Self { concurrency: BASE_CONCURRENCY, failed_events: BTreeSet::new(), not_before: None }
+        Self {
+            concurrency: BASE_CONCURRENCY,
+            failed_events: BTreeSet::new(),
+            failed_new_events: BTreeSet::new(),
+            not_before: None,
+        }
     }
 
     pub fn concurrency(&self) -> usize {
@@ -33,6 +40,11 @@ impl Throttle {
 
     pub fn is_failing(&self) -> bool {
         self.failed_events.len() >= FAILING_THRESHOLD
+    }
+
+    /// Retries of events that it refuses can make a healthy endpoint seem to be failing, but not this.
+    pub fn fails_new_events(&self) -> bool {
+        self.failed_new_events.len() >= FAILING_THRESHOLD
     }
 
     /// When the rate limit allows the next request, if that is in the future.
@@ -56,13 +68,17 @@ impl Throttle {
 
     pub fn forget_failures(&mut self) {
         self.failed_events.clear();
+        self.failed_new_events.clear();
     }
 
-    pub fn failed(&mut self, event: EventId, is_overloaded: bool) {
+    pub fn failed(&mut self, event: EventId, is_new: bool, is_overloaded: bool) {
         let lowest = if is_overloaded { 1 } else { BASE_CONCURRENCY.min(self.concurrency) };
         self.concurrency = lowest.max(self.concurrency / 2);
         if !self.is_failing() {
             self.failed_events.insert(event);
+        }
+        if is_new && !self.fails_new_events() {
+            self.failed_new_events.insert(event);
         }
     }
 }

@@ -88,6 +88,30 @@ async fn the_refusals_of_a_burst_are_not_in_a_row() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_thousand_refused_events_hold_back_no_new_one_and_a_failing_recovery_shows() {
+    let host = Host::for_webhooks(&[1, 3600]).await;
+    let handle = host.subscribe("ann", |_| ()).await;
+    host.endpoints
+        .behave(|post| (Status(if post.event.position.0 % 2 == 0 { 400 } else { 200 }), 0));
+    for _ in 0..3 {
+        host.publish(700).await;
+    }
+    sleep_ms(5_000).await;
+    assert_eq!(handle.waiting().await, 1050);
+    let new = host.publish(2).await;
+    sleep_ms(10).await;
+    assert!(host.endpoints.events("ann").ends_with(&new));
+
+    handle.pause().await.unwrap();
+    handle.resume_and_skip().await.unwrap();
+    assert_eq!(handle.stored().await.failing_since(), None);
+    host.endpoints.answer(Status(500), 1_000);
+    handle.recover().await.unwrap();
+    sleep_ms(1_500).await;
+    assert!(handle.stored().await.failing_since().is_some());
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_redelivery_goes_to_one_subscription_and_never_moves_its_count_of_failures() {
     let host = Host::for_webhooks(&[1]).await;
     let handle = host.subscribe("ann", |_| ()).await;
