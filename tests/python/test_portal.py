@@ -96,7 +96,8 @@ def test_a_customer_adds_changes_rotates_and_deletes_an_endpoint(visit, host, re
 def test_a_form_that_fails_keeps_what_was_typed_and_points_at_the_field(visit, host, receiver):
     page = visit(url=link_to(host, "acme"))
     page.goto(page.url + "/new")
-    typed = {"URL": "http://127.0.0.2/in", "Event types": "a..b", "Headers": 'X-Note "<b>'}
+    with_password = receiver.url.replace("//", "//ann:hush@")
+    typed = {"URL": with_password, "Event types": "a..b", "Headers": 'X-Note "<b>'}
     mended = {"Headers": "X-Note: 1", "Event types": PAID, "URL": receiver.url}
     for label, text in typed.items():
         page.get_by_label(label).fill(text)

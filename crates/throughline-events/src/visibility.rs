@@ -2,7 +2,8 @@
 //!
 //! A viewer sees an event if a live key of theirs reaches its entity, and
 //!
-//! - for a notice, it is theirs, or that key is an admin's in the tenant of its subscription;
+//! - for a notice, it is theirs or shared with them as a customer, or that key is an admin's in the
+//!   tenant of its subscription;
 //! - for a run's event, that key has `runs:read` in the entity's own tenant;
 //! - for a chat message, the entity is of that key's tenant or has opened its chat;
 //! - for any but a notice, the entity's gates let its type through, or the key is an admin's.
@@ -139,7 +140,11 @@ impl Viewer {
         let Some(Some(view)) = self.views.get(&entry.source.key) else { return Ok(false) };
         Ok(match &entry.audience {
             Some(_) if view.notices && is_notice_for_operators(event, self.tenant.key) => true,
-            Some(audience) => audience.tenant == self.tenant.key && audience.name == self.name,
+            Some(audience) => {
+                audience.tenant == self.tenant.key
+                    && (audience.name == self.name
+                        || self.shares_with(&audience.name, &entry.source).await?)
+            }
             None => {
                 let covers = |access: &Access| access.covers_event(&eep_type(event));
                 (view.runs || entry.run.is_none())
@@ -147,6 +152,19 @@ impl Viewer {
                     && view.access.as_deref().is_none_or(covers)
             }
         })
+    }
+
+    /// Whether the viewer reaches the subscriptions of another `owner` to an entity that it reads: a
+    /// confined key reaches the entity's own, and the entity those of its customers' keys.
+    async fn shares_with(&self, owner: &str, source: &Entity) -> Result<bool, StoreError> {
+        if ApiKey::entity_named_by(owner).is_some() {
+            return Ok(ApiKey::are_a_customers(&self.keys, &source.name));
+        }
+        if ApiKey::entity_named_by(&self.name).is_none() {
+            return Ok(false);
+        }
+        let keys = self.world.store.keys_named(&self.tenant, owner).await?;
+        Ok(ApiKey::are_a_customers(&keys, &source.name))
     }
 
     /// After [`Viewer::sees`] returned false: whether the whole entity is denied, not only that

@@ -87,6 +87,12 @@ impl ApiKey {
         name.strip_prefix(ENTITY_PREFIX)
     }
 
+    /// Whether the keys of one name are all confined, and one of them to `entity`.
+    pub fn are_a_customers(keys: &[Self], entity: &str) -> bool {
+        keys.iter().all(|key| !key.sources.is_empty())
+            && keys.iter().any(|key| key.sources.iter().any(|source| source == entity))
+    }
+
     /// A confined key can only read events and manage its subscriptions, whatever its scopes.
     pub fn may(&self, scope: Scope) -> bool {
         self.scopes.contains(scope) && (self.sources.is_empty() || scope.is_open_to_confined_keys())

@@ -133,7 +133,8 @@ pub trait CatalogStore: Send + Sync {
     async fn key_by_hash(&self, hash: KeyHash) -> Result<Option<Arc<ApiKey>>>;
     /// Lists keys oldest first.
     async fn keys(&self, tenant: &Tenant, filter: KeyFilter, limit: usize) -> Result<Vec<ApiKey>>;
-    /// The newest keys of this name that are not revoked.
+    /// Up to 100 keys of this name that are not revoked: those that expire last, and of those the
+    /// newest, first.
     async fn keys_named(&self, tenant: &Tenant, name: &str) -> Result<Arc<[ApiKey]>>;
     async fn has_keys(&self) -> Result<bool>;
 

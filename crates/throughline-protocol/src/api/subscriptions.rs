@@ -329,6 +329,10 @@ pub struct Subscription {
     pub types: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub url: Option<String>,
+    /// Present only if a customer set the URL or the headers, so that requests reach no private
+    /// range but those of `--allow-customer-egress`.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub set_by_customer: bool,
     #[schema(value_type = Option<Object>)]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub filter: Option<Value>,

@@ -1,7 +1,7 @@
 //! Which subscriptions a caller may read or change.
 
 use throughline_events::webhooks::Subscription;
-use throughline_protocol::{ApiError, BoundId, Scope, SubscriptionId};
+use throughline_protocol::{ApiError, BoundId, Position, Scope, SubscriptionId};
 use throughline_store::{ApiKey, StoreError, SubscriptionFilter, SubscriptionRow};
 
 use super::customers::own_source;
@@ -110,10 +110,37 @@ impl Service {
         let filter = match (surface.reaches_every_owner(caller), owner) {
             (true, None) => SubscriptionFilter::OfTenant(tenant),
             (true, Some(owner)) => SubscriptionFilter::OfOwner(tenant, owner.to_owned()),
-            (false, _) if caller.is_customer() => SubscriptionFilter::OfTenant(tenant),
+            (false, _) if caller.is_customer() => {
+                return self.rows_of_sources(caller, after, limit).await;
+            }
             (false, _) => SubscriptionFilter::OfOwner(tenant, caller.key.name.clone()),
         };
         store.subscriptions(filter, after, limit).await
+    }
+
+    /// The subscriptions to a customer's entities, whoever owns them.
+    async fn rows_of_sources(
+        &self,
+        customer: &Caller,
+        after: i64,
+        limit: usize,
+    ) -> Result<Vec<SubscriptionRow>, StoreError> {
+        let (feed, store, mut rows) = (customer.tenant().key, &self.world.store, Vec::new());
+        for name in &customer.key.sources {
+            let Some(entity) = store.entity(customer.tenant(), name).await? else { continue };
+            let source = Some(entity.key);
+            // The live ones come first, so that one which ends meanwhile is read twice and not never.
+            for filter in [
+                SubscriptionFilter::Behind { feed, source, position: Position::END },
+                SubscriptionFilter::Ended { tenant: feed, feed, source },
+            ] {
+                rows.extend(store.subscriptions(filter, after, limit).await?);
+            }
+            rows.sort_by_key(|row| row.id.key);
+            rows.dedup_by_key(|row| row.id.key);
+            rows.truncate(limit);
+        }
+        Ok(rows)
     }
 
     /// Finds a subscription by its id as a path has it. One that the caller does not reach gives the

@@ -23,10 +23,8 @@ impl Service {
         let source = own_source(row);
         let Some(entity) = ApiKey::entity_named_by(&row.owner) else {
             let keys = self.world.store.keys_named(&row.tenant, &row.owner).await?;
-            let follows = |key: &ApiKey| key.sources.iter().any(|name| Some(&**name) == source);
-            let is_confined = |key: &ApiKey| !key.sources.is_empty();
-            config.of_customer =
-                caller.is_customer() || keys.iter().any(follows) && keys.iter().all(is_confined);
+            config.of_customer = caller.is_customer()
+                || source.is_some_and(|source| ApiKey::are_a_customers(&keys, source));
             return Ok(());
         };
         if source != Some(entity) {

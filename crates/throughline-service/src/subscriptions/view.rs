@@ -52,6 +52,7 @@ impl SubscriptionView for api::Subscription {
             source,
             types,
             url: config.url.as_ref().map(ToString::to_string),
+            set_by_customer: config.set_by_customer,
             filter,
             tags,
             state: SubscriptionState {

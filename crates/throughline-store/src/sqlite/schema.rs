@@ -12,6 +12,7 @@ pub(super) const MIGRATIONS: &[&str] = &[
         include_str!("migrations/002_large_runs.sql"),
         include_str!("migrations/002_calls.sql"),
         include_str!("migrations/002_search.sql"),
+        include_str!("migrations/002_customers.sql"),
         include_str!("migrations/002_trigger_counts.sql"),
         include_str!("migrations/002_watches.sql"),
         include_str!("migrations/002_undelivered.sql"),

@@ -20,3 +20,22 @@ fn a_logout_or_a_revocation_at_one_node_is_in_force_at_the_others_next_request()
     assert_contains(&approve(&staying), "/login");
     assert_eq!(run.status(), "waiting-approval");
 }
+
+#[test]
+fn a_portal_and_its_limit_on_subscriptions_hold_at_every_node() {
+    let database = database_on(&Postgres::shared());
+    let flags = [&FLAGS[..], &["--customer-subscriptions", "2"]].concat();
+    let nodes = [(); 2].map(|()| Host::on(Arc::clone(&database), &flags));
+    let (backend, endpoint) = (nodes[0].key(&["--name", "backend"]), Endpoint::healthy());
+    let portal = Browser::in_portal(&backend, "shop");
+    let form = [("source", "shop"), ("url", endpoint.url.as_str()), ("types", "*")];
+    let add =
+        |index: usize| portal.at(&nodes[index % 2]).submit("/subscriptions/new", &form).status;
+    let mut statuses = concurrently(6, add);
+    statuses.sort_unstable();
+    assert_eq!(statuses, [200, 200, 403, 403, 403, 403]);
+
+    portal.at(&nodes[1]).page("/subscriptions");
+    revoke(&nodes[0], "backend");
+    assert_eq!(portal.at(&nodes[1]).get("/subscriptions").status, 403);
+}

@@ -111,9 +111,12 @@ fn the_portal_has_every_customers_endpoint_and_none_of_the_operators() {
         made(json!({"source": "depot", "owner": "entity/depot"})),
         Subscription::new(&host.key(&["--role", "developer"]), &endpoint).id,
     ];
-    revoke(&host, "acme");
-
     let portal = Browser::in_portal(&host, "shop");
+    let test_event = |id: &str| format!("/events/{}", Subscription::under_api(&host, id).test());
+    assert_eq!(shown.each_ref().map(|id| portal.get(&test_event(id)).status), [200; 3]);
+    assert_eq!(hidden.each_ref().map(|id| portal.get(&test_event(id)).status), [404; 3]);
+
+    revoke(&host, "acme");
     let list = portal.page("/subscriptions");
     for id in shown {
         assert_contains(&list, &id);

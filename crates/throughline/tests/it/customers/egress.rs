@@ -48,10 +48,17 @@ fn every_delivery_is_checked_though_the_operator_has_a_connection_open() {
     publish_with(&host, json!({"type": "com.shop.sent"}));
     theirs.test();
     assert_eq!(outcomes(&theirs.until_logged(2)[..2]), ["1 failed blocked"; 2]);
+    theirs.act("/pause").is(200);
+    let probe = Subscription::under_api(&acme, &theirs.id).test();
+    let attempts = || theirs.attempts(&format!("event_id={probe}")).first().cloned();
+    assert_eq!(eventually("the test of a paused one", attempts)["error_class"], "blocked");
+    theirs.act("/resume").is(200);
     assert_eq!(endpoint.ids(), [paid]);
 
     // An admin who sets the URL takes it on.
-    Subscription::under_api(&host, &theirs.id).patch(json!({"url": endpoint.url})).is(200);
+    let as_admin = Subscription::under_api(&host, &theirs.id);
+    assert_eq!(as_admin.view()["set_by_customer"], true);
+    assert_eq!(as_admin.patch(json!({"url": endpoint.url})).is(200).get("set_by_customer"), None);
     endpoint.receive_event(&theirs.test());
 }
 

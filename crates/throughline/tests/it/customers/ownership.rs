@@ -25,6 +25,8 @@ fn an_entity_gets_deliveries_with_no_key_and_its_keys_reach_them() {
     assert_eq!(listed(&customer(&host, "cy", "shop")), [own.id.as_str()]);
     assert!(listed(&bo).is_empty());
     own.by(&ada).act("/rotate-secret").is(200);
+    let (test, _) = (own.test(), hidden.test());
+    assert_eq!(ids(&history(&ada, ""))[1..], [test]);
     own.by(&bo).get("").is(404);
     own.by(&host.key(&["--role", "developer"])).get("").is(404);
     hidden.by(&ada).patch(json!({"url": endpoint.url})).is(404);
