@@ -10,7 +10,7 @@ from crashes.client import Refused, run_path
 from crashes.processes import eventually
 from frozen.environment import CUSTOMER_EGRESS, FILES
 from frozen.freezing import DATABASES, freeze, thawed
-from frozen.work import AWKWARD, FIRST_RUN, IDEMPOTENCY, SECRET, call_hook, publish
+from frozen.work import AWKWARD, CLOUD_EVENT, FIRST_RUN, IDEMPOTENCY, SECRET, call_hook, publish
 from standardwebhooks import Webhook
 
 ACCEPT = {"action": "accept"}
@@ -27,6 +27,7 @@ def test_the_work_in_a_frozen_database_is_finished(binary, frozen, tmp_path):
             finish_the_runs_of_later_formats(env, recorded["runs"])
         fire_the_triggers(env, recorded)
         resume_the_subscription(env, recorded)
+        resume_the_other_formats(env, recorded)
         check_recorded_history(env, recorded)
         check_what_customers_own_and_set(env, recorded)
 
@@ -165,6 +166,18 @@ def resume_the_subscription(env, recorded):
         assert json.loads(body)["data"] == AWKWARD
         sent_at = datetime.fromtimestamp(int(headers["webhook-timestamp"]), timezone.utc)
         signature = Webhook(subscription["secret"]).sign(headers["webhook-id"], sent_at, body)
+        assert signature in headers["webhook-signature"].split()
+
+
+def resume_the_other_formats(env, recorded):
+    for form, made in recorded.get("formats", {}).items():
+        env.call("POST", f"/api/subscriptions/{made['id']}/resume")
+        _, headers, body = env.services.to(f"/{form}")[0]
+        assert headers["x-token"] == SECRET
+        expected = AWKWARD if form == "raw" else CLOUD_EVENT
+        assert {name: json.loads(body)[name] for name in expected} == expected
+        sent_at = datetime.fromtimestamp(int(headers["webhook-timestamp"]), timezone.utc)
+        signature = Webhook(made["secret"]).sign(headers["webhook-id"], sent_at, body)
         assert signature in headers["webhook-signature"].split()
 
 

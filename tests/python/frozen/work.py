@@ -15,6 +15,15 @@ IDEMPOTENCY = {"Idempotency-Key": "the-key-of-a-frozen-request"}
 # JSON that a careless migration would change.
 AWKWARD = {"z": 2**70, "a": "NUL \0, tab \t and \U0001f600"}
 FIRST_RUN = {"workflowId": "echo", "inputs": {"value": AWKWARD}, "tags": ["first"]}
+CLOUD_EVENT = {
+    "specversion": "1.0",
+    "id": "1",
+    "source": "/till/7",
+    "type": "user.signUp",
+    "time": "2029-12-31T23:59:59+01:00",
+    "region": "eu",
+    "data": AWKWARD,
+}
 
 
 def post(path: str, body: object, **keys: object) -> dict[str, object]:
@@ -141,6 +150,7 @@ def leave_unfinished(env: Environment) -> dict[str, Any]:
     recorded |= pause_a_subscription(env, recorded["keys"]["acme"])
     own = {"source": "shop", "types": ["com.shop.own"], "url": MOCK_URL + "/own"}
     recorded["entitys"] = env.call("POST", "/api/subscriptions", own | {"owner": "entity/shop"})
+    recorded |= subscribe_as_from_svix(env)
     recorded |= start_runs(env, recorded["keys"]["ann"])
     # Its run is now on an earlier revision.
     env.call("PUT", "/api/workflows/vote", {"steps": {"later": {"type": "fail"}}})
@@ -170,6 +180,19 @@ def pause_a_subscription(env: Environment, key: str) -> dict[str, Any]:
     events |= {name: publish(env, "paid", name) for name in ["backlog-1", "backlog-2"]}
     subscription = {"path": path, "secret": made["delivery_secret"], "attempts": attempts()}
     return {"subscription": subscription, "events": events}
+
+
+def subscribe_as_from_svix(env: Environment) -> dict[str, Any]:
+    """Two paused subscriptions with headers, each of which is owed a CloudEvent."""
+    made = {}
+    for form in "raw", "cloudevents":
+        fields = {"source": "moved", "types": ["*"], "url": f"{MOCK_URL}/{form}", "format": form}
+        made[form] = env.call(
+            "POST", "/api/subscriptions", fields | {"headers": {"X-Token": SECRET}}
+        )
+        env.call("POST", f"/api/subscriptions/{made[form]['id']}/pause")
+    env.call("POST", "/api/events?source=moved", CLOUD_EVENT)
+    return {"formats": made}
 
 
 def start_runs(env: Environment, voter: str) -> dict[str, Any]:

@@ -3,6 +3,7 @@
 
 use http::{HeaderMap, HeaderName, HeaderValue};
 use serde::{Deserialize, Serialize};
+use throughline_engine::mask::{Mask, Origin};
 use throughline_json::{self as json, Value};
 use throughline_platform::{Sealed, Vault, World};
 use throughline_store::StoreError;
@@ -86,6 +87,21 @@ fn check_name(name: &str) -> Result<(), String> {
         return Err(format!("`{name}` is reserved for the host"));
     }
     Ok(())
+}
+
+/// An endpoint's answer without the values of `headers`, which it may quote in any encoding. If the
+/// answer was cut off, an end that could begin a value is left out.
+pub(super) fn masked(headers: &HeaderMap, answer: &str, is_whole: bool) -> String {
+    /// A shorter word of a value, such as `Bearer`, is no secret.
+    const SHORTEST_WORD: usize = 8;
+    let mut mask = Mask::default();
+    for value in headers.values().filter_map(|value| value.to_str().ok()) {
+        let words = value.split([' ', ';', ',']).filter(|word| word.len() >= SHORTEST_WORD);
+        words.chain([value]).for_each(|secret| _ = mask.add(secret, Origin::Fetched));
+    }
+    let mut stream = mask.stream();
+    let start = stream.push(answer);
+    if is_whole { start + &stream.finish() } else { start }
 }
 
 /// This is a stored format.

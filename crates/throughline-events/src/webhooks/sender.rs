@@ -10,13 +10,13 @@ use throughline_platform::egress::{
     Egress, EgressErrorKind, ExchangeError, Request, ResponseReader,
 };
 use throughline_platform::telemetry::{Span, SpanKind, Traced, run_span_id};
-use throughline_protocol::text::REDACTED;
 use throughline_protocol::{Timestamp, retry_after};
 use throughline_store::{ErrorClass, Event, StoreError};
 use tokio::time::{Instant, timeout};
 use url::Url;
 
 use super::Subscription;
+use super::headers::masked;
 use super::render::Renderer;
 use super::retry::TIMEOUT;
 use super::signing::Headers;
@@ -27,9 +27,6 @@ const BODY_TIMEOUT: Duration = Duration::from_secs(1);
 
 /// How much of a failing answer the delivery log keeps.
 const KEPT_BYTES: usize = 1 << 10;
-
-/// A shorter part of a header's value is no secret, and would match by chance.
-const SHORTEST_SECRET: usize = 8;
 
 pub(super) struct EndpointResponse {
     pub status: StatusCode,
@@ -135,14 +132,8 @@ impl WebhookSender {
         if response.status.is_success() {
             return Answer { status, body: None, retry_after: None };
         }
-        // An endpoint may quote the subscription's headers, whose values are never shown.
-        let values = self.custom_headers.values().filter_map(|value| value.to_str().ok());
-        let mut body = String::from_utf8_lossy(&response.body).into_owned();
-        for secret in values.flat_map(|value| [value].into_iter().chain(value.split(' '))) {
-            if secret.len() >= SHORTEST_SECRET {
-                body = body.replace(secret, REDACTED);
-            }
-        }
+        let body = String::from_utf8_lossy(&response.body);
+        let mut body = masked(&self.custom_headers, &body, response.is_whole);
         body.truncate(body.floor_char_boundary(KEPT_BYTES));
         let retry_after = retry_after(&response.headers, self.world.clock.now());
         Answer { status, body: Some(body).filter(|body| !body.is_empty()), retry_after }

@@ -31,6 +31,20 @@ fn headers_go_with_every_request_and_their_values_are_never_shown() {
 }
 
 #[test]
+fn a_failing_answer_that_quotes_a_value_is_masked_in_the_log() {
+    let (host, endpoint) = (publisher_without_retries(), Endpoint::holding());
+    let headers = json!({"headers": {"Authorization": "Bearer abc/def+ghi", "X-Pin": "4711"}});
+    let subscription = Subscription::by_operator(&host, &endpoint.url, headers);
+    publish(&host);
+    let quoting = r#"{"token":"abc\/def+ghi","url":"?t=abc%2Fdef%2Bghi","pin":"4711"}"#;
+    endpoint.next().answer(Answer::status(401).body("application/json", quoting));
+    assert_eq!(
+        subscription.until_logged(1)[0]["response_body"],
+        r#"{"token":"[REDACTED]","url":"?t=[REDACTED]","pin":"[REDACTED]"}"#
+    );
+}
+
+#[test]
 fn new_headers_replace_the_old_and_null_clears_them() {
     let (host, endpoint) = (publisher(), Endpoint::healthy());
     let subscription = Subscription::by_operator(&host, &endpoint.url, with_token());
