@@ -26,6 +26,23 @@ fn other_services_types_are_published_selected_and_gated() {
 }
 
 #[test]
+fn a_search_takes_such_types_and_finds_a_cloudevent() {
+    let host = publisher();
+    let cloud_event = json!({"specversion": "1.0", "id": "1", "subject": "u-7", "type": TYPES[0]});
+    let first = publish_with(&host, cloud_event);
+    let second = publish_with(&host, json!({"type": "Invoice.Paid"}));
+    for (query, expected) in [
+        ("type=*&source=u/default/shop", vec![&*second, &first]),
+        ("type=user.signUp&subject=u-7", vec![&first]),
+        ("type=Invoice.*", vec![&second]),
+        ("type=invoice.*", vec![]),
+    ] {
+        let page = host.get(&format!("/api/events?{query}")).is(200);
+        assert_eq!(ids(items(&page["events"])), expected, "{query}");
+    }
+}
+
+#[test]
 fn a_workflow_is_started_by_such_types_publishes_them_and_waits_for_them() {
     let host = publisher();
     let workflow = "
