@@ -129,7 +129,7 @@ impl DeliveryWorker<'_> {
         let is_given_up = attempt.outcome == AttemptOutcome::Undeliverable;
         attempt.dead_letter.take_if(|_| !is_given_up);
         // A notice about a notice could cause another, without end.
-        if is_given_up && !attempt.redelivery && !is_notice {
+        if is_given_up && !attempt.redelivery && !is_notice && !self.progress.is_overtaken(job) {
             let notice = self.subscription.notice(Notice::Undeliverable(&attempt), &world.random);
             self.progress.announce(notice);
         }

@@ -50,6 +50,8 @@ pub(super) struct DeliveryProgress {
     pending_is_void: bool,
     /// Keys of the pending rows that are in flight, or finished and not yet deleted.
     taken: BTreeSet<i64>,
+    /// The events with an attempt in flight, redeliveries aside, that have not arrived meanwhile.
+    awaited: Vec<EventId>,
     flushing: Option<JoinHandle<Option<Flushed>>>,
     /// Whether another node has taken the subscription over, so that nothing more can be flushed.
     pub ownership_lost: bool,
@@ -79,6 +81,7 @@ impl DeliveryProgress {
             pending_is_stale: true,
             pending_is_void: true,
             taken: BTreeSet::new(),
+            awaited: Vec::new(),
             flushing: None,
             ownership_lost: false,
         }
@@ -173,6 +176,9 @@ impl DeliveryProgress {
     }
 
     pub fn begin(&mut self, job: Job) {
+        if !job.delivery.redelivery {
+            self.awaited.push(job.delivery.event);
+        }
         match job.key {
             Some(key) => drop(self.taken.insert(key)),
             None => {
@@ -182,20 +188,34 @@ impl DeliveryProgress {
         }
     }
 
+    /// Whether a redelivery of the job's event has arrived while the job was in flight.
+    pub fn is_overtaken(&self, Job { delivery, .. }: Job) -> bool {
+        !delivery.redelivery && !self.awaited.contains(&delivery.event)
+    }
+
     /// `retry_at` is set if the attempt failed and the schedule has another.
     pub fn finish(&mut self, job: Job, attempt: DeliveryAttempt, retry_at: Option<Timestamp>) {
-        self.settle(job.key, job.delivery.event);
-        let retry = retry_at.map(|due| Delivery { attempts: attempt.number, due, ..job.delivery });
+        let is_owed = !self.is_overtaken(job);
+        self.settle(job);
+        let retry = retry_at.filter(|_| is_owed).map(|due| Delivery {
+            attempts: attempt.number,
+            due,
+            ..job.delivery
+        });
         self.unflushed.waiting.extend(retry);
         let (is_new, DeliveryWrite { state, outcomes, .. }) =
             (self.is_new(&attempt), &mut self.unflushed);
         match (attempt.outcome, attempt.redelivery) {
-            (AttemptOutcome::Delivered, true) => state.failing_since = None,
+            (AttemptOutcome::Delivered, true) => {
+                state.failing_since = None;
+                state.in_flight.retain(|event| *event != attempt.event);
+                self.awaited.retain(|event| *event != attempt.event);
+            }
             (AttemptOutcome::Delivered, false) => {
                 (state.failing_since, state.failures) = (None, 0);
                 state.delivered_to = state.delivered_to.max(attempt.event.position);
             }
-            (AttemptOutcome::Undeliverable, false) => {
+            (AttemptOutcome::Undeliverable, false) if is_owed => {
                 state.failures = state.failures.saturating_add(is_new.into());
                 outcomes.missed.push(Missed::one(GapReason::Undeliverable, attempt.event));
             }
@@ -207,7 +227,7 @@ impl DeliveryProgress {
     /// Ends a waiting delivery without an attempt. `gap` holds only its event.
     pub fn give_up(&mut self, job: Job, gap: Option<Gap>) {
         self.begin(job);
-        self.settle(job.key, job.delivery.event);
+        self.settle(job);
         let outcomes = &mut self.unflushed.outcomes;
         match gap {
             Some(gap) if gap.reason == GapReason::Pruned => outcomes.gaps.push(gap),
@@ -216,7 +236,8 @@ impl DeliveryProgress {
         }
     }
 
-    fn settle(&mut self, key: Option<i64>, event: EventId) {
+    fn settle(&mut self, Job { key, delivery: Delivery { event, redelivery, .. } }: Job) {
+        self.awaited.retain(|awaited| redelivery || *awaited != event);
         match key {
             Some(key) => self.unflushed.settled.push(key),
             None => self.unflushed.state.in_flight.retain(|unanswered| *unanswered != event),

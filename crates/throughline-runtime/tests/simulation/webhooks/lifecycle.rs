@@ -112,6 +112,22 @@ async fn a_thousand_refused_events_hold_back_no_new_one_and_a_failing_recovery_s
 }
 
 #[tokio::test(start_paused = true)]
+async fn an_attempt_that_fails_after_its_event_has_arrived_leaves_nothing_owed() {
+    for schedule in [&[][..], &[3600]] {
+        let host = Host::for_webhooks(schedule).await;
+        let handle = host.subscribe("ann", |_| ()).await;
+        host.endpoints.answer(Status(500), 5_000);
+        let event = host.publish(1).await[0];
+        sleep_ms(10).await;
+        host.endpoints.answer(Status(200), 0);
+        handle.redeliver(event).await.unwrap();
+        sleep_ms(10_000).await;
+        assert_eq!((handle.attempts().await.len(), handle.waiting().await), (2, 0));
+        assert_eq!((handle.listed().await, notices(&host, "ann")), (vec![], vec![]));
+    }
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_redelivery_goes_to_one_subscription_and_never_moves_its_count_of_failures() {
     let host = Host::for_webhooks(&[1]).await;
     let handle = host.subscribe("ann", |_| ()).await;
