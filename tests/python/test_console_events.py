@@ -137,7 +137,7 @@ def test_an_events_page_says_what_each_endpoint_made_of_it(visit, host, receiver
     publish(host, subject="o-1")
     host.call("POST", f"/api/subscriptions/{skipped}/resume", {"backlog": "skip"})
 
-    page = visit(key, viewport=PHONE)
+    page = visit(key, url=f"{host.url}/console", viewport=PHONE)
     search(page, "o-1")
     follow(page, PLACED)
     for subscription, words in [
