@@ -213,7 +213,7 @@ impl TenantReaders {
 
 impl LogListener for Fanout {
     fn appended(&self, entries: &[Appended]) {
-        self.unindexed.count(entries);
+        self.unindexed.add(entries);
         let mut tenants = self.tenants.lock();
         for Appended { tenant, follows, entry } in entries {
             let readers = tenants.entry(*tenant).or_default();

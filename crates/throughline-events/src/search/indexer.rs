@@ -1,64 +1,103 @@
 //! The task that adds blocks to the search index, behind the commits and off their path.
 //!
-//! Any node does this. The store takes a block only where the last one ended, so of two nodes that
-//! do the same work one succeeds. The counts that wake the task are only hints: a search reads
-//! whatever has no block yet.
+//! It drafts blocks from the entries that this node commits, and reads from the store only those
+//! that it was not told of. Any node does this. The store takes a block only where the last one
+//! ended, so of two nodes that do the same work one succeeds. A draft that is lost costs only time,
+//! since a search reads whatever has no block yet.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use parking_lot::Mutex;
 use throughline_platform::World;
-use throughline_protocol::{Position, Timestamp};
-use throughline_store::{
-    Appended, CommitError, Conflict, Entry, NewSearchBlock, SearchBlock, StoreError, Stream,
-    Tenant, TenantKey, Write,
-};
+use throughline_protocol::Position;
+use throughline_store::{Appended, CommitError, Conflict, StoreError, Stream, TenantKey, Write};
 use tokio::sync::Notify;
 
-use super::postings;
-use super::terms::add_terms;
+use super::draft::{BLOCK_WEIGHT, Draft, weight};
 use crate::Feed;
 
-/// The [`weight`] at which a block is due, which is about a thousand events of 1 KB. A block has
-/// from half of this to twice as much. Larger ones would leave every search more to read that has
-/// no block yet, and smaller ones more blocks to look through.
-pub(super) const BLOCK_WEIGHT: usize = 5 << 20;
+/// The task is woken once the entries that wait for it weigh this much, and no more than the second
+/// figure is kept for it.
+const WAKING_WEIGHT: usize = 1 << 20;
+const MAX_WAITING_WEIGHT: usize = 8 << 20;
+
+/// The drafts of all tenants together have no more postings than these, of 16 bytes each.
+const MAX_POSTINGS: usize = 1 << 18;
 
 const READ_ENTRIES: usize = 1024;
 const TENANTS_AT_ONCE: usize = 500;
 const PAUSE_AFTER_FAILURE: Duration = Duration::from_secs(1);
 
-/// What it costs to read an entry, in bytes.
-pub(super) fn weight(entry: &Entry) -> usize {
-    4096 + entry.records.bytes()
-}
-
-/// Which tenants may have enough new entries for a block.
+/// The work that waits for the indexer.
 #[derive(Default)]
 pub(crate) struct Unindexed {
-    /// What this node has committed for each tenant since it was last due.
-    weights: Mutex<BTreeMap<TenantKey, usize>>,
-    due: Mutex<BTreeSet<TenantKey>>,
-    became_due: Notify,
+    inbox: Mutex<Inbox>,
+    wake: Notify,
+}
+
+#[derive(Default)]
+struct Inbox {
+    entries: Vec<Appended>,
+    weight: usize,
+    /// The tenants that may have enough entries for a block.
+    due: BTreeSet<TenantKey>,
 }
 
 impl Unindexed {
-    pub fn count(&self, entries: &[Appended]) {
-        let mut weights = self.weights.lock();
-        for Appended { tenant, entry, .. } in entries {
-            let total = weights.entry(*tenant).or_default();
-            *total += weight(entry);
-            if *total >= BLOCK_WEIGHT {
-                *total = 0;
-                self.mark_due(*tenant);
+    pub fn add(&self, entries: &[Appended]) {
+        let mut inbox = self.inbox.lock();
+        for appended in entries {
+            let total = inbox.weight + weight(&appended.entry);
+            if total > MAX_WAITING_WEIGHT {
+                inbox.due.insert(appended.tenant);
+            } else {
+                inbox.weight = total;
+                inbox.entries.push(appended.clone());
             }
+        }
+        if inbox.weight >= WAKING_WEIGHT || !inbox.due.is_empty() {
+            self.wake.notify_one();
         }
     }
 
     pub(super) fn mark_due(&self, tenant: TenantKey) {
-        self.due.lock().insert(tenant);
-        self.became_due.notify_one();
+        self.inbox.lock().due.insert(tenant);
+        self.wake.notify_one();
+    }
+}
+
+/// What this node has committed for each tenant since it was last due.
+#[derive(Default)]
+struct Recent {
+    weights: BTreeMap<TenantKey, usize>,
+    /// Of its latest entries, back to one that came from another node or was dropped.
+    drafts: BTreeMap<TenantKey, Draft>,
+    postings: usize,
+}
+
+impl Recent {
+    /// Returns whether the tenant is due.
+    fn add(&mut self, Appended { tenant, follows, entry }: &Appended) -> bool {
+        if self.postings >= MAX_POSTINGS {
+            (self.drafts, self.postings) = Default::default();
+        }
+        let draft = self.drafts.entry(*tenant).or_insert_with(|| Draft::after(*follows));
+        self.postings -= draft.postings.len();
+        if draft.block.last != *follows {
+            *draft = Draft::after(*follows);
+        }
+        draft.push(entry);
+        self.postings += draft.postings.len();
+
+        let total = self.weights.entry(*tenant).or_default();
+        *total += weight(entry);
+        *total >= BLOCK_WEIGHT
+    }
+
+    fn take(&mut self, tenant: TenantKey) -> Option<Draft> {
+        self.weights.remove(&tenant);
+        self.drafts.remove(&tenant).inspect(|draft| self.postings -= draft.postings.len())
     }
 }
 
@@ -69,15 +108,16 @@ pub fn start_indexing(world: &World, feed: &Feed) {
 
 /// Gives each due tenant one block at a time, so that a long backlog delays no other.
 async fn index_loop(world: World, feed: Feed) {
-    let unindexed = &feed.fanout.unindexed;
+    let (unindexed, mut recent) = (&feed.fanout.unindexed, Recent::default());
     while mark_all_due(&world, unindexed).await.is_err() {
         tokio::time::sleep(PAUSE_AFTER_FAILURE).await;
     }
     loop {
-        unindexed.became_due.notified().await;
-        let due = std::mem::take(&mut *unindexed.due.lock());
+        unindexed.wake.notified().await;
+        let Inbox { entries, mut due, .. } = std::mem::take(&mut *unindexed.inbox.lock());
+        due.extend(entries.into_iter().filter(|new| recent.add(new)).map(|new| new.tenant));
         for tenant in due {
-            match add_block(&world, &feed, tenant).await {
+            match add_block(&world, &feed, tenant, recent.take(tenant)).await {
                 Ok(true) => unindexed.mark_due(tenant),
                 // Another node came first, or retention did.
                 Ok(false) | Err(CommitError::Conflict(Conflict::Stale)) => {}
@@ -98,40 +138,31 @@ async fn mark_all_due(world: &World, unindexed: &Unindexed) -> Result<(), StoreE
     }
 }
 
-/// Adds the tenant's next block, if it has the entries for one. Returns whether more follow.
-async fn add_block(world: &World, feed: &Feed, key: TenantKey) -> Result<bool, CommitError> {
+/// Adds the tenant's next block, if it has the entries for half of one. Returns whether it left a
+/// backlog.
+async fn add_block(
+    world: &World,
+    feed: &Feed,
+    key: TenantKey,
+    recent: Option<Draft>,
+) -> Result<bool, CommitError> {
     let Some(tenant) = world.store.tenants(TenantKey(key.0 - 1), 1).await?.pop() else {
         return Ok(false);
     };
     let newest = world.store.search_blocks(&tenant, Position::END, 1).await?.pop();
-    let Some((block, more)) = read_block(feed, &tenant, newest).await? else { return Ok(false) };
-    world.commit(&tenant, Write::AddSearchBlock(block), None).await?;
-    Ok(more)
-}
-
-async fn read_block(
-    feed: &Feed,
-    tenant: &Tenant,
-    previous: Option<SearchBlock>,
-) -> Result<Option<(NewSearchBlock, bool)>, StoreError> {
-    let after = previous.map_or(Position::START, |previous| previous.last);
-    let mut block =
-        SearchBlock { after, last: after, earliest: Timestamp::MAX, latest: Timestamp::default() };
-    let (mut listed, mut terms, mut total, mut more) = (Vec::new(), Vec::new(), 0, true);
-    while more && total < 2 * BLOCK_WEIGHT {
-        let page = feed.read(tenant, &[Stream::Tenant], block.last, READ_ENTRIES).await?;
-        for entry in &page.entries {
-            add_terms(tenant, entry, &mut terms);
-            terms.sort_unstable();
-            terms.dedup();
-            listed.extend(terms.drain(..).map(|term| (term, entry.position)));
-            block.last = entry.position;
-            block.earliest = block.earliest.min(entry.time);
-            block.latest = block.latest.max(entry.time);
-            total += weight(entry);
-        }
-        more = page.more;
+    let mut draft = Draft::after(newest.map_or(Position::START, |newest| newest.last));
+    let must_read = |draft: &Draft| recent.as_ref().is_none_or(|recent| !draft.reaches(recent));
+    let mut more = must_read(&draft);
+    while more && draft.weight < 2 * BLOCK_WEIGHT {
+        let page = feed.read(&tenant, &[Stream::Tenant], draft.block.last, READ_ENTRIES).await?;
+        page.entries.iter().for_each(|entry| draft.push(entry));
+        more = page.more && must_read(&draft);
     }
-    let encode = || (NewSearchBlock { block, buckets: postings::encode(listed, block.last) }, more);
-    Ok((total >= BLOCK_WEIGHT / 2).then(encode))
+    if let Some(recent) = recent {
+        draft.append(recent);
+    }
+    if draft.weight >= BLOCK_WEIGHT / 2 {
+        world.commit(&tenant, Write::AddSearchBlock(draft.finish()), None).await?;
+    }
+    Ok(more)
 }

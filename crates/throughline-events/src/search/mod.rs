@@ -7,6 +7,7 @@
 //! A search does a bounded amount of work. If it stops short of the oldest event, it says where to
 //! go on.
 
+mod draft;
 mod indexer;
 mod postings;
 mod terms;
@@ -16,9 +17,9 @@ use std::collections::BTreeMap;
 use throughline_protocol::{Position, Timestamp};
 use throughline_store::{Entry, Event, PAGE_BYTES, SearchBlock, StoreError, Stream};
 
+use self::draft::{BLOCK_WEIGHT, weight};
 pub(crate) use self::indexer::Unindexed;
 pub use self::indexer::start_indexing;
-use self::indexer::{BLOCK_WEIGHT, weight};
 use self::terms::Term;
 pub use self::terms::{Condition, subject_of};
 use crate::history::History;

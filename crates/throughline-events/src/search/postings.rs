@@ -17,9 +17,11 @@ impl Term {
     }
 }
 
-/// The buckets of a block that ends at `last`, without those that are empty.
+/// The buckets of a block that ends at `last`, without those that are empty. `postings` are in the
+/// order of their positions.
 pub(super) fn encode(mut postings: Vec<(Term, Position)>, last: Position) -> Vec<(u32, Vec<u8>)> {
-    postings.sort_unstable();
+    // The positions ascend already, and a stable sort keeps them so.
+    postings.sort_by_key(|(term, _)| *term);
     postings.dedup();
     let mut buckets = Vec::from_iter((0..BUCKETS).map(|number| (number, Vec::new())));
     let mut list = Vec::new();
@@ -89,7 +91,7 @@ mod tests {
     #[test]
     fn a_bucket_gives_back_the_positions_of_its_terms_and_damage_is_noticed() {
         let (one, other, last) = (Term(3), Term(3 + BUCKETS), Position(1 << 60));
-        let postings = [(one, 1), (other, 200), (one, last.0), (one, 1), (one, 129), (Term(4), 7)];
+        let postings = [(one, 1), (one, 1), (Term(4), 7), (one, 129), (other, 200), (one, last.0)];
         let buckets = encode(postings.map(|(term, at)| (term, Position(at))).into(), last);
         assert_eq!(Vec::from_iter(buckets.iter().map(|(number, _)| *number)), [3, 4]);
 

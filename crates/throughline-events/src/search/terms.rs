@@ -3,8 +3,8 @@
 use std::borrow::Cow;
 
 use throughline_json as json;
-use throughline_protocol::EventId;
 use throughline_protocol::pattern::Pattern;
+use throughline_protocol::{BoundId, EventId};
 use throughline_store::{Entry, Event, KeyMark, Stream, Tenant};
 
 use crate::eep_type;
@@ -42,7 +42,13 @@ impl Condition {
         match self {
             Self::Id(_) => Vec::new(),
             Self::Key(mark) => vec![Term::key(mark.as_str())],
-            Self::Subject(subject) => vec![Term::subject(subject)],
+            Self::Subject(subject) => {
+                let run = BoundId::parse(subject).ok().and_then(|id| id.to_run_id());
+                run.map(|run| Term::run(run.key))
+                    .into_iter()
+                    .chain([Term::subject(subject)])
+                    .collect()
+            }
             Self::Type(pattern) => match pattern.as_str().strip_suffix('*') {
                 None => vec![Term::event_type(pattern.as_str())],
                 Some(prefix) => match prefixes(prefix).last() {
@@ -52,7 +58,7 @@ impl Condition {
             },
             Self::In(Stream::Tenant) => every_entry(),
             Self::In(Stream::Published) => vec![Term::published()],
-            Self::In(Stream::Run(_)) => vec![Term::of_a_run()],
+            Self::In(Stream::Run(key)) => vec![Term::run(*key)],
             Self::In(Stream::Source(source)) => vec![Term::source(source.0)],
         }
     }
@@ -81,6 +87,10 @@ impl Term {
         Self::new(b'r', b"")
     }
 
+    fn run(key: i64) -> Self {
+        Self::new(b'R', &key.to_le_bytes())
+    }
+
     fn source(key: i64) -> Self {
         Self::new(b'e', &key.to_le_bytes())
     }
@@ -104,27 +114,39 @@ fn prefixes(name: &str) -> impl Iterator<Item = Term> {
     dots.map(|(dot, _)| Term::new(b'*', &name.as_bytes()[..dot]))
 }
 
-/// Adds the terms of an entry to `terms`, some of them more than once.
-pub(super) fn add_terms(feed: &Tenant, entry: &Entry, terms: &mut Vec<Term>) {
+/// Passes the terms of an entry to `add`, some of them more than once.
+pub(super) fn add_terms(entry: &Entry, mut add: impl FnMut(Term)) {
+    let mut earlier_kinds = Vec::new();
     for event in entry.events() {
         // The events of an entry differ only in their types.
         if event.offset == 0 {
-            terms.push(entry.run.map_or_else(Term::published, |_| Term::of_a_run()));
-            terms.push(Term::source(entry.source.key.0));
-            terms.extend(subject_of(feed, &event).as_deref().map(Term::subject));
-            terms.extend(entry.records.key_mark().map(Term::key));
+            add(Term::source(entry.source.key.0));
+            match entry.run {
+                Some(run) => [Term::of_a_run(), Term::run(run.key)].into_iter().for_each(&mut add),
+                None => {
+                    let subject = published_subject(&event).as_deref().map(Term::subject);
+                    let key = entry.records.key_mark().map(Term::key);
+                    [Term::published()].into_iter().chain(subject).chain(key).for_each(&mut add);
+                }
+            }
         }
-        let name = eep_type(&event);
-        terms.push(Term::event_type(&name));
-        terms.extend(prefixes(&name));
+        if !earlier_kinds.contains(&event.record.kind) {
+            earlier_kinds.push(event.record.kind);
+            let name = eep_type(&event);
+            prefixes(&name).chain([Term::event_type(&name)]).for_each(&mut add);
+        }
     }
 }
 
 /// The `subject` of the event's CloudEvent.
 pub fn subject_of<'a>(feed: &Tenant, event: &Event<'a>) -> Option<Cow<'a, str>> {
-    if let Some(run) = run_of(feed, event) {
-        return Some(run.to_string().into());
+    match run_of(feed, event) {
+        Some(run) => Some(run.to_string().into()),
+        None => published_subject(event),
     }
+}
+
+fn published_subject<'a>(event: &Event<'a>) -> Option<Cow<'a, str>> {
     let stored = event.record.subject;
     match stored.strip_prefix('"')?.strip_suffix('"') {
         Some(plain) if !plain.contains('\\') => Some(plain.into()),

@@ -37,17 +37,21 @@ impl Log {
         self.store.commit(Change { tenant, time, write, idempotency_record: None }).await.unwrap();
     }
 
-    /// Runs the indexer until it has left fewer entries than make a block.
-    async fn index(&self) {
+    /// Only the first feed of a store hears of its commits.
+    fn start_indexer(&self) {
         let world = self.world();
         start_indexing(&world, &Feed::start(&world));
+    }
+
+    /// Waits until the indexer has left fewer entries than make a block.
+    async fn until_indexed(&self) {
         loop {
+            tokio::time::sleep(Duration::from_millis(1)).await;
             let newest = self.store.search_blocks(&self.tenant, Position::END, 1).await.unwrap();
             let after = newest.first().map_or(Position::START, |block| block.last);
-            if !self.store.read(&self.tenant, &[Stream::Tenant], after, 640).await.unwrap().more {
+            if !self.store.read(&self.tenant, &[Stream::Tenant], after, 1600).await.unwrap().more {
                 return;
             }
-            tokio::time::sleep(Duration::from_millis(1)).await;
         }
     }
 
@@ -129,7 +133,8 @@ async fn a_search_finds_the_same_before_and_after_indexing_and_pruning() {
     }
     log.assert_searches_agree_with_a_filter().await;
 
-    log.index().await;
+    log.start_indexer();
+    log.until_indexed().await;
     log.append("pay", "f g h").await;
     log.publish_at(25, 300).await;
     log.assert_searches_agree_with_a_filter().await;
@@ -137,6 +142,22 @@ async fn a_search_finds_the_same_before_and_after_indexing_and_pruning() {
     let blocks = log.store.search_blocks(&log.tenant, Position::END, 9).await.unwrap();
     let through = Position(blocks[0].after.0 + 100);
     log.commit(Write::PruneFeed { through, gaps: Vec::new(), notices: Vec::new() }).await.unwrap();
+    log.assert_searches_agree_with_a_filter().await;
+}
+
+/// The first entries come before the indexer, and one batch is more than is kept for it.
+#[tokio::test(start_paused = true)]
+async fn blocks_that_are_drafted_from_commits_leave_nothing_out() {
+    let log = Log::new().await;
+    let other = log.of_another_tenant().await;
+    log.publish_at(10, 300).await;
+    log.start_indexer();
+    for (millis, count) in [(20, 700), (5, 700), (30, 900), (50, 2500), (40, 700), (60, 700)] {
+        log.publish_at(millis, count).await;
+        log.append("pay", "a ~b c").await;
+        other.publish_at(millis, 50).await;
+        log.until_indexed().await;
+    }
     log.assert_searches_agree_with_a_filter().await;
 }
 
@@ -148,7 +169,8 @@ async fn a_search_that_stops_early_has_a_cursor_and_with_the_index_it_does_not_s
     let rare = Query { kind: Some("dev.openwop.event.k"), ..Query::default() };
     assert_eq!(log.search(rare, 9).await, [vec![], vec![oldest]]);
 
-    log.index().await;
+    log.start_indexer();
+    log.until_indexed().await;
     assert_eq!(log.search(rare, 9).await, [[oldest]]);
     let never_together = Query { kind: Some("a.*"), sources: &["pay"], ..Query::default() };
     assert_eq!(log.search(never_together, 9).await, [[]]);
