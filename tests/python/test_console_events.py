@@ -82,6 +82,22 @@ def test_a_customer_finds_an_old_event_by_whatever_they_know_of_it(visit, host):
         expect(page.get_by_role("heading", name="No event matches")).to_be_visible()
 
 
+def test_the_portal_finds_an_event_and_redelivers_it(visit, host, receiver):
+    portal = host.call("POST", "/api/entities/acme/portal", {})["url"]
+    page = visit(url=portal)
+    fields = {"source": "acme", "types": [PLACED], "url": receiver.url, "owner": "entity/acme"}
+    host.call("POST", "/api/subscriptions", fields)
+    event = publish(host, subject="o-1")
+    assert json.loads(receiver.next().body)["id"] == event
+
+    follow(page, "Events")
+    search(page, "o-1")
+    follow(page, PLACED)
+    press(page, "Redeliver")
+    assert json.loads(receiver.next().body)["id"] == event
+    expect(page.locator(".tries li")).to_have_count(2)
+
+
 def test_filters_narrow_a_search_and_a_wrong_one_is_explained_beside_the_form(visit, host):
     publish(host, source="globex", subject="o-1")
     wanted = publish(host, subject="o-1")

@@ -85,7 +85,7 @@ fn filter(visit: &Visit) -> Result<EventFilter, ApiError> {
 
 /// Leaves out the middle of a long subject, since similar ones tend to differ at an end.
 fn elided(subject: &str) -> String {
-    const KEPT: usize = 32;
+    const KEPT: usize = 24;
     let start = subject.char_indices().nth(KEPT).map(|(at, _)| at);
     let end = subject.char_indices().nth_back(KEPT - 1).map(|(at, _)| at);
     match start.zip(end).filter(|(start, end)| start < end) {

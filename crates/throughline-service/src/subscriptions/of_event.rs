@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use futures_util::{StreamExt, TryStreamExt, stream};
-use throughline_events::webhooks::{Subscription, SubscriptionMatcher};
+use throughline_events::webhooks::Subscription;
 use throughline_protocol::api::PageQuery;
 use throughline_protocol::api::subscriptions as api;
 use throughline_protocol::{ApiError, AttemptOutcome, GapReason, Position, Scope, Timestamp};
@@ -17,7 +17,9 @@ use crate::params::page_size;
 use crate::{Caller, Service};
 
 const ROWS_AT_ONCE: usize = 500;
-const CONCURRENT_SUBSCRIPTIONS: usize = 4;
+/// Checks that run together share their reads of the catalog.
+const CONCURRENT_CHECKS: usize = 64;
+const CONCURRENT_READS: usize = 4;
 
 /// The newest attempts that are shown for each subscription.
 const MAX_ATTEMPTS: usize = 20;
@@ -63,6 +65,14 @@ enum Rank {
     NotFor,
 }
 
+struct Candidate {
+    subscription: Subscription,
+    /// Whether it would be sent the event now.
+    passes: bool,
+    /// The same, or it would be once its owner has access again.
+    matches: bool,
+}
+
 impl Service {
     /// Covers the subscriptions with an endpoint that the caller may read. `source` and `id` name the
     /// event, as for [`Service::get_event`].
@@ -84,36 +94,54 @@ impl Service {
         let next_cursor = (start + limit < ranked.len()).then(|| cursors.issue(start + limit));
         let shown = ranked.into_iter().skip(start).take(limit);
         let read = shown.map(|(rank, found)| self.event_delivery(caller, found, rank, event));
-        let page = stream::iter(Vec::from_iter(read)).buffered(CONCURRENT_SUBSCRIPTIONS);
+        let page = stream::iter(Vec::from_iter(read)).buffered(CONCURRENT_READS);
         let page = page.try_collect().await?;
         Ok(EventDeliveries { expected: delivered + lacking, delivered, page, next_cursor })
     }
 
-    /// One that has ended is left out, unless it was to get the event.
+    /// One that has ended is left out, unless it was to get the event and has no successor to do so.
     async fn ranked(
         &self,
         caller: &Caller,
         feed: &Tenant,
         event: &Event<'_>,
-    ) -> Result<Vec<(Rank, Subscription)>, StoreError> {
-        let following = self.following(caller, feed, event).await?;
+    ) -> Result<Vec<(Rank, Candidate)>, StoreError> {
+        let mut following = self.following(caller, feed, event).await?;
+        following.sort_by_key(|found| found.row.id.key);
         let keys = Vec::from_iter(following.iter().map(|found| found.row.id.key));
         let delivered = self.world.store.delivered_to(caller.tenant(), &keys, event.id()).await?;
-        let (delivered, mut ranked) = (BTreeSet::from_iter(delivered), Vec::new());
-        for found in following {
-            let was_live = !is_earlier(event, &found)
-                && found.row.ended_at.is_none_or(|end| event.entry.time <= end);
-            let mut matcher = SubscriptionMatcher::new(&self.world, &found)?;
-            if delivered.contains(&found.row.id.key) {
-                ranked.push((Rank::Delivered, found));
-            } else if was_live && matcher.selects(event).await? {
-                ranked.push((Rank::Lacking, found));
-            } else if found.row.ended_at.is_none() {
-                ranked.push((Rank::NotFor, found));
+        let checks = Vec::from_iter(following.into_iter().map(|one| self.candidate(one, event)));
+        let candidates = stream::iter(checks).buffered(CONCURRENT_CHECKS);
+        let candidates: Vec<_> = candidates.try_collect().await?;
+
+        let (delivered, mut heirs) = (BTreeSet::from_iter(delivered), BTreeSet::new());
+        let mut ranked = Vec::new();
+        for candidate in candidates {
+            let found @ Subscription { row, config } = &candidate.subscription;
+            let was_live =
+                !is_earlier(event, found) && row.ended_at.is_none_or(|end| event.entry.time <= end);
+            let is_owed = was_live && candidate.matches || heirs.contains(&row.id.to_string());
+            match &config.successor {
+                _ if delivered.contains(&row.id.key) => ranked.push((Rank::Delivered, candidate)),
+                Some(successor) => heirs.extend(is_owed.then(|| successor.clone())),
+                None if is_owed => ranked.push((Rank::Lacking, candidate)),
+                None if row.ended_at.is_none() => ranked.push((Rank::NotFor, candidate)),
+                None => {}
             }
         }
-        ranked.sort_by_key(|(rank, found)| (*rank, found.row.id.key));
+        ranked.sort_by_key(|(rank, _)| *rank);
         Ok(ranked)
+    }
+
+    async fn candidate(
+        &self,
+        subscription: Subscription,
+        event: &Event<'_>,
+    ) -> Result<Candidate, StoreError> {
+        let (mut matcher, denied) = self.matcher(&subscription).await?;
+        let passes = matcher.passes(event).await?;
+        let matches = passes || denied.is_some() && matcher.selects(event).await?;
+        Ok(Candidate { subscription, passes, matches })
     }
 
     /// The caller's subscriptions to the event's source, and for a run's event those to every run.
@@ -155,7 +183,7 @@ impl Service {
     async fn event_delivery(
         &self,
         caller: &Caller,
-        found: Subscription,
+        Candidate { subscription: found, passes, matches }: Candidate,
         rank: Rank,
         event: Event<'_>,
     ) -> Result<EventDelivery, ApiError> {
@@ -166,10 +194,6 @@ impl Service {
         let attempts = self.world.store.attempts(&row.tenant, row.id, filter, MAX_ATTEMPTS).await?;
         let attempts = Vec::from_iter(attempts.into_iter().map(|(_, attempt)| attempt));
 
-        let (mut matcher, denied) = self.matcher(&found).await?;
-        let passes = matcher.passes(&event).await?;
-        // An owner who has lost access may regain it.
-        let matches = passes || denied.is_some() && matcher.selects(&event).await?;
         let outstanding = outstanding.unwrap_or_default();
         let state = match rank {
             Rank::Delivered => DeliveryState::Delivered,
@@ -205,7 +229,7 @@ fn recorded_state(
         (Some(AttemptOutcome::Undeliverable), None, None) => {
             DeliveryState::Undelivered(GapReason::Undeliverable)
         }
-        // Its gaps have moved to its successor.
+        // Format 1 recorded no gap at the end of a subscription.
         (_, None, None) if has_ended => DeliveryState::Undelivered(GapReason::Ended),
         (Some(AttemptOutcome::Failed), None, None) => DeliveryState::Retrying,
         (None, None, None) => return None,

@@ -2,6 +2,7 @@
 
 mod actions;
 mod escaping;
+mod event;
 mod feed;
 mod inbox;
 mod links;
