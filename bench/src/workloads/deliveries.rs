@@ -25,7 +25,22 @@ pub async fn throughput(
     let fixture = Fixture::set_up(cluster, entities).await?;
     // On a slow disk, connections made before the subscriptions would have been closed as idle.
     let clients = &mut cluster.connect(clients).await?;
-    let publish = fixture.event.publisher(cluster, entities)?;
+    time_publishing(&fixture, clients, duration, fixture.event.publisher(cluster, entities)?).await
+}
+
+/// One entity's events, each with a subject of its own.
+pub async fn with_subjects(cluster: &Cluster, clients: usize, duration: Duration) -> Result<Work> {
+    let fixture = Fixture::set_up(cluster, 1).await?;
+    let clients = &mut cluster.connect(clients).await?;
+    time_publishing(&fixture, clients, duration, fixture.event.subject_publisher(cluster)?).await
+}
+
+async fn time_publishing(
+    fixture: &Fixture<'_>,
+    clients: &mut [Connection],
+    duration: Duration,
+    publish: impl AsyncFn(&mut Connection) -> Result<Key>,
+) -> Result<Work> {
     let warm_up = closed_loop(clients, WARM_UP, &publish).await?;
     // The clock starts with nothing queued.
     fixture.sink.wait_for(warm_up.len()).await?;

@@ -47,15 +47,20 @@ impl Event {
         cluster: &Cluster,
         entities: usize,
     ) -> Result<impl AsyncFn(&mut Connection) -> Result<Key> + use<>> {
-        #[derive(Deserialize)]
-        struct Published<'a> {
-            id: &'a str,
-        }
         let requests = (0..entities).map(|number| cluster.post("/api/events", self.from(number)));
         let next = in_turn(requests.collect::<Result<_>>()?);
+        Ok(async move |client: &mut Connection| publish(client, next()).await)
+    }
+
+    /// The job of publishing it once from the first entity, with a random subject.
+    pub fn subject_publisher(
+        &self,
+        cluster: &Cluster,
+    ) -> Result<impl AsyncFn(&mut Connection) -> Result<Key> + use<>> {
+        let (request, event) = (cluster.post("/api/events", "")?, self.from(0).to_string());
         Ok(async move |client: &mut Connection| {
-            let reply = client.send(next(), StatusCode::CREATED).await?;
-            Ok(Key::of(reply.json::<Published>()?.id))
+            let body = format!(r#"{{"subject":"{:032x}",{}"#, rand::random::<u128>(), &event[1..]);
+            publish(client, request.clone().map(|_| body.into())).await
         })
     }
 
@@ -78,4 +83,13 @@ impl Event {
         }
         Ok(keys)
     }
+}
+
+async fn publish(client: &mut Connection, request: Request) -> Result<Key> {
+    #[derive(Deserialize)]
+    struct Published<'a> {
+        id: &'a str,
+    }
+    let reply = client.send(request, StatusCode::CREATED).await?;
+    Ok(Key::of(reply.json::<Published>()?.id))
 }

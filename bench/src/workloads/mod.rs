@@ -39,6 +39,7 @@ pub enum Workload {
     W3,
     W4,
     W4Entities,
+    W4Subjects,
     Direct,
     Hanging,
     Backlog,
@@ -155,6 +156,7 @@ impl Workload {
             Self::W4Entities => {
                 deliveries::throughput(cluster, clients.len(), duration, 5000).await
             }
+            Self::W4Subjects => deliveries::with_subjects(cluster, clients.len(), duration).await,
             Self::Direct => deliveries::direct(clients.len(), duration).await,
             Self::Hanging => deliveries::beside_hanging(cluster, clients, duration).await,
             Self::Backlog => deliveries::backlog(cluster, size).await,

@@ -7,6 +7,7 @@ mod migrate_db;
 mod outages;
 mod published_events;
 mod requests;
+mod search;
 mod sessions;
 mod takeover;
 mod triggers;

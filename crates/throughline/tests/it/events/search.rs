@@ -62,6 +62,18 @@ fn each_parameter_narrows_the_search() {
 }
 
 #[test]
+fn a_cloud_event_is_found_by_the_id_that_it_came_with() {
+    let host = publisher();
+    let relayed = publish(&host);
+    let sent = json!({"specversion": "1.0", "id": relayed, "source": "/till/7", "type": "a.Sale"});
+    let copy = host.post("/api/events?source=bank", sent).is(201);
+    for query in [format!("id={relayed}"), "type=*".to_owned()] {
+        assert_eq!(found(&host, &query), [text(&copy["id"]), &relayed], "{query}");
+    }
+    assert_eq!(history(&host, "source=bank")[0]["originid"], *relayed);
+}
+
+#[test]
 fn both_bounds_of_time_are_inclusive() {
     let host = publisher().with_fake_clock();
     let [first, second, third] = [(); 3].map(|()| {
