@@ -55,6 +55,26 @@ pub(crate) fn count(number: u64) -> String {
     }
 }
 
+/// Such as `1 event` or `1,200 events`.
+pub(crate) fn counted(number: &u64, noun: &str) -> String {
+    format!("{} {noun}{}", count(*number), if *number == 1 { "" } else { "s" })
+}
+
+pub(crate) fn events_have(number: &u64) -> String {
+    counted(number, "event") + if *number == 1 { " has" } else { " have" }
+}
+
+/// Cuts the middle out of a text of over `most` characters, since long names tend to differ at
+/// their ends.
+pub(crate) fn elided(text: &str, most: usize) -> String {
+    let start = text.char_indices().nth(most / 2).map(|(index, _)| index);
+    let end = text.char_indices().nth_back((most / 2).saturating_sub(1)).map(|(index, _)| index);
+    match start.zip(end).filter(|(start, end)| start < end) {
+        Some((start, end)) => format!("{}…{}", &text[..start], &text[end..]),
+        None => text.to_owned(),
+    }
+}
+
 /// An API's message, which begins in lower case, as a sentence.
 pub(crate) fn sentence(message: &str) -> String {
     let stop = if message.ends_with(['.', '?', '!']) { "" } else { "." };
@@ -88,8 +108,8 @@ pub(crate) fn encoded(text: &str) -> String {
 /// The CSS class and the icon for the status of a run, a step, a subscription or a delivery.
 pub(crate) fn tone(status: impl Display) -> &'static str {
     match status.to_string().as_str() {
-        "completed" | "active" | "delivered" => "good",
-        "failed" | "undeliverable" | "rejected" => "bad",
+        "completed" | "active" | "delivered" | "healthy" => "good",
+        "failed" | "undeliverable" | "rejected" | "failing" | "undelivered" => "bad",
         "running" | "retrying" | "cancelling" => "busy",
         "suspended" | "waiting-approval" | "waiting-input" | "waiting-external" => "wait",
         "paused" | "postponed" => "hold",
@@ -145,6 +165,11 @@ impl Choice {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_long_text_keeps_its_ends() {
+        assert_eq!(["", "äbcd", "äbcdé"].map(|text| elided(text, 4)), ["", "äbcd", "äb…dé"]);
+    }
 
     #[test]
     fn spans_and_counts_change_their_units_at_the_boundaries() {

@@ -96,6 +96,9 @@ wire_enum! {
         Redelivered = "redelivered",
         Unavailable = "unavailable",
         Tested = "tested",
+        Recovering = "recovering",
+        RecoveringOnResume = "queued",
+        PartlyRecovering = "partly-recovering",
         Saved = "saved",
         Deleted = "deleted",
     }
@@ -121,7 +124,12 @@ impl Flash {
             }
             Self::Saved => "Saved.",
             Self::Deleted => "The endpoint was deleted.",
-            Self::Tested => "A test event is on its way.",
+            Self::Tested => "The delivery log shows the result of the test event.",
+            Self::Recovering => "The events are on their way.",
+            Self::RecoveringOnResume => "The events will be sent when deliveries resume.",
+            Self::PartlyRecovering => {
+                "Some subscriptions could not be recovered. Their pages say why."
+            }
         }
     }
 }

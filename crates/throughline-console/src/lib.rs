@@ -90,7 +90,10 @@ fn shared_routes(root: &str) -> Router<Arc<App>> {
         .route(&at("/logout"), post(page(session::log_out)))
         .route(&at("/events"), get(page(events::list)))
         .route(&at("/events/{id}"), get(page(events::show)).post(page(events::redeliver)))
-        .route(&at("/subscriptions"), get(page(subscriptions::list)))
+        .route(
+            &at("/subscriptions"),
+            get(page(subscriptions::list)).post(page(subscriptions::recover_all)),
+        )
         .route(&at("/subscriptions/new"), get(page(endpoint::new)).post(page(endpoint::create)))
         .route(
             &at("/subscriptions/{id}"),

@@ -125,12 +125,27 @@ impl Visit {
 
     /// The URL of this page, with one query parameter set or removed.
     pub fn link_with(&self, name: &str, value: Option<&str>) -> String {
+        self.link(&[], name, value)
+    }
+
+    /// The same for a filter, which leads to the list's first page.
+    pub fn link_to_first_page(&self, name: &str, value: Option<&str>) -> String {
+        self.link(&["cursor"], name, value)
+    }
+
+    fn link(&self, dropped: &[&str], name: &str, value: Option<&str>) -> String {
+        let is_kept = |key: &str| key != name && key != Flash::PARAMETER && !dropped.contains(&key);
         let kept = form_urlencoded::parse(self.request.raw_query().as_bytes())
-            .filter(|(key, text)| key != name && key != Flash::PARAMETER && !text.is_empty());
+            .filter(|(key, text)| is_kept(key) && !text.is_empty());
         let mut query = form_urlencoded::Serializer::new(String::new());
         let query = query.extend_pairs(kept).extend_pairs(value.map(|value| (name, value)));
         let link = format!("{}{}?{}", self.root(), self.path(), query.finish());
         link.trim_end_matches('?').to_owned()
+    }
+
+    /// Redirects to this page, with its filters and its cursor, and shows `flash` there.
+    pub fn confirm(&self, flash: Flash, fragment: &str) -> Response {
+        see_other(self.link_with(Flash::PARAMETER, Some(flash.as_str())) + fragment)
     }
 
     /// Redirects to a path below the console's root.

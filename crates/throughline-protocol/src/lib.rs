@@ -32,7 +32,8 @@ pub use role::Role;
 pub use run::{DrainPolicy, Intent, InterruptKind, Owner, RunStatus, Spending, Subject};
 pub use scope::{Scope, Scopes};
 pub use subscription::{
-    AttemptOutcome, DeliveryFormat, ErrorClass, GapReason, StatusReason, SubscriptionStatus,
+    AttemptOutcome, DeliveryFormat, ErrorClass, GapReason, StatusReason, SubscriptionHealth,
+    SubscriptionStatus,
 };
 pub use time::Timestamp;
 pub use trace::TraceContext;

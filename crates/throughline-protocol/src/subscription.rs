@@ -33,6 +33,31 @@ wire_enum! {
 }
 
 wire_enum! {
+    /// How a subscription's deliveries are going, in the order in which they need attention.
+    pub enum SubscriptionHealth {
+        /// It is active, and its newest events fail.
+        Failing = "failing",
+        Paused = "paused",
+        /// It is active and not failing, but some events have not arrived and will not by themselves.
+        Undelivered = "undelivered",
+        Healthy = "healthy",
+        Ended = "ended",
+    }
+}
+
+impl SubscriptionHealth {
+    pub fn of(status: SubscriptionStatus, is_failing: bool, undelivered: u64) -> Self {
+        match status {
+            SubscriptionStatus::Active if is_failing => Self::Failing,
+            SubscriptionStatus::Active if undelivered > 0 => Self::Undelivered,
+            SubscriptionStatus::Active => Self::Healthy,
+            SubscriptionStatus::Paused => Self::Paused,
+            _ => Self::Ended,
+        }
+    }
+}
+
+wire_enum! {
     /// Why the host paused or rejected a subscription.
     pub enum StatusReason {
         DeliveryFailures = "delivery_failures",

@@ -316,6 +316,15 @@ pub trait SubscriptionStore: Send + Sync {
         limit: usize,
     ) -> Result<Vec<EventId>>;
 
+    /// Events above `through` are left out, and neither count goes further than is asked.
+    async fn waiting_events(
+        &self,
+        tenant: &Tenant,
+        id: SubscriptionId,
+        through: Position,
+        count_up_to: usize,
+    ) -> Result<WaitingEvents>;
+
     /// Those of `events` that have a pending delivery or are listed in a gap, in the same order.
     async fn outstanding(
         &self,

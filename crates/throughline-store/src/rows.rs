@@ -16,7 +16,7 @@ use crate::{
     EventIndex, ExpiredEntries, Gap, GapReason, IndexedEvent, InheritedPart, Outstanding,
     OwnedSubscription, Progress, Pruned, QueueEntry, Records, Result, Revision, RunOffset, RunRow,
     SealedSecret, SearchBlock, Secret, SharedState, Stage, StoreError, Stream, SubscriptionRow,
-    Tenant, TenantKey, TriggerCursor, TriggerRow, Var, WatchRow, WorkflowHead,
+    Tenant, TenantKey, TriggerCursor, TriggerRow, Var, WaitingEvents, WatchRow, WorkflowHead,
 };
 
 /// The value in one column.
@@ -191,6 +191,7 @@ records! {
     DeliveryState { version, cursor, in_flight, failures, resumes, delivered_to, failing_since, held_until }
     Outstanding { due, missed }
     OwnedSubscription { revision, version }
+    WaitingEvents { events, oldest, undelivered, next_due }
     Delivery { event, redelivery, attempts, due }
     DeliveryAttempt { event, number, redelivery, time, millis, outcome, response, dead_letter, response_body }
     Gap { reason, cursor, first, last, events }

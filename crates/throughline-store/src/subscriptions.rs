@@ -136,6 +136,17 @@ pub struct PendingDeliveries {
     pub waiting: usize,
 }
 
+/// The retained events that have a pending delivery, each counted once.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct WaitingEvents {
+    pub events: u64,
+    pub oldest: Option<Position>,
+    /// How many of them a gap lists.
+    pub undelivered: u64,
+    /// When the earliest pending delivery is due.
+    pub next_due: Option<Timestamp>,
+}
+
 /// A row of the delivery log.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct DeliveryAttempt {

@@ -1,13 +1,13 @@
-//! A subscription's attempts and gaps in words, and a chart of its latest attempts.
+//! A subscription's attempts in words, and a chart of its latest attempts.
 
 use std::time::Duration;
 
 use axum::http::StatusCode;
-use throughline_protocol::api::subscriptions::{DeliveryAttempt, Gap};
-use throughline_protocol::{AttemptOutcome, ErrorClass, GapReason, Timestamp};
-use throughline_service::subscriptions::SubscriptionDetails;
+use throughline_protocol::api::subscriptions::DeliveryAttempt;
+use throughline_protocol::{AttemptOutcome, ErrorClass, Timestamp};
+use throughline_service::subscriptions::{LogEntry, SubscriptionDetails};
 
-use crate::format::{count, duration, tone};
+use crate::format::{duration, tone};
 
 /// In percent of the chart's height. It keeps the fastest attempt visible.
 const MIN_BAR_HEIGHT: f64 = 6.0;
@@ -79,16 +79,6 @@ pub(crate) fn response(attempt: &DeliveryAttempt) -> String {
     error.to_owned()
 }
 
-pub(super) fn describe_gap(gap: &Gap) -> String {
-    let Gap { reason, count: events, first_event_id: first, last_event_id: last } = gap;
-    let cause = match reason {
-        GapReason::Skipped => "skipped at a resume",
-        GapReason::Ended => "left when the subscription ended",
-        GapReason::Undeliverable => "undeliverable",
-        GapReason::Pruned => "lost to retention before delivery",
-    };
-    match events {
-        1 => format!("One event was {cause}: {first}."),
-        _ => format!("{} events were {cause}, from {first} to {last}.", count(*events)),
-    }
+pub(super) fn is_test(entry: &LogEntry) -> bool {
+    entry.event.as_ref().is_some_and(|event| event.event_type == "com.eep.subscription.test")
 }

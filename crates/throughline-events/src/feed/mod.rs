@@ -4,6 +4,7 @@
 mod buffer;
 pub(crate) mod event_tail;
 mod fanout;
+mod lookup;
 pub mod seq;
 pub(crate) mod tail;
 

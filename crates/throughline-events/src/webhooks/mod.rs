@@ -7,6 +7,7 @@
 //! Delivery is at least once. Each matching event arrives, or is counted as undelivered until it
 //! does.
 
+mod backlog;
 pub mod challenge;
 mod filter;
 mod headers;
@@ -19,7 +20,6 @@ pub mod signing;
 mod subscription;
 mod succession;
 mod undelivered;
-mod unsent;
 mod worker;
 
 use std::collections::BTreeMap;
@@ -38,6 +38,8 @@ use throughline_store::{
 };
 use tokio::sync::watch;
 
+use self::backlog::BacklogCounts;
+pub use self::backlog::{Backlog, Effort};
 pub use self::filter::Filter;
 pub use self::headers::{CustomHeaders, SealedHeaders};
 pub use self::matcher::{Selector, SubscriptionMatcher};
@@ -45,7 +47,6 @@ pub use self::notice::{Notice, has_wanted_type, is_notice_for_operators};
 pub use self::retry::longest_delivery;
 pub use self::subscription::{Lease, Subscription, SubscriptionConfig};
 pub use self::undelivered::Abandonment;
-pub use self::unsent::Unsent;
 use crate::Feed;
 
 /// How many subscriptions are read or claimed at a time.
@@ -57,6 +58,7 @@ pub struct Webhooks {
     /// The waits before attempts 2 onward.
     schedule: Vec<Duration>,
     workers: Mutex<BTreeMap<SubscriptionId, WorkerHandle>>,
+    backlogs: BacklogCounts,
     /// How many runs this process has erased.
     erasures: AtomicU64,
     has_handled_signals: AtomicBool,
@@ -99,6 +101,7 @@ impl Webhooks {
             feed: feed.clone(),
             schedule,
             workers: Mutex::default(),
+            backlogs: BacklogCounts::default(),
             erasures: AtomicU64::default(),
             has_handled_signals: AtomicBool::default(),
         });

@@ -6,7 +6,9 @@ use http::HeaderMap;
 use serde::{Deserialize, Serialize};
 use throughline_json::{self as json, Object};
 use throughline_platform::{Sealed, Vault, World};
-use throughline_protocol::{DeliveryFormat, Position, RunId, SubscriptionId, Timestamp};
+use throughline_protocol::{
+    DeliveryFormat, Position, RunId, SubscriptionHealth, SubscriptionId, Timestamp,
+};
 use throughline_store::{DeliveryState, Entity, StoreError, SubscriptionRow, Tenant};
 use url::Url;
 
@@ -181,6 +183,14 @@ impl Subscription {
 
     pub fn failure_count(&self) -> u32 {
         self.endpoint_state().map_or(0, |state| state.failures)
+    }
+
+    pub fn health(&self) -> SubscriptionHealth {
+        SubscriptionHealth::of(
+            self.config.status,
+            self.failing_since().is_some(),
+            self.row.undelivered,
+        )
     }
 
     pub fn failing_since(&self) -> Option<Timestamp> {

@@ -8,8 +8,8 @@ use super::{
     IdempotencyKey, Name, Nothing, Page, PageQuery, SigningSecret, Source, Url, Verbatim, nullable,
 };
 use crate::{
-    AttemptOutcome, DeliveryFormat, ErrorClass, GapReason, StatusReason, SubscriptionStatus,
-    Timestamp, routes,
+    AttemptOutcome, DeliveryFormat, ErrorClass, GapReason, StatusReason, SubscriptionHealth,
+    SubscriptionStatus, Timestamp, routes,
 };
 
 routes! {
@@ -21,7 +21,7 @@ routes! {
     /// The subscriptions, oldest first.
     ListSubscriptions: GET "/api/subscriptions" {
         auth: Key(ReadSubscriptions | WebhooksManage | Admin),
-        params: [OwnerFilter, StatusFilter, PageQuery],
+        params: [SubscriptionQuery, StatusFilter, PageQuery],
         reply: SubscriptionPage { 200: "A page of up to 1,000" },
     }
 
@@ -120,9 +120,16 @@ routes! {
 }
 
 #[derive(Default, Serialize, Deserialize, IntoParams)]
-pub struct OwnerFilter {
+pub struct SubscriptionQuery {
     /// A key's name. Only an admin can ask for another name than its own.
     pub owner: Option<String>,
+    /// The name or the DID of the entity that they follow.
+    pub source: Option<String>,
+    /// `undelivered` gives all that have undelivered events, and `ended` includes the cancelled ones.
+    #[param(value_type = Option<SubscriptionHealth>, inline)]
+    pub health: Option<String>,
+    /// Any part of the URL, the source, the owner or the id, in either case.
+    pub q: Option<String>,
 }
 
 #[derive(Default, Serialize, Deserialize, IntoParams)]
@@ -391,6 +398,12 @@ pub struct SubscriptionState {
     /// Only in the reply to a resume.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub gaps: Option<Vec<Gap>>,
+}
+
+impl SubscriptionState {
+    pub fn health(&self) -> SubscriptionHealth {
+        SubscriptionHealth::of(self.status, self.failing_since.is_some(), self.undelivered)
+    }
 }
 
 #[derive(Serialize, Deserialize, ToSchema)]

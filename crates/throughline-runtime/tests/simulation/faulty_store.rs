@@ -219,6 +219,7 @@ delegate! { SubscriptionStore [
     attempts(tenant: &Tenant, id: SubscriptionId, filter: AttemptFilter, limit: usize)
         -> Vec<(i64, DeliveryAttempt)>;
     undelivered(tenant: &Tenant, id: SubscriptionId, range: RangeInclusive<Position>, limit: usize) -> Vec<EventId>;
+    waiting_events(tenant: &Tenant, id: SubscriptionId, through: Position, count_up_to: usize) -> WaitingEvents;
     outstanding(tenant: &Tenant, id: SubscriptionId, events: &[Position]) -> Vec<(Position, Outstanding)>;
     delivered_to(tenant: &Tenant, keys: &[i64], event: EventId) -> Vec<i64>;
     gaps(tenant: &Tenant, id: SubscriptionId, limit: usize) -> Vec<Gap>;

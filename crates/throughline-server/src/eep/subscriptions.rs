@@ -3,7 +3,7 @@
 use axum::http::header::CONTENT_TYPE;
 use throughline_protocol::ApiError;
 use throughline_protocol::api::eep_subscriptions::*;
-use throughline_protocol::api::subscriptions::OwnerFilter;
+use throughline_protocol::api::subscriptions::SubscriptionQuery;
 use throughline_protocol::api::{Raw, Route};
 use throughline_service::subscriptions::ApiSurface::Eep;
 use throughline_service::{Caller, Reply};
@@ -17,7 +17,8 @@ pub(super) fn routes() -> Routes {
             request.service().subscribe(&caller, request.input()).await
         })
         .add_keyed(async |request: RouteRequest<EepListSubscriptions>, caller| {
-            let (filters, page) = ((OwnerFilter::default(), request.params()), request.params());
+            let (filters, page) =
+                ((SubscriptionQuery::default(), request.params()), request.params());
             request.service().list_subscriptions::<EepSubscription>(&caller, filters, &page).await
         })
         .add_keyed(get::<EepGetSubscription>)

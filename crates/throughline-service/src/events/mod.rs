@@ -74,7 +74,7 @@ impl GateProofs<'_> {
 }
 
 impl Service {
-    fn viewer(&self, caller: &Caller, proofs: Vec<Value>) -> Viewer {
+    pub(crate) fn viewer(&self, caller: &Caller, proofs: Vec<Value>) -> Viewer {
         Viewer::of_key(&self.world, &caller.key).with_proofs(proofs, None)
     }
 }

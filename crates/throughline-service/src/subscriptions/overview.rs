@@ -1,130 +1,155 @@
-//! What the console shows of subscriptions: their backlogs, their latest deliveries, and what the
-//! caller can do to them.
+//! All of a caller's subscriptions at a glance, as the console shows them, and recovering all.
 
-use throughline_events::webhooks::{Subscription, Unsent};
+use std::collections::BTreeMap;
+use std::ops::ControlFlow;
+use std::sync::Arc;
+
+use futures_util::{StreamExt, TryStreamExt, stream};
+use throughline_events::webhooks::{Backlog, Effort, Subscription};
 use throughline_protocol::api::PageQuery;
-use throughline_protocol::api::subscriptions::{self as api, OwnerFilter, StatusFilter};
-use throughline_protocol::{ApiError, AttemptOutcome, ErrorCode, Scope};
-use throughline_store::AttemptFilter;
+use throughline_protocol::api::subscriptions::{self as api, RecoveryRequest};
+use throughline_protocol::{ApiError, Scope, StatusReason, SubscriptionHealth as Health};
 
-use super::deliveries::attempt_view;
-use super::view::gap_view;
-use super::{Action, ApiSurface, SubscriptionView};
+use super::ApiSurface::Api;
+use super::list::Criteria;
+use super::{SubscriptionFilters, SubscriptionView};
 use crate::params::page_size;
-use crate::{Caller, Service};
+use crate::{Caller, Input, Service};
 
-/// How many events are read to count a backlog, for each row of a list and for one subscription.
-const BACKLOG_SCAN_IN_LIST: usize = 100;
-const BACKLOG_SCAN_ALONE: usize = 2000;
-
-const LATEST_GAPS: usize = 5;
+/// How many subscriptions of a list are counted, or recovered, at a time.
+const AT_ONCE: usize = 4;
 
 pub struct SubscriptionSummary {
     pub subscription: api::Subscription,
-    pub backlog: Unsent,
+    pub backlog: Backlog,
 }
 
-pub struct SubscriptionDetails {
-    pub summary: SubscriptionSummary,
-    /// How the caller names the source in a query of events.
-    pub source_ref: Option<String>,
-    /// What the caller can do to the subscription now.
-    pub actions: Vec<Action>,
-    /// Why a paused subscription cannot be resumed, if its owner has lost access to its source.
-    pub resume_refusal: Option<ApiError>,
-    /// Up to [`SubscriptionDetails::LATEST_ATTEMPTS`], newest first, whatever the log's filter.
-    pub latest_attempts: Vec<api::DeliveryAttempt>,
-    pub latest_gaps: Vec<api::Gap>,
-    /// One page of the delivery log, newest first.
-    pub log: Vec<LogEntry>,
+pub struct Overview {
+    pub totals: Totals,
+    /// One page, the least healthy first.
+    pub rows: Vec<SubscriptionSummary>,
     pub next_cursor: Option<String>,
 }
 
-impl SubscriptionDetails {
-    pub const LATEST_ATTEMPTS: usize = 60;
+/// Of the subscriptions that pass every filter but that of health.
+#[derive(Default)]
+pub struct Totals {
+    by_health: [u64; Health::ALL.len()],
+    /// How many the list has when it is not filtered by health. The next two are of those.
+    pub listed: u64,
+    pub needing_attention: u64,
+    /// How many events have not arrived.
+    pub undelivered: u64,
+    /// How many subscriptions [`Service::recover_all`] would act on, with the same filters.
+    pub to_recover: u64,
 }
 
-pub struct LogEntry {
-    /// Unique within the subscription's log.
-    pub key: i64,
-    pub attempt: api::DeliveryAttempt,
-    /// Whether the caller's request to redeliver the event would queue it now.
-    pub can_redeliver: bool,
+impl Totals {
+    pub fn of(&self, health: Health) -> u64 {
+        self.by_health[health as usize]
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.by_health.iter().all(|total| *total == 0)
+    }
+
+    fn add(&mut self, caller: &Caller, criteria: &Criteria, subscription: &Subscription) {
+        let (health, undelivered) = (subscription.health(), subscription.row.undelivered);
+        for list in Health::ALL {
+            self.by_health[*list as usize] += u64::from(criteria.lists(Some(*list), subscription));
+        }
+        self.to_recover += u64::from(is_to_recover(caller, criteria, subscription));
+        if criteria.lists(None, subscription) {
+            self.listed += 1;
+            self.undelivered += undelivered;
+            self.needing_attention +=
+                u64::from(undelivered > 0 || matches!(health, Health::Failing | Health::Paused));
+        }
+    }
+}
+
+/// A pause that failures did not cause is somebody's decision, which a recovery of all leaves alone.
+fn is_to_recover(caller: &Caller, criteria: &Criteria, subscription: &Subscription) -> bool {
+    let is_in_need = matches!(subscription.health(), Health::Failing | Health::Undelivered)
+        || subscription.health() == Health::Paused
+            && subscription.config.reason == Some(StatusReason::DeliveryFailures);
+    is_in_need
+        && criteria.lists(criteria.health, subscription)
+        && Api.reaches(caller, Scope::WriteSubscriptions, subscription)
+}
+
+/// Where a subscription stands in the console's list, as text that sorts and that a cursor holds.
+fn place(subscription: &Subscription) -> String {
+    let health = match subscription.health() {
+        Health::Ended if subscription.row.undelivered > 0 => Health::Undelivered,
+        health => health,
+    };
+    format!("{}{:020}", health as usize, subscription.row.id.key)
 }
 
 impl Service {
-    pub async fn subscription_summaries(
+    pub async fn subscription_overview(
         &self,
         caller: &Caller,
-        filters: (OwnerFilter, StatusFilter),
+        filters: SubscriptionFilters,
         page: &PageQuery,
-    ) -> Result<(Vec<SubscriptionSummary>, Option<String>), ApiError> {
-        let (found, next_cursor) =
-            self.find_subscriptions(ApiSurface::Api, caller, filters, page).await?;
-        let mut summaries = Vec::new();
-        for subscription in &found {
-            summaries.push(self.summarize(subscription, BACKLOG_SCAN_IN_LIST).await?);
-        }
-        Ok((summaries, next_cursor))
-    }
-
-    /// `outcome` and `page` select the page of the delivery log.
-    pub async fn subscription_details(
-        &self,
-        caller: &Caller,
-        id: &str,
-        outcome: Option<AttemptOutcome>,
-        page: &PageQuery,
-    ) -> Result<SubscriptionDetails, ApiError> {
-        let found =
-            self.find_subscription(ApiSurface::Api, caller, Scope::ReadSubscriptions, id).await?;
-        let (row, store) = (&found.row, &self.world.store);
-        let actions = self.possible_actions(caller, &found).await?;
-        let resume_refusal = self.check_action(Action::Resume, &found).await.err();
-        let resume_refusal = resume_refusal.filter(|error| error.code == ErrorCode::Forbidden);
-
-        let filter = AttemptFilter { outcome, ..AttemptFilter::default() };
-        let (list, limit) = (format!("{} attempts", row.id), page_size(page, 100, 100)?);
-        let (attempts, next_cursor) = self.attempt_page(&found, filter, &list, page, limit).await?;
-        let candidates = attempts.iter().filter(|_| actions.contains(&Action::Redeliver));
-        let ids = candidates.map(|(_, attempt)| attempt.event).collect();
-        let redeliverable = self.redeliverable(&found, ids).await?;
-        let log = attempts.iter().map(|(key, attempt)| LogEntry {
-            key: *key,
-            attempt: attempt_view(row.id, attempt),
-            can_redeliver: redeliverable.contains(&attempt.event),
-        });
-        let log = log.collect();
-
-        let (all, count) = (AttemptFilter::default(), SubscriptionDetails::LATEST_ATTEMPTS);
-        let latest = store.attempts(&row.tenant, row.id, all, count).await?;
-        let gaps = store.gaps(&row.tenant, row.id, LATEST_GAPS).await?;
-        Ok(SubscriptionDetails {
-            summary: self.summarize(&found, BACKLOG_SCAN_ALONE).await?,
-            source_ref: row
-                .source
-                .as_ref()
-                .map(|source| self.source_ref(caller, &row.feed, &source.name)),
-            actions,
-            resume_refusal,
-            latest_attempts: latest
-                .iter()
-                .map(|(_, attempt)| attempt_view(row.id, attempt))
-                .collect(),
-            latest_gaps: gaps.iter().map(gap_view).collect(),
-            log,
-            next_cursor,
+    ) -> Result<Overview, ApiError> {
+        Api.authorize(caller, Scope::ReadSubscriptions)?;
+        let (criteria, limit) = (self.criteria(caller, filters).await?, page_size(page, 100, 100)?);
+        let cursors = self.cursors(caller.tenant(), "/console/subscriptions");
+        let after: String = cursors.position(page)?.unwrap_or_default();
+        let (mut totals, mut first) = (Totals::default(), BTreeMap::new());
+        self.scan_subscriptions(Api, caller, &criteria, 0, |subscription| {
+            totals.add(caller, &criteria, &subscription);
+            let place = place(&subscription);
+            if place > after && criteria.lists(criteria.health, &subscription) {
+                first.insert(place, Box::new(subscription));
+                if first.len() > limit + 1 {
+                    first.pop_last();
+                }
+            }
+            ControlFlow::Continue(())
         })
+        .await?;
+        let mut found = Vec::from_iter(first.into_values());
+        let next_cursor = cursors.end_page(&mut found, limit, |last| place(last));
+        let counts = Vec::from_iter(found.iter().map(|one| self.summarize(one, Effort::ROW)));
+        let rows = stream::iter(counts).buffered(AT_ONCE).try_collect().await?;
+        Ok(Overview { totals, rows, next_cursor })
     }
 
-    async fn summarize(
+    /// Recovers each subscription that passes the filters and is failing, has undelivered events or
+    /// was paused by failures. Returns how many of them refused.
+    pub async fn recover_all(
+        self: &Arc<Self>,
+        caller: &Caller,
+        filters: SubscriptionFilters,
+    ) -> Result<usize, ApiError> {
+        Api.authorize(caller, Scope::WriteSubscriptions)?;
+        let (criteria, mut ids) = (self.criteria(caller, filters).await?, Vec::new());
+        self.scan_subscriptions(Api, caller, &criteria, 0, |subscription| {
+            ids.extend(
+                is_to_recover(caller, &criteria, &subscription).then_some(subscription.row.id),
+            );
+            ControlFlow::Continue(())
+        })
+        .await?;
+        let refusals = stream::iter(ids).map(|id| async move {
+            // A recovery that is repeated sends nothing twice, and so needs no idempotency key.
+            let everything = Input::of(&RecoveryRequest::default(), None);
+            usize::from(self.recover(Api, caller, &id.to_string(), everything).await.is_err())
+        });
+        Ok(refusals.buffer_unordered(AT_ONCE).collect::<Vec<_>>().await.into_iter().sum())
+    }
+
+    pub(super) async fn summarize(
         &self,
         subscription: &Subscription,
-        max_scanned: usize,
+        effort: Effort,
     ) -> Result<SubscriptionSummary, ApiError> {
         Ok(SubscriptionSummary {
             subscription: api::Subscription::new(&self.world.publisher, subscription),
-            backlog: self.webhooks.unsent(subscription, max_scanned).await?,
+            backlog: self.webhooks.backlog(subscription, effort).await?,
         })
     }
 }

@@ -5,13 +5,12 @@ use std::sync::Arc;
 
 use http::StatusCode;
 use serde::de::DeserializeOwned;
-use throughline_events::Selection;
 use throughline_events::history::{History, Range};
 use throughline_events::webhooks::Subscription;
 use throughline_json::excerpt;
 use throughline_protocol::api::subscriptions::{Acceptance, Redelivery, RedeliveryRequest};
 use throughline_protocol::{ApiError, ErrorCode, EventId};
-use throughline_store::{Delivery, OwnedEvent, StoreError, Write};
+use throughline_store::{Delivery, StoreError, Write};
 
 use super::{Action, ApiSurface};
 use crate::events::EepError;
@@ -69,26 +68,17 @@ impl Service {
     }
 
     /// The events among `wanted` that are retained, and that the subscription would get now.
-    pub(super) async fn redeliverable(
+    async fn redeliverable(
         &self,
         subscription: &Subscription,
-        mut wanted: BTreeSet<EventId>,
+        wanted: BTreeSet<EventId>,
     ) -> Result<BTreeSet<EventId>, StoreError> {
         let (mut matcher, mut found) = (self.matcher(subscription).await?.0, BTreeSet::new());
-        let (Selection { feed, streams }, mut limit) = (subscription.selection(), wanted.len());
-        while let Some(first) = wanted.first() {
-            let page = self.feed.read(&feed, &streams, first.position.previous(), limit).await?;
-            let Some(end) = page.entries.last().map(|last| last.position) else { break };
-            for entry in page.entries.into_iter().map(Arc::new) {
-                for held in OwnedEvent::all_of(&entry) {
-                    if wanted.contains(&held.get().id()) && matcher.passes(&held.get()).await? {
-                        found.insert(held.get().id());
-                    }
-                }
+        let mut events = self.feed.look_up(subscription.selection(), wanted);
+        while let Some(held) = events.next().await? {
+            if matcher.passes(&held.get()).await? {
+                found.insert(held.get().id());
             }
-            // Events that lie close together share a read. Reads shrink where they lie far apart.
-            let settled = wanted.extract_if(.., |id| id.position <= end).count();
-            limit = wanted.len().min(2 * settled);
         }
         Ok(found)
     }

@@ -12,7 +12,7 @@ use crate::rows::{Columns, decode_unless_null};
 use crate::{
     AttemptFilter, AttemptOutcome, Conflict, Delivery, DeliveryAttempt, Gap, Outstanding,
     PendingDeliveries, Result, SubscriptionFilter, SubscriptionRow, SubscriptionStore,
-    SubscriptionWrite, Tenant,
+    SubscriptionWrite, Tenant, WaitingEvents,
 };
 
 macro_rules! select_subscriptions {
@@ -173,6 +173,26 @@ impl SubscriptionStore for PostgresStore {
                    ORDER BY position";
         let args = args![tenant.key, id.key, id.salt, range.start().0, range.end().0, limit];
         self.db.all(sql, args).await
+    }
+
+    async fn waiting_events(
+        &self,
+        tenant: &Tenant,
+        id: SubscriptionId,
+        through: Position,
+        count_up_to: usize,
+    ) -> Result<WaitingEvents> {
+        let sql = concat!(
+            "SELECT count(*), min(position),
+                    count(*) FILTER (WHERE (SELECT true FROM throughline.listing_gaps($1, $2, position) LIMIT 1)),
+                    (SELECT min(due) FROM throughline.deliveries", of_subscription!(), ")
+             FROM (SELECT DISTINCT position FROM throughline.deliveries", of_subscription!(), "AND position <= $4
+                   AND position > (SELECT floor FROM throughline.heads h JOIN throughline.subscriptions s ON feed = h.tenant
+                                   WHERE s.tenant = $1 AND key = $2)
+                   ORDER BY position LIMIT $5) waiting"
+        );
+        let args = args![tenant.key, id.key, id.salt, through.0, count_up_to];
+        Ok(self.db.first(sql, args).await?.unwrap_or_default())
     }
 
     async fn outstanding(

@@ -10,7 +10,7 @@ use super::subscriptions::is_live;
 use super::{Database, gaps, publish, sql_limit};
 use crate::{
     Abandoned, AttemptFilter, AttemptOutcome, Conflict, Delivery, DeliveryAttempt, DeliveryWrite,
-    ErrorClass, GapReason, Missed, Outcomes, PendingDeliveries, Result, StoreError,
+    ErrorClass, GapReason, Missed, Outcomes, PendingDeliveries, Result, StoreError, WaitingEvents,
 };
 
 pub(super) fn write_state(batch: &mut Batch, context: Context, write: DeliveryWrite) -> Applied {
@@ -147,6 +147,25 @@ pub(super) fn pending_deliveries(
         first: db.all(first, [subscription, sql_limit(limit)])?,
         waiting: db.one(count, [subscription, sql_limit(count_up_to)])?,
     })
+}
+
+pub(super) fn waiting_events(
+    db: &Database,
+    subscription: i64,
+    through: Position,
+    count_up_to: usize,
+) -> Result<WaitingEvents> {
+    let sql = "SELECT count(*), min(position),
+            (SELECT count(*) FROM (
+                SELECT DISTINCT d.position FROM gaps g
+                CROSS JOIN deliveries d INDEXED BY deliveries_by_event
+                    ON d.subscription = ?1 AND d.position BETWEEN first_position AND last_position
+                CROSS JOIN undelivered u ON (u.list, u.position) = (g.list, d.position)
+                WHERE g.subscription = ?1 AND g.list IS NOT NULL LIMIT ?4)),
+            (SELECT min(due) FROM deliveries WHERE subscription = ?1)
+        FROM (SELECT DISTINCT position FROM deliveries INDEXED BY deliveries_by_event
+              WHERE subscription = ?1 AND position > ?2 AND position <= ?3 ORDER BY position LIMIT ?4)";
+    db.one(sql, [subscription, gaps::floor(db, subscription)?.0, through.0, sql_limit(count_up_to)])
 }
 
 fn log_attempt(

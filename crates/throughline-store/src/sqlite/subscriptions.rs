@@ -12,6 +12,7 @@ use super::{Database, SqliteStore, deliveries, gaps, publish, sql_limit};
 use crate::{
     AttemptFilter, DeliveryAttempt, Gap, Outstanding, PendingDeliveries, Result,
     SubscriptionFilter, SubscriptionRow, SubscriptionStore, SubscriptionWrite, Tenant, TenantKey,
+    WaitingEvents,
 };
 
 macro_rules! select_subscriptions {
@@ -127,6 +128,17 @@ impl SubscriptionStore for SqliteStore {
         limit: usize,
     ) -> Result<Vec<EventId>> {
         self.read_of(tenant, id, move |db| gaps::listed_events(db, id.key, range, limit)).await
+    }
+
+    async fn waiting_events(
+        &self,
+        tenant: &Tenant,
+        id: SubscriptionId,
+        through: Position,
+        count_up_to: usize,
+    ) -> Result<WaitingEvents> {
+        let query = move |db: &_| deliveries::waiting_events(db, id.key, through, count_up_to);
+        self.read_of(tenant, id, query).await
     }
 
     async fn outstanding(

@@ -14,6 +14,7 @@ on_every_database!(
     an_event_is_listed_once_whatever_the_reasons,
     abandoning_takes_the_retries_and_leaves_what_the_worker_has_settled,
     a_recovery_queues_each_event_once_and_makes_retries_due,
+    a_waiting_event_is_counted_once,
     listed_events_that_leave_the_feed_become_a_count,
     a_successor_takes_over_the_listed_gaps_of_ended_subscriptions,
     a_list_replaces_a_gap_that_was_only_a_count,
@@ -123,6 +124,27 @@ async fn a_recovery_queues_each_event_once_and_makes_retries_due(store: Arc<dyn 
 
     subscriber.ended(at(7)).await;
     assert_eq!(acme.write(recover).await, Some(Conflict::Stale));
+}
+
+async fn a_waiting_event_is_counted_once(store: Arc<dyn Store>) {
+    let (acme, globex) = (Client::of(&store, "acme").await, Client::of(&store, "globex").await);
+    let ([a, b, c, d], mut subscriber) = (acme.events().await, Subscriber::stored(&acme, 1).await);
+    let again = |event| Delivery { redelivery: true, ..retry(event, 9) };
+    let waiting = vec![retry(a, 7), again(a), again(b), again(d)];
+    let missed = vec![skipped(&[b, c])];
+    subscriber.advance(|write| (write.outcomes.missed, write.waiting) = (missed, waiting)).await;
+
+    let id = subscriber.row.id;
+    let read = async |client: &Client, through: EventId, most| {
+        store.waiting_events(&client.tenant, id, through.position, most).await.unwrap()
+    };
+    let (oldest, next_due) = (Some(a.position), Some(retry(a, 7).due));
+    assert_eq!(
+        read(&acme, d, 9).await,
+        WaitingEvents { events: 3, oldest, undelivered: 1, next_due }
+    );
+    assert_eq!([read(&acme, c, 9).await.events, read(&acme, d, 1).await.events], [2, 1]);
+    assert_eq!(read(&globex, d, 9).await, WaitingEvents::default());
 }
 
 async fn listed_events_that_leave_the_feed_become_a_count(store: Arc<dyn Store>) {

@@ -24,6 +24,15 @@ pub enum Action {
         /// Only those with this status, such as paused
         #[arg(long)]
         status: Option<String>,
+        /// Only those that follow this entity
+        #[arg(long)]
+        source: Option<String>,
+        /// Only those that are failing, paused, undelivered, healthy or ended
+        #[arg(long)]
+        health: Option<String>,
+        /// Only those with this in their URL, source, owner or id
+        #[arg(long, value_name = "TEXT")]
+        search: Option<String>,
         #[command(flatten)]
         extent: Extent,
     },
@@ -224,8 +233,9 @@ impl Action {
     pub async fn execute(self, client: &Client) -> Result {
         let screen = &client.screen;
         match self {
-            Self::List { owner, status, extent } => {
-                let list = client.request(ListSubscriptions {}).params(&OwnerFilter { owner });
+            Self::List { owner, status, source, health, search, extent } => {
+                let query = SubscriptionQuery { owner, source, health, q: search };
+                let list = client.request(ListSubscriptions {}).params(&query);
                 LIST.print(list.params(&StatusFilter { status }), extent).await
             }
             Self::Create { source, endpoint, verify, secret, options } => {

@@ -48,9 +48,14 @@ const PAGES: &[(&str, &str)] = &[
     // It takes either of two routes, and the scopes of a pause include those of both.
     ("POST /subscriptions/{subscriptionId}?action=test", "pauseSubscription"),
     ("POST /subscriptions/{subscriptionId}?action=redeliver&event={event_id}", "redeliver"),
+    (RECOVER_ALL, "recover"),
+    ("POST /subscriptions/{subscriptionId}?action=recover", "recover"),
     ("POST /subscriptions/{subscriptionId}?action=pause", "pauseSubscription"),
     ("POST /subscriptions/{subscriptionId}?action=resume", "resumeSubscription"),
 ];
+
+/// It names nothing, so whoever may send it acts on their own subscriptions and is led on.
+const RECOVER_ALL: &str = "POST /subscriptions?action=recover";
 
 /// The pages that show nothing of any tenant, whoever asks.
 const PUBLIC: [&str; 6] =
@@ -95,6 +100,7 @@ impl Fixture {
                 true => &[403],
                 false => allowed(operation, page.contains('{')),
             };
+            let allowed = if page == RECOVER_ALL && allowed == [200] { &[303] } else { allowed };
             for browser in callers(operation) {
                 let (status, answer) = visit(browser, &asked);
                 assert!(allowed.contains(&status), "{asked}: {status}, not {allowed:?}: {answer}");
@@ -236,8 +242,9 @@ fn a_portal_reaches_only_its_own_entity_and_no_other_session_reaches_a_portal() 
         let asked = filled(page, operation, &fixture.resources);
         let (status, answer) = visit(&visitor, &asked);
         let is_open = is_in_portal(page) && !page.contains('{');
+        let success = if page == RECOVER_ALL { 303 } else { 200 };
         assert!(
-            if is_open { status == 200 } else { [400, 403, 404].contains(&status) },
+            if is_open { status == success } else { [400, 403, 404].contains(&status) },
             "{asked}: {status}"
         );
         fixture.assert_no_leak(&asked, &answer);
