@@ -45,7 +45,7 @@ def test_a_customer_adds_changes_rotates_and_deletes_an_endpoint(visit, host, re
     assert page.url == f"{host.url}/console/portal/subscriptions"
     sections = page.get_by_role("navigation", name="Sections").get_by_role("link")
     expect(sections).to_have_text(["Subscriptions", "Events"])
-    page.goto(page.url + "/new")
+    follow(page, "Add your first endpoint")
     expect(page.get_by_label("Event types")).to_have_value("*")
     page.get_by_label("URL").fill(receiver.url)
     page.get_by_label("Headers").fill("Authorization: Bearer hush\nX-Team: billing")
@@ -59,8 +59,8 @@ def test_a_customer_adds_changes_rotates_and_deletes_an_endpoint(visit, host, re
     delivery = receiver.next()
     assert verifies(delivery, secret) and delivery.headers["authorization"] == "Bearer hush"
 
-    edit = page.url + "/edit"
-    page.goto(edit)
+    follow(page, "Edit")
+    edit = page.url
     expect(page.locator("#header-names .tag")).to_have_text(["Authorization", "X-Team"])
     assert fits(page) and "hush" not in page.content()
     page.get_by_label("URL").fill(receiver.url + "/v2")
@@ -95,7 +95,7 @@ def test_a_customer_adds_changes_rotates_and_deletes_an_endpoint(visit, host, re
 
 def test_a_form_that_fails_keeps_what_was_typed_and_points_at_the_field(visit, host, receiver):
     page = visit(url=link_to(host, "acme"))
-    page.goto(page.url + "/new")
+    follow(page, "Add an endpoint")
     with_password = receiver.url.replace("//", "//ann:hush@")
     typed = {"URL": with_password, "Event types": "a..b", "Headers": 'X-Note "<b>'}
     mended = {"Headers": "X-Note: 1", "Event types": PAID, "URL": receiver.url}
@@ -123,7 +123,7 @@ def test_an_operator_makes_a_link_and_opens_it_beside_their_own_session(visit, h
     page.get_by_label("URL").fill(receiver.url)
     press(page, "Add the endpoint")
     follow(page, "Subscriptions")
-    follow(page, "Portal link")
+    follow(page, "Make a portal link")
     page.get_by_label("Entity").fill("acme")
     press(page, "Make a link")
     with page.expect_popup() as opened:
