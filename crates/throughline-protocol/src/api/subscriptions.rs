@@ -242,9 +242,9 @@ with_subscription_options! {
     }
 }
 
-/// An event type, or the start of one and `.*`.
+/// An event type, the start of one and `.*`, or `*` for all.
 #[derive(ToSchema)]
-#[schema(pattern = r"^[a-z][a-z0-9_]*(\.[a-z][a-z0-9_]*)*(\.\*)?$", examples("com.example.*"))]
+#[schema(pattern = r"^(\*|[A-Za-z0-9_-]+(\.[A-Za-z0-9_-]+)*(\.\*)?)$", examples("com.example.*"))]
 pub struct Pattern(pub String);
 
 /// Conditions on an event's content.
