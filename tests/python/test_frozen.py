@@ -27,6 +27,8 @@ def test_the_work_in_a_frozen_database_is_finished(binary, frozen, tmp_path):
             finish_the_runs_of_later_formats(env, recorded["runs"])
         fire_the_triggers(env, recorded)
         resume_the_subscription(env, recorded)
+        if "skipped" in recorded:
+            recover_the_skipped_event(env, **recorded["skipped"])
         resume_the_other_formats(env, recorded)
         check_recorded_history(env, recorded)
         check_what_customers_own_and_set(env, recorded)
@@ -179,6 +181,12 @@ def resume_the_other_formats(env, recorded):
         sent_at = datetime.fromtimestamp(int(headers["webhook-timestamp"]), timezone.utc)
         signature = Webhook(made["secret"]).sign(headers["webhook-id"], sent_at, body)
         assert signature in headers["webhook-signature"].split()
+
+
+def recover_the_skipped_event(env, path, event):
+    assert env.call("POST", path + "/recover")["queued"] == 1
+    assert [json.loads(request.body)["id"] for request in env.services.to("/skipped")] == [event]
+    assert eventually(lambda: env.call("GET", path)["undelivered"] == 0)
 
 
 def check_what_customers_own_and_set(env, recorded):

@@ -45,7 +45,7 @@ pub struct DeliveryState {
     pub resumes: u32,
     /// The newest event that has arrived, redeliveries aside.
     pub delivered_to: Position,
-    /// When an event above `delivered_to` first failed, if nothing has arrived since.
+    /// When the endpoint began to fail, if nothing has arrived since.
     pub failing_since: Option<Timestamp>,
     /// The endpoint has asked for no request before this time.
     pub held_until: Option<Timestamp>,

@@ -147,6 +147,7 @@ def leave_unfinished(env: Environment) -> dict[str, Any]:
     for name, workflow in WORKFLOWS.items():
         env.call("PUT", f"/api/workflows/{name}", workflow)
     recorded: dict[str, Any] = {"keys": {name: made["key"] for name, made in keys.items()}}
+    recorded["skipped"] = skip_an_event(env)
     recorded |= pause_a_subscription(env, recorded["keys"]["acme"])
     own = {"source": "shop", "types": ["com.shop.own"], "url": MOCK_URL + "/own"}
     recorded["entitys"] = env.call("POST", "/api/subscriptions", own | {"owner": "entity/shop"})
@@ -193,6 +194,15 @@ def subscribe_as_from_svix(env: Environment) -> dict[str, Any]:
         env.call("POST", f"/api/subscriptions/{made[form]['id']}/pause")
     env.call("POST", "/api/events?source=moved", CLOUD_EVENT)
     return {"formats": made}
+
+
+def skip_an_event(env: Environment) -> dict[str, Any]:
+    fields = {"source": "shop", "types": ["com.shop.skipped"], "url": MOCK_URL + "/skipped"}
+    path = f"/api/subscriptions/{env.call('POST', '/api/subscriptions', fields)['id']}"
+    env.call("POST", f"{path}/pause")
+    event = publish(env, "skipped", "skipped")
+    env.call("POST", f"{path}/resume", {"backlog": "skip"})
+    return {"path": path, "event": event}
 
 
 def start_runs(env: Environment, voter: str) -> dict[str, Any]:

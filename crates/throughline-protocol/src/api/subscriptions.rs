@@ -369,7 +369,7 @@ pub struct SubscriptionState {
     pub failure_count: u32,
     /// How many matching events have not arrived and will not by themselves.
     pub undelivered: u64,
-    /// Present while its newest events fail: the time of the first such failure.
+    /// Present while the endpoint keeps failing.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub failing_since: Option<Timestamp>,
     /// Present while the endpoint has asked for no requests.
