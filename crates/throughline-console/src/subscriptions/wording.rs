@@ -92,7 +92,7 @@ fn advice(summary: &Summary, details: &SubscriptionDetails) -> Option<String> {
             "A newer subscription has taken over whatever it missed."
         }
         (None, Health::Ended) if details.unqueued() > 0 => {
-            "A new subscription with the same source and URL can recover what history still holds."
+            "A new subscription with the same owner, source and URL can recover what history still holds."
         }
         (None, Health::Undelivered) if details.unqueued() > 0 => {
             "The host has stopped trying. Recover sends each one once."
