@@ -8,7 +8,7 @@ use throughline_protocol::{BoundId, EventId};
 use throughline_store::{Entry, Event, KeyMark, Stream, Tenant};
 
 use crate::eep_type;
-use crate::envelope::run_of;
+use crate::envelope::{RUN_EVENT_PREFIX, run_of};
 
 /// How many of a type's prefixes are terms. A longer prefix is looked up by the last of these.
 const MAX_PREFIXES: usize = 8;
@@ -51,8 +51,12 @@ impl Condition {
             }
             Self::Type(pattern) => match pattern.as_str().strip_suffix('*') {
                 None => vec![Term::event_type(pattern.as_str())],
-                Some(prefix) => match prefixes(prefix).last() {
-                    Some(below) => vec![Term::event_type(prefix.trim_end_matches('.')), below],
+                Some(prefix) => match prefixes(prefix, 0).last() {
+                    Some(below) => {
+                        let runs = RUN_EVENT_PREFIX.starts_with(prefix).then(Term::of_a_run);
+                        let stem = Term::event_type(prefix.trim_end_matches('.'));
+                        [stem, below].into_iter().chain(runs).collect()
+                    }
                     None => every_entry(),
                 },
             },
@@ -108,14 +112,17 @@ impl Term {
     }
 }
 
-/// A term for the text before each dot.
-fn prefixes(name: &str) -> impl Iterator<Item = Term> {
-    let dots = name.match_indices('.').take(MAX_PREFIXES);
+/// A term for the text before each dot that is not among the first `skipped` bytes.
+fn prefixes(name: &str, skipped: usize) -> impl Iterator<Item = Term> {
+    let dots = name.bytes().enumerate().filter(|(_, byte)| *byte == b'.').take(MAX_PREFIXES);
+    let dots = dots.filter(move |(dot, _)| *dot >= skipped);
     dots.map(|(dot, _)| Term::new(b'*', &name.as_bytes()[..dot]))
 }
 
 /// Passes the terms of an entry to `add`, some of them more than once.
 pub(super) fn add_terms(entry: &Entry, mut add: impl FnMut(Term)) {
+    // One term stands for the prefix that the types of all runs' events share.
+    let shared = if entry.run.is_some() { RUN_EVENT_PREFIX.len() } else { 0 };
     let mut earlier_kinds = Vec::new();
     for event in entry.events() {
         // The events of an entry differ only in their types.
@@ -131,9 +138,10 @@ pub(super) fn add_terms(entry: &Entry, mut add: impl FnMut(Term)) {
             }
         }
         if !earlier_kinds.contains(&event.record.kind) {
-            earlier_kinds.push(event.record.kind);
+            // A published event has its entry to itself.
+            earlier_kinds.extend(entry.run.map(|_| event.record.kind));
             let name = eep_type(&event);
-            prefixes(&name).chain([Term::event_type(&name)]).for_each(&mut add);
+            prefixes(&name, shared).chain([Term::event_type(&name)]).for_each(&mut add);
         }
     }
 }
@@ -161,7 +169,7 @@ mod tests {
     #[test]
     fn a_pattern_shares_a_term_with_each_type_that_it_matches_however_deep() {
         let name = "a.b.c.d.e.f.g.h.i.j.k";
-        let listed = Vec::from_iter(prefixes(name).chain([Term::event_type(name)]));
+        let listed = Vec::from_iter(prefixes(name, 0).chain([Term::event_type(name)]));
         let finds = |pattern: &str| {
             let terms = Condition::Type(Pattern::parse(pattern).unwrap()).terms();
             terms.iter().any(|term| listed.contains(term))

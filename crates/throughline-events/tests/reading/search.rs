@@ -92,6 +92,7 @@ impl Log {
             Query { kind: Some("a.b"), ..any },
             Query { kind: Some("a.b.*"), sources: &["shop"], ..any },
             Query { kind: Some("dev.openwop.event.*"), ..any },
+            Query { kind: Some("dev.*"), ..any },
             Query { kind: Some("none.*"), ..any },
             Query { subject: Some("s\"7"), ..any },
             Query { subject: Some("s\"7"), kind: Some("a.*"), sources: &["bank", "post"], ..any },
