@@ -6,3 +6,4 @@ mod lifecycle;
 mod pacing;
 mod panics;
 pub mod support;
+mod undelivered;

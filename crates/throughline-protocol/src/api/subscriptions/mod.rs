@@ -1,15 +1,20 @@
 //! The operator's routes for subscriptions, and the types that they share with EEP's routes.
 
+mod deliveries;
+mod options;
+
 use serde::{Deserialize, Serialize};
 use throughline_json::{Object, Value};
 use utoipa::{IntoParams, ToSchema};
 
+pub use self::deliveries::*;
+pub use self::options::*;
 use super::{
     IdempotencyKey, Name, Nothing, Page, PageQuery, SigningSecret, Source, Url, Verbatim, nullable,
 };
 use crate::{
-    AttemptOutcome, DeliveryFormat, ErrorClass, GapReason, StatusReason, SubscriptionHealth,
-    SubscriptionStatus, Timestamp, routes,
+    AttemptOutcome, DeliveryFormat, StatusReason, SubscriptionHealth, SubscriptionStatus,
+    Timestamp, routes,
 };
 
 routes! {
@@ -150,60 +155,6 @@ pub struct AttemptQuery {
     pub since: Option<String>,
 }
 
-/// A member of a request that is `None` if it is left out, and `Some(None)` if it is null.
-pub type Patch<T> = Option<Option<T>>;
-
-/// The options that can be set when a subscription is made, renewed or changed. One that is left
-/// out stays as it is, and one that is null is cleared.
-#[derive(Default)]
-pub struct SubscriptionOptions {
-    pub filter: Patch<Value>,
-    pub metadata: Patch<Object>,
-    pub tier: Patch<String>,
-    pub gate_proofs: Patch<Value>,
-    pub ordered: Patch<bool>,
-    pub rate_limit: Patch<u64>,
-    pub format: Patch<DeliveryFormat>,
-    pub headers: Patch<Value>,
-}
-
-/// Declares a request's body that also has the members of [`SubscriptionOptions`]. It stands in for
-/// `#[serde(flatten)]`, which would round the numbers in a filter.
-macro_rules! with_subscription_options {
-    ($(#[$meta:meta])* pub struct $name:ident { $($fields:tt)* }) => {
-        with_subscription_options! { @ $(#[$meta])* $name { $($fields)* }
-            filter: Value as Filter,
-            metadata: Object as Labels,
-            tier: String as Tier,
-            gate_proofs: Value as GateProofs,
-            ordered: bool as Ordered,
-            rate_limit: u64 as RateLimit,
-            format: DeliveryFormat as Format,
-            headers: Value as Headers
-        }
-    };
-    (@ $(#[$meta:meta])* $name:ident { $($fields:tt)* } $($option:ident: $type:ident as $schema:ident),+) => {
-        $(#[$meta])*
-        #[derive(Deserialize, ToSchema)]
-        #[serde(deny_unknown_fields)]
-        pub struct $name {
-            $($fields)*
-            $(
-                #[serde(default, deserialize_with = "nullable", skip_serializing_if = "Option::is_none")]
-                #[schema(value_type = Option<$schema>)]
-                pub $option: Patch<$type>,
-            )+
-        }
-
-        impl $name {
-            pub fn options(&self) -> SubscriptionOptions {
-                SubscriptionOptions { $($option: self.$option.clone()),+ }
-            }
-        }
-    };
-}
-pub(super) use with_subscription_options;
-
 with_subscription_options! {
     #[derive(Default, Serialize)]
     pub struct NewSubscription {
@@ -241,85 +192,6 @@ with_subscription_options! {
         pub owner: Option<String>,
     }
 }
-
-/// An event type, the start of one and `.*`, or `*` for all.
-#[derive(ToSchema)]
-#[schema(pattern = r"^(\*|[A-Za-z0-9_-]+(\.[A-Za-z0-9_-]+)*(\.\*)?)$", examples("com.example.*"))]
-pub struct Pattern(pub String);
-
-/// Conditions on an event's content.
-#[derive(ToSchema)]
-pub struct Filter(pub Option<Conditions>);
-
-#[derive(Serialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-pub struct Conditions {
-    #[schema(inline)]
-    pub r#match: Quantifier,
-    #[schema(min_items = 1, max_items = 20)]
-    pub conditions: Vec<Condition>,
-}
-
-#[derive(Serialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-pub struct Condition {
-    #[schema(examples("data.total"))]
-    pub path: String,
-    #[schema(inline)]
-    pub op: FilterOperator,
-    pub value: Option<Value>,
-}
-
-crate::wire_enum! {
-    pub enum Quantifier {
-        All = "all",
-        Any = "any",
-    }
-}
-
-crate::wire_enum! {
-    pub enum FilterOperator {
-        Eq = "eq",
-        Ne = "ne",
-        In = "in",
-        Nin = "nin",
-        Prefix = "prefix",
-        Gt = "gt",
-        Lt = "lt",
-        Exists = "exists",
-    }
-}
-
-/// Up to 10 strings of up to 1,024 bytes each, for the subscriber's own use.
-#[derive(ToSchema)]
-pub struct Labels(pub Option<std::collections::BTreeMap<String, String>>);
-
-/// The tier of the source's gates to read at.
-#[derive(ToSchema)]
-#[schema(min_length = 1, max_length = 32)]
-pub struct Tier(pub Option<String>);
-
-/// Proofs for the source's gates. Each has a `type`.
-#[derive(ToSchema)]
-pub struct GateProofs(pub Option<Vec<Object>>);
-
-/// Whether an event waits for the one before it.
-#[derive(ToSchema)]
-pub struct Ordered(pub Option<bool>);
-
-/// The most requests a second.
-#[derive(ToSchema)]
-#[schema(minimum = 1, maximum = 1_000_000)]
-pub struct RateLimit(pub Option<u32>);
-
-/// `eep` by default. `cloudevents` is what the official SDKs read, and `raw` is the `data` alone.
-#[derive(ToSchema)]
-pub struct Format(pub Option<DeliveryFormat>);
-
-/// Up to 20 headers to send with each request, which replace any earlier ones. Their values are
-/// never shown again.
-#[derive(ToSchema)]
-pub struct Headers(pub Option<std::collections::BTreeMap<String, String>>);
 
 #[derive(Serialize, Deserialize, ToSchema)]
 pub struct Subscription {
@@ -459,119 +331,4 @@ pub struct Rotated {
     pub secret: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub delivery_secret: Option<String>,
-}
-
-/// Either `event_ids`, or a range with one bound or both.
-#[derive(Clone, Default, Serialize, Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-pub struct RedeliveryRequest {
-    #[schema(min_items = 1, max_items = 100)]
-    pub event_ids: Option<Vec<String>>,
-    /// The range starts after the event with this id.
-    pub since: Option<String>,
-    /// The range ends with the event with this id.
-    pub until: Option<String>,
-}
-
-#[derive(Serialize, Deserialize, ToSchema)]
-pub struct Redelivery {
-    #[schema(inline)]
-    pub status: Acceptance,
-    pub subscription_id: String,
-    pub redelivered: Vec<String>,
-    /// The ids of events that are gone, or that the subscription would not get now.
-    pub unavailable: Vec<String>,
-    /// Where to go on in a long range.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub next_since: Option<String>,
-}
-
-#[derive(Clone, Default, Serialize, Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-pub struct RecoveryRequest {
-    /// Only events from this time or id on, inclusive.
-    #[schema(examples("2030-01-31T09:00:00Z"))]
-    pub since: Option<String>,
-    /// Only events up to this time or id, inclusive.
-    pub until: Option<String>,
-    /// An ended subscription to the same source, whose undelivered events this one takes over first.
-    pub from: Option<String>,
-}
-
-#[derive(Serialize, Deserialize, ToSchema)]
-pub struct Recovery {
-    pub subscription_id: String,
-    /// If it is `paused`, the events wait until it is resumed.
-    pub status: SubscriptionStatus,
-    /// How many undelivered events are now waiting to be sent.
-    pub queued: u64,
-    /// How many have left history.
-    pub unavailable: u64,
-}
-
-#[derive(Serialize, Deserialize, ToSchema)]
-pub struct TestEvent {
-    #[schema(inline)]
-    pub status: Acceptance,
-    pub subscription_id: String,
-    pub event_id: String,
-}
-
-crate::wire_enum! {
-    pub enum Acceptance {
-        Accepted = "accepted",
-    }
-}
-
-/// `/eep/schemas/delivery-log.json` says more about each member.
-#[derive(Serialize, Deserialize, ToSchema)]
-pub struct DeliveryLog {
-    pub subscription_id: String,
-    /// Oldest first, though the next page holds the attempts before these.
-    pub attempts: Vec<DeliveryAttempt>,
-    pub gaps: Vec<Gap>,
-    /// Present only while more remain.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub next_cursor: Option<String>,
-}
-
-impl Page for DeliveryLog {
-    type Item = DeliveryAttempt;
-
-    const ITEMS: &str = "attempts";
-
-    fn next_cursor(&self) -> Option<&str> {
-        self.next_cursor.as_deref()
-    }
-}
-
-#[derive(Serialize, Deserialize, ToSchema)]
-pub struct DeliveryAttempt {
-    pub subscription_id: String,
-    pub event_id: String,
-    #[schema(minimum = 1)]
-    pub attempt: u32,
-    pub timestamp: Timestamp,
-    pub response_time_ms: u32,
-    pub final_status: AttemptOutcome,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub status_code: Option<u16>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub error_class: Option<ErrorClass>,
-    /// The first KiB of a failing answer.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub response_body: Option<String>,
-    /// Present only if true.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub redelivery: bool,
-}
-
-/// Matching events that the subscription will not get by themselves. It shrinks as they are
-/// recovered.
-#[derive(Clone, Serialize, Deserialize, ToSchema)]
-pub struct Gap {
-    pub reason: GapReason,
-    pub count: u64,
-    pub first_event_id: String,
-    pub last_event_id: String,
 }
