@@ -57,3 +57,7 @@ class Subscriber:
     def recover(self) -> int:
         """Ends a pause that failures caused, and returns how many undelivered events will come."""
         return int(self.call("POST", f"{self.path}/recover")["queued"])
+
+    def redeliver(self, ids: list[str]) -> Any:
+        """Has these events sent again, whether they have arrived or not."""
+        return self.call("POST", f"{self.path}/redeliver", {"event_ids": ids})["redelivered"]

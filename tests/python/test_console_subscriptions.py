@@ -162,6 +162,22 @@ def test_one_recover_sends_sixty_events_once(open_page, host, customer):
     assert [customer.taken[event] for event in events] == [1] * 60
 
 
+def test_undelivered_events_and_the_backlog_are_counted_apart_and_sent_by_one_press(
+    open_page, host, customer
+):
+    retry_after(host, "1ms")
+    path = subscribe(host, customer.url)
+    first, *others = lose(host, path, customer, 4)
+    host.call("POST", f"/api{path}/pause")
+    host.call("POST", f"/api{path}/recover", {"until": first})
+    page = open_page(path)
+    expect(page.locator(".figures dt").first).to_have_text("Undelivered, 1 queued")
+    expect(page.locator(".figures dd")).to_contain_text(["4", "0"])
+    press(page, "Resume and recover 3 events")
+    expect(page.locator("#verdict h2")).to_have_text("Everything has arrived")
+    assert [customer.taken[event] for event in [first, *others]] == [1] * 4
+
+
 def test_four_failing_endpoints_stand_out_among_two_hundred(open_page, host, customer, receiver):
     retry_after(host, "1h")
     customer.status = HTTPStatus.BAD_GATEWAY

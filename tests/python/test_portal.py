@@ -79,6 +79,10 @@ def test_a_customer_adds_changes_rotates_and_deletes_an_endpoint(visit, host, re
     press(page, "Rotate the secret")
     expect(page.get_by_text("The old secret signs too until")).to_be_visible()
     rotated = page.locator("#secret").inner_text()
+    page.context.grant_permissions(["clipboard-read", "clipboard-write"])
+    page.get_by_role("button", name="Copy the secret").click()
+    expect(page.get_by_role("button", name="Copied")).to_be_visible()
+    assert page.evaluate("navigator.clipboard.readText()") == rotated
     publish(host)
     publish(host, "user.created")
     delivery = receiver.next()

@@ -72,16 +72,27 @@ function removeAndPass(node) {
   return next;
 }
 
+function isInView(row) {
+  const { top, bottom } = row.getBoundingClientRect();
+  return bottom > 0 && top < innerHeight;
+}
+
 // The row that the reader may be about to press. A finger gives no warning, so on a touch screen
 // that is the first in view which has a button.
 function rowInUse() {
   const focused = main.querySelector(`${ROW}:has(:focus-visible)`);
   if (matchMedia("(hover: hover)").matches) return main.querySelector(`${ROW}:hover`) ?? focused;
-  const isInView = (row) => {
-    const { top, bottom } = row.getBoundingClientRect();
-    return bottom > 0 && top < innerHeight;
-  };
   return focused ?? Array.from(main.querySelectorAll(`${ROW}:has(button)`)).find(isInView);
+}
+
+function rowIds(list) {
+  return Array.from(list.children, (row) => row.id).join();
+}
+
+function dimmed(row) {
+  const copy = row.cloneNode(true);
+  copy.classList.add("gone");
+  return copy;
 }
 
 // Gives the list in `page` the rows that `list` has, in their order. One that has left is dimmed.
@@ -91,13 +102,7 @@ function keepRows(list, page) {
   const twins = rows.map((row) => page.getElementById(row.id));
   const fresh = page.getElementById(list.id) ?? twins.find(Boolean)?.parentNode;
   if (!fresh) return undefined;
-  const ids = (parent) => Array.from(parent.children, (row) => row.id).join();
-  if (ids(list) === ids(fresh)) return false;
-  const dimmed = (row) => {
-    const copy = row.cloneNode(true);
-    copy.classList.add("gone");
-    return copy;
-  };
+  if (rowIds(list) === rowIds(fresh)) return false;
   fresh.replaceChildren(...rows.map((row, index) => twins[index] ?? dimmed(row)));
   return true;
 }
@@ -200,7 +205,9 @@ addEventListener("pageshow", (event) => {
 
 document.addEventListener("click", (event) => {
   // The second click of a double click may land on the page that the first one loaded.
-  if (event.detail > 1 && event.target.closest("button")?.form?.method === "post") {
+  // On a menu, it would close what the first one opened.
+  const isSubmit = event.target.closest("button")?.form?.method === "post";
+  if (event.detail > 1 && (isSubmit || event.target.closest(".menu summary"))) {
     event.preventDefault();
   }
   closeMenus(event.target.closest(".menu"));
@@ -229,6 +236,15 @@ if (toast?.textContent) {
   here.hash = "";
   history.replaceState(null, "", here);
   setTimeout(() => (toast.textContent = ""), TOAST_MILLIS);
+}
+
+// Only a secure context has a clipboard.
+for (const button of document.querySelectorAll("[data-copy]")) {
+  button.hidden = !navigator.clipboard;
+  button.addEventListener("click", () => {
+    const text = document.getElementById(button.dataset.copy).textContent;
+    void navigator.clipboard.writeText(text).then(() => (button.textContent = "Copied"));
+  });
 }
 
 // A page that shows a secret once leaves the history, so that a reload does not send its form again.

@@ -170,7 +170,7 @@ impl Visit {
 
 fn rate_limited(seconds: u64) -> ApiError {
     let wait = roughly(Duration::from_secs(seconds));
-    let message = format!("this key has made too many requests; try again in {wait}");
+    let message = format!("there have been too many requests; try again in {wait}");
     ApiError::new(ErrorCode::RateLimited, message).with(RETRY_SECONDS, seconds)
 }
 

@@ -66,14 +66,21 @@ pub struct SubscriptionWrite {
     /// Events to append to the subscription's feed.
     pub notices: Vec<NewEvent>,
     pub abandoned: Option<Abandoned>,
-    /// The keys of ended subscriptions of the same tenant and feed, whose listed gaps move here.
-    pub predecessors: Vec<i64>,
+    pub predecessors: Vec<Predecessor>,
 }
 
 impl SubscriptionWrite {
     pub fn of(row: SubscriptionRow) -> Self {
         Self { row, notices: Vec::new(), abandoned: None, predecessors: Vec::new() }
     }
+}
+
+/// An ended subscription of the same tenant and feed, whose listed gaps move to its successor.
+#[derive(Clone, Copy, Debug)]
+pub struct Predecessor {
+    pub key: i64,
+    /// The events above this are dropped from those gaps, since the successor has had them too.
+    pub through: Position,
 }
 
 /// Gives up a backlog. Every pending delivery is dropped, and the retries among them join the gap.

@@ -48,6 +48,15 @@ pub(super) async fn act(visit: Visit) -> PageResult {
                 _ => Flash::Recovering,
             }
         }
+        "resume_and_recover" => {
+            service
+                .recover(Api, caller, id, visit.input(&RecoveryRequest::default()))
+                .await?
+                .decode()?;
+            let input = visit.input(&Resumption { backlog: None });
+            service.resume_subscription::<Subscription>(caller, id, input).await?.decode()?;
+            Flash::Recovering
+        }
         "redeliver" => {
             let event_ids = Some(visit.form.all("event").map(String::from).collect());
             let input = visit.input(&RedeliveryRequest { event_ids, since: None, until: None });

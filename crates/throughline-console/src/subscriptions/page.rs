@@ -1,9 +1,7 @@
 //! One subscription: whether everything has arrived, what has not, and the delivery log.
 
 use askama::Template;
-use throughline_protocol::{
-    AttemptOutcome, GapReason, StatusReason, SubscriptionHealth as Health, Timestamp,
-};
+use throughline_protocol::{AttemptOutcome, GapReason, SubscriptionHealth as Health, Timestamp};
 use throughline_service::subscriptions::{Action, Fate, LogEntry, SubscriptionDetails};
 
 use super::deliveries::{self, Chart};
@@ -53,8 +51,7 @@ impl SubscriptionPage<'_> {
 
     /// The label of the button that recovers everything, if there is anything for it to do.
     fn recovery(&self) -> Option<String> {
-        let resumes =
-            self.summary.subscription.state.reason == Some(StatusReason::DeliveryFailures);
+        let resumes = self.offers(Action::Resume);
         let retry = self.summary.backlog.next_due.filter(|_| self.held_until().is_none());
         match self.details.unqueued() {
             _ if !self.offers(Action::Recover) => None,

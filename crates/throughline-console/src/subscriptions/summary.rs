@@ -48,8 +48,9 @@ impl<'a> Summary<'a> {
         self.backlog.events == 0 && !self.backlog.is_partial
     }
 
+    /// It stands beside the count of undelivered events, and so leaves out those that are queued.
     pub fn backlog_count(&self) -> String {
-        self.qualified(count(self.backlog.events))
+        self.qualified(count(self.backlog.events.saturating_sub(self.backlog.recovering)))
     }
 
     pub fn backlog_events(&self) -> String {

@@ -81,7 +81,7 @@ fn advice(summary: &Summary, details: &SubscriptionDetails) -> Option<String> {
             "Its owner has no live key. Deliveries go on by themselves once there is a new one."
         }
         (Some(StatusReason::TierNotMet), _) => {
-            "Its owner no longer meets the source's gates. Renew it with new proofs, then resume."
+            "Its owner no longer meets the source's gates. Deliveries go on by themselves once it is renewed with new proofs."
         }
         (Some(StatusReason::ChallengeFailed), _) => "The endpoint did not answer the challenge.",
         (None, Health::Paused) => match &details.resume_refusal {
@@ -92,7 +92,7 @@ fn advice(summary: &Summary, details: &SubscriptionDetails) -> Option<String> {
             "A newer subscription has taken over whatever it missed."
         }
         (None, Health::Ended) if details.unqueued() > 0 => {
-            "A new subscription with the same owner, source and URL can recover what history still holds."
+            "A new subscription with the same owner, URL, types and filter takes over what history still holds. Its types can be changed afterwards."
         }
         (None, Health::Undelivered) if details.unqueued() > 0 => {
             "The host has stopped trying. Recover sends each one once."

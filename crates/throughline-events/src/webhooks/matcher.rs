@@ -7,6 +7,7 @@ use throughline_protocol::pattern::Pattern;
 use throughline_protocol::{Position, Scope};
 use throughline_store::{Entity, Event, Gap, GapReason, StoreError, Stream, Tenant};
 
+use super::notice::is_addressed;
 use super::{Filter, Subscription, has_wanted_type};
 use crate::{AccessDenied, AsCloudEvent, Viewer};
 
@@ -165,6 +166,7 @@ impl GapCounter {
     /// Whether the subscription has yet to be sent this event.
     pub(super) async fn is_owed(&mut self, event: &Event<'_>) -> Result<bool, StoreError> {
         match self.matcher.cursor {
+            _ if is_addressed(event) => Ok(false),
             Some(cursor) if cursor < event.position() && self.is_denied => {
                 self.matcher.selects(event).await
             }

@@ -33,7 +33,7 @@ use throughline_platform::world::Backoff;
 pub use throughline_protocol::{StatusReason as Reason, SubscriptionStatus as Status};
 use throughline_protocol::{SubscriptionId, Timestamp};
 use throughline_store::{
-    Abandoned, Cluster, CommitError, IdempotencyRecord, NewEvent, Signal, StoreError,
+    Abandoned, Cluster, CommitError, IdempotencyRecord, NewEvent, Predecessor, Signal, StoreError,
     SubscriptionFilter, SubscriptionWrite, Tenant, Write,
 };
 use tokio::sync::watch;
@@ -87,8 +87,7 @@ type LagGauge = Mutex<DeliveryLag>;
 pub struct SaveExtras {
     pub notices: Vec<NewEvent>,
     pub abandoned: Option<Abandoned>,
-    /// The keys of the ended subscriptions whose gaps it takes over.
-    pub predecessors: Vec<i64>,
+    pub predecessors: Vec<Predecessor>,
     pub idempotency_record: Option<IdempotencyRecord>,
 }
 

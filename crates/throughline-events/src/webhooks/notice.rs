@@ -88,6 +88,12 @@ pub fn is_notice_for_operators(event: &Event, tenant: TenantKey) -> bool {
     is_theirs && event.record.kind != TEST
 }
 
+/// Whether the event is a test or a lease's warning. Those are of use only at once and to one
+/// subscription, so they never count as undelivered.
+pub(super) fn is_addressed(event: &Event) -> bool {
+    event.entry.audience.as_ref().is_some_and(|audience| audience.addressee.is_some())
+}
+
 /// Whether one of `patterns` selects the event. A notice is selected only by a pattern that names
 /// the host's types, so that whoever asks for `*` gets only what was published.
 pub fn has_wanted_type(patterns: &[Pattern], event: &Event) -> bool {

@@ -158,13 +158,13 @@ impl Service {
         {
             return Ok((feed, held));
         }
-        Err(ApiError::not_found("that event has expired, or this key may not see it"))
+        Err(ApiError::not_found("that event has expired, or you may not see it"))
     }
 
     fn admit_search(&self, caller: &Caller) -> Result<(), ApiError> {
         caller.authorize::<SearchEvents>()?;
         self.charge(&self.quotas.history, caller).map_err(|exceeded| ApiError {
-            message: "this key has used up this hour's queries of history".to_owned(),
+            message: "this hour's queries of history are used up".to_owned(),
             ..exceeded.into()
         })
     }

@@ -267,8 +267,7 @@ pub(super) async fn insert<T: serde::Serialize>(
 ) -> Result<Reply<T>, CommitError> {
     let webhooks = &guard.service.webhooks;
     let extras = loop {
-        let predecessors = webhooks.predecessors(&subscription).await?;
-        match webhooks.succeed(&mut subscription, predecessors).await {
+        match webhooks.succeed(&mut subscription).await {
             Err(CommitError::Conflict(Conflict::Stale)) => {}
             extras => break extras?,
         }

@@ -102,9 +102,13 @@ impl Service {
         let found =
             self.find_subscription(ApiSurface::Api, caller, Scope::ReadSubscriptions, id).await?;
         let (row, store) = (&found.row, &self.world.store);
-        // The sooner after the row these are read, the better they agree with it.
+        // These counts all fall during a recovery. The total is read last, so that what the page
+        // subtracts from it never leaves events that are not there.
+        let mut summary = self.summarize(&found, Effort::PAGE).await?;
         let gaps = store.gaps(&row.tenant, row.id, usize::MAX).await?;
-        let summary = self.summarize(&found, Effort::PAGE).await?;
+        let undelivered =
+            store.subscription(&row.tenant, row.id).await?.map_or(0, |row| row.undelivered);
+        summary.subscription.state.undelivered = undelivered;
         let actions = self.possible_actions(caller, &found).await?;
         let resume_refusal = self.check_action(Action::Resume, &found).await.err();
 
@@ -126,7 +130,7 @@ impl Service {
                 .map(|source| self.source_ref(caller, &row.feed, &source.name)),
             actions,
             resume_refusal: resume_refusal.filter(|error| error.code == ErrorCode::Forbidden),
-            undeliverable: row.undelivered.saturating_sub(gaps.iter().map(|gap| gap.events).sum()),
+            undeliverable: undelivered.saturating_sub(gaps.iter().map(|gap| gap.events).sum()),
             lost: pruned.map(|gap| gap.events).sum(),
             older_gaps: gaps.len().saturating_sub(SHOWN_GAPS) as u64,
             gaps: self.gap_entries(&found, &gaps).await?,

@@ -45,7 +45,9 @@ impl Service {
             let unavailable = pruned.map(|gap| gap.events).sum();
             let reply = |changed: &Subscription, _| {
                 let (subscription_id, status) = (target.clone(), changed.config.status);
-                let recovery = Recovery { subscription_id, status, queued, unavailable };
+                let held_until = changed.held_until();
+                let recovery =
+                    Recovery { subscription_id, status, held_until, queued, unavailable };
                 Reply::json(StatusCode::ACCEPTED, &recovery)
             };
             Change::Recover.commit(&guard, id, reply).await
@@ -63,8 +65,8 @@ impl Service {
         from: Option<&str>,
     ) -> Result<bool, ApiError> {
         let mut successor = self.find_to_change(surface, caller, id).await?;
-        let predecessors = match from {
-            None => self.webhooks.predecessors(&successor).await?,
+        let chosen = match from {
+            None => None,
             Some(from) => {
                 let ended = self.find_to_change(surface, caller, from).await?;
                 let (old, new) = (&ended.row, &successor.row);
@@ -72,11 +74,14 @@ impl Service {
                     let message = "`from` must be a subscription to the same source that has ended";
                     return Err(ApiError::invalid_field("from", message));
                 }
-                vec![ended]
+                Some(ended)
             }
         };
         let saved = async {
-            let extras = self.webhooks.succeed(&mut successor, predecessors).await?;
+            let extras = match chosen {
+                Some(ended) => self.webhooks.succeed_to(&mut successor, ended).await?,
+                None => self.webhooks.succeed(&mut successor).await?,
+            };
             match extras.predecessors.is_empty() {
                 true => Ok(()),
                 false => self.webhooks.save(&successor, extras).await,

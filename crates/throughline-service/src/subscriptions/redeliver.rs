@@ -9,7 +9,7 @@ use throughline_events::history::{History, Range};
 use throughline_events::webhooks::Subscription;
 use throughline_json::excerpt;
 use throughline_protocol::api::subscriptions::{Acceptance, Redelivery, RedeliveryRequest};
-use throughline_protocol::{ApiError, ErrorCode, EventId};
+use throughline_protocol::{ApiError, EventId};
 use throughline_store::{Delivery, StoreError, Write};
 
 use super::{Action, ApiSurface};
@@ -20,9 +20,6 @@ const MAX_IDS: usize = 100;
 
 /// How many events one request for a range reads.
 const RANGE_PAGE_SIZE: usize = 1000;
-
-/// A subscription takes no more redeliveries while this many deliveries wait.
-const MAX_QUEUED: usize = 100_000;
 
 impl Service {
     pub async fn redeliver<B: DeserializeOwned + Into<RedeliveryRequest> + 'static>(
@@ -38,12 +35,6 @@ impl Service {
             let (service, request) = (&guard.service, body.parse().await?.into());
             check_request(&request)?;
             service.check_action(Action::Redeliver, &subscription).await?;
-            let queued =
-                service.world.store.pending_deliveries(&guard.tenant, id, 0, MAX_QUEUED).await?;
-            if queued.waiting >= MAX_QUEUED {
-                let message = "too many deliveries are waiting already";
-                return Err(ApiError::new(ErrorCode::ServiceUnavailable, message));
-            }
 
             let found = match &request.event_ids {
                 Some(ids) => service.redeliverable_by_id(&subscription, ids).await?,

@@ -230,6 +230,9 @@ impl Change {
                 Err(error) => Err(error),
             };
             if !matches!(saved, Err(CommitError::Conflict(Conflict::Stale))) {
+                if saved.is_ok() && self.action() == Action::Delete {
+                    service.webhooks.hand_over(&subscription).await;
+                }
                 return Ok(saved?);
             }
         }

@@ -11,7 +11,7 @@ use super::{PostgresStore, deliveries};
 use crate::rows::{Columns, decode_unless_null};
 use crate::{
     AttemptFilter, AttemptOutcome, Conflict, Delivery, DeliveryAttempt, Gap, Outstanding,
-    PendingDeliveries, Result, SubscriptionFilter, SubscriptionRow, SubscriptionStore,
+    PendingDeliveries, Predecessor, Result, SubscriptionFilter, SubscriptionRow, SubscriptionStore,
     SubscriptionWrite, Tenant, WaitingEvents,
 };
 
@@ -239,13 +239,9 @@ pub(super) fn put(context: Context, write: &SubscriptionWrite) -> Vec<Statement>
         statements.push(Statement::new(sql, args![tenant, id.key, node, cursor]));
     }
     statements.extend(write.abandoned.iter().map(|what| deliveries::abandon(context, *id, what)));
-    if !write.predecessors.is_empty() {
-        // A moved gap gets a cursor that no other has, so that it merges with none.
-        let sql = "UPDATE gaps SET subscription = $2, cursor = -list
-                   WHERE tenant = $1 AND list IS NOT NULL AND subscription = ANY (ARRAY(
-                       SELECT key FROM subscriptions WHERE tenant = $1 AND key = ANY ($3) AND feed = $4 AND ended_at IS NOT NULL))";
-        let args = args![tenant, id.key, write.predecessors.clone(), feed.key];
-        statements.push(Statement::new(sql, args));
+    for Predecessor { key, through } in &write.predecessors {
+        let sql = "SELECT take_over(s, $3, $4) FROM subscriptions s WHERE tenant = $1 AND key = $2";
+        statements.push(Statement::new(sql, args![tenant, id.key, *key, through.0]));
     }
     let sql = "SELECT nudge_lane($1, $3, s) FROM subscriptions s WHERE tenant = $1 AND key = $2";
     statements.push(Statement::new(sql, args![tenant, id.key, node]));

@@ -6,7 +6,7 @@ use throughline_protocol::{EventId, Position};
 
 use super::apply::Context;
 use super::{Database, sql_limit};
-use crate::{Gap, GapReason, Missed, Outstanding, Result};
+use crate::{Gap, GapReason, Missed, Outstanding, Predecessor, Result};
 
 /// The gaps of the subscription `?1` that list the event at the position `?2`.
 macro_rules! listing_gaps {
@@ -103,12 +103,17 @@ fn resize(db: &Database, list: i64, added: i64) -> Result<()> {
 }
 
 /// A moved gap gets a cursor that no other has, so that it merges with none.
-pub(super) fn take_over(db: &Database, successor: i64, predecessor: i64) -> Result<()> {
+pub(super) fn take_over(db: &Database, successor: i64, predecessor: Predecessor) -> Result<()> {
     let sql = "UPDATE gaps SET subscription = ?1, cursor = -list
                WHERE subscription = ?2 AND list IS NOT NULL AND EXISTS (
                    SELECT 1 FROM subscriptions old JOIN subscriptions new USING (tenant, feed)
-                   WHERE new.key = ?1 AND old.key = ?2 AND old.ended_at IS NOT NULL)";
-    db.execute(sql, [successor, predecessor]).map(drop)
+                   WHERE new.key = ?1 AND old.key = ?2 AND old.ended_at IS NOT NULL)
+               RETURNING list";
+    for list in db.all::<i64>(sql, [successor, predecessor.key])? {
+        let sql = "DELETE FROM undelivered WHERE list = ? AND position > ?";
+        resize(db, list, -(db.execute(sql, [list, predecessor.through.0])? as i64))?;
+    }
+    Ok(())
 }
 
 pub(super) fn delete_all(db: &Database, subscription: i64) -> Result<()> {

@@ -206,6 +206,6 @@ pub(super) fn write(batch: &mut Batch, context: Context, write: SubscriptionWrit
     if let Some(abandoned) = abandoned {
         deliveries::abandon(context, id.key, abandoned)?;
     }
-    predecessors.into_iter().try_for_each(|key| gaps::take_over(db, id.key, key))?;
+    predecessors.into_iter().try_for_each(|ended| gaps::take_over(db, id.key, ended))?;
     Ok(publish::append_all(batch, Context { tenant: &feed, ..context }, notices)?)
 }

@@ -170,19 +170,22 @@ async fn listed_events_that_leave_the_feed_become_a_count(store: Arc<dyn Store>)
 
 async fn a_successor_takes_over_the_listed_gaps_of_ended_subscriptions(store: Arc<dyn Store>) {
     let acme = Client::of(&store, "acme").await;
-    let [a, b, c] = acme.events().await;
+    let [a, b, c, shared] = acme.events().await;
     let mut earlier = Vec::new();
     for (key, event) in [(1, a), (2, b), (3, c)] {
         let mut subscriber = Subscriber::stored(&acme, key).await;
-        subscriber.advance(|write| write.outcomes.missed = vec![undeliverable(event)]).await;
+        subscriber
+            .advance(|write| write.outcomes.missed = [event, shared].map(undeliverable).into())
+            .await;
         earlier.push(if event == c { subscriber } else { subscriber.ended(at(1)).await });
     }
     let mut successor = Subscriber::draft(&acme, 4).await;
     let write = SubscriptionWrite::of(successor.row.clone());
-    let write = SubscriptionWrite { predecessors: vec![1, 2, 3], ..write };
+    let predecessors = [1, 2, 3].map(|key| Predecessor { key, through: c.position }).into();
+    let write = SubscriptionWrite { predecessors, ..write };
     assert_eq!(acme.write(Write::Subscription(write.into())).await, None);
     assert_eq!(earlier[0].undelivered().await, (vec![], 0));
-    assert_eq!(earlier[2].undelivered().await, (vec![c], 1));
+    assert_eq!(earlier[2].undelivered().await, (vec![c, shared], 2));
 
     store.prune(Expiring::EndedSubscriptions, at(9), 9).await.unwrap();
     assert_eq!(successor.undelivered().await, (vec![a, b], 2));

@@ -11,7 +11,8 @@ use futures_util::FutureExt;
 use throughline_platform::budget::{CONNECTION_BYTES, Permit};
 use throughline_protocol::EventId;
 use throughline_store::{
-    AttemptOutcome, CommitError, Delivery, DeliveryAttempt, ErrorClass, Outcomes, OwnedEvent, Write,
+    AttemptOutcome, CommitError, Delivery, DeliveryAttempt, ErrorClass, GapReason, Missed,
+    Outcomes, OwnedEvent, Write,
 };
 use tokio::task::JoinError;
 use tokio::time::Instant;
@@ -19,6 +20,7 @@ use tokio::time::Instant;
 use super::permits::EndpointHealth;
 use super::progress::Job;
 use super::{DeliveryWorker, joined};
+use crate::webhooks::notice::is_addressed;
 use crate::webhooks::retry::with_jitter;
 use crate::webhooks::sender::{Answer, WebhookSender};
 use crate::webhooks::{Notice, Subscription, Webhooks};
@@ -34,6 +36,7 @@ pub(super) struct Finished {
     attempt: DeliveryAttempt,
     retry_after: Option<Duration>,
     is_notice: bool,
+    is_addressed: bool,
     /// The subscription's count of resumes when the attempt began.
     resumes: u32,
 }
@@ -48,7 +51,8 @@ pub(super) async fn attempt(
 ) -> Finished {
     let (event, time, began) = (owned.get(), sender.world.clock.now(), Instant::now());
     let dead_letter = event.entry.run.map(|run| (event.record.kind.to_owned(), run.key));
-    let (is_notice, event) = (event.entry.audience.is_some(), event.id());
+    let (is_notice, is_addressed) = (event.entry.audience.is_some(), is_addressed(&event));
+    let event = event.id();
     let sending = async move {
         let response = sender.deliver(owned.get(), time);
         // The permit covers only the request body, and the log entry may be far larger.
@@ -72,12 +76,13 @@ pub(super) async fn attempt(
         dead_letter: dead_letter.filter(|_| !is_delivered),
         response_body: answer.body,
     };
-    Finished { job, attempt, retry_after: answer.retry_after, is_notice, resumes }
+    Finished { job, attempt, retry_after: answer.retry_after, is_notice, is_addressed, resumes }
 }
 
 impl DeliveryWorker<'_> {
     pub(super) fn on_result(&mut self, ended: Result<Finished, JoinError>) {
-        let Some(Finished { job, mut attempt, retry_after, is_notice, resumes }) = joined(ended)
+        let Some(Finished { job, mut attempt, retry_after, is_notice, is_addressed, resumes }) =
+            joined(ended)
         else {
             return;
         };
@@ -128,10 +133,13 @@ impl DeliveryWorker<'_> {
         );
         let is_given_up = attempt.outcome == AttemptOutcome::Undeliverable;
         attempt.dead_letter.take_if(|_| !is_given_up);
-        // A notice about a notice could cause another, without end.
-        if is_given_up && !attempt.redelivery && !is_notice && !self.progress.is_overtaken(job) {
-            let notice = self.subscription.notice(Notice::Undeliverable(&attempt), &world.random);
-            self.progress.announce(notice);
+        if is_given_up && !attempt.redelivery && !is_addressed && !self.progress.is_overtaken(job) {
+            self.progress.miss(Missed::one(GapReason::Undeliverable, attempt.event));
+            // A notice about a notice could cause another, without end.
+            if !is_notice {
+                let notice = Notice::Undeliverable(&attempt);
+                self.progress.announce(self.subscription.notice(notice, &world.random));
+            }
         }
         self.progress.finish(job, attempt, retry_at);
     }

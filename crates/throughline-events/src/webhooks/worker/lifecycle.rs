@@ -43,10 +43,14 @@ impl DeliveryWorker<'_> {
             _ => {
                 // The backlog begins at the stored cursor, which has moved since the last reload.
                 let stored = self.webhooks.find(&changed.row.tenant, changed.row.id).await?;
-                changed.row.delivery_state = stored.ok_or(Conflict::Stale)?.row.delivery_state;
+                let stored = stored.ok_or(Conflict::Stale)?.row;
+                (changed.row.delivery_state, changed.row.undelivered) =
+                    (stored.delivery_state, stored.undelivered);
                 let backlog = self.webhooks.abandon_backlog(&mut changed, GapReason::Ended).await?;
                 changed.end(Status::Expired, None);
-                self.save(changed, Notice::Expired, backlog.extras).await
+                self.save(changed.clone(), Notice::Expired, backlog.extras).await?;
+                self.webhooks.hand_over(&changed).await;
+                Ok(())
             }
         }
     }

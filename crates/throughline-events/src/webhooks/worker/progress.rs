@@ -134,7 +134,11 @@ impl DeliveryProgress {
         self.unflushed.state.held_until = self.unflushed.state.held_until.max(Some(time));
     }
 
-    /// The notice commits with the change that follows it.
+    /// This and [`Self::announce`] commit with the change that follows them.
+    pub fn miss(&mut self, missed: Missed) {
+        self.unflushed.outcomes.missed.push(missed);
+    }
+
     pub fn announce(&mut self, notice: NewEvent) {
         self.unflushed.notices.push(notice);
     }
@@ -217,7 +221,6 @@ impl DeliveryProgress {
             }
             (AttemptOutcome::Undeliverable, false) if is_owed => {
                 state.failures = state.failures.saturating_add(is_new.into());
-                outcomes.missed.push(Missed::one(GapReason::Undeliverable, attempt.event));
             }
             _ => {}
         }

@@ -48,6 +48,9 @@ pub struct Recovery {
     pub subscription_id: String,
     /// If it is `paused`, the events wait until it is resumed.
     pub status: SubscriptionStatus,
+    /// Present if they wait for the end of a hold that the endpoint has asked for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub held_until: Option<Timestamp>,
     /// How many undelivered events are now waiting to be sent.
     pub queued: u64,
     /// How many have left history.

@@ -86,6 +86,25 @@ BEGIN
     END IF;
 END $$;
 
+-- Moves a predecessor's listed gaps to `s`, with their events up to `through`. A moved gap gets a
+-- cursor that no other has, so that it merges with none.
+CREATE FUNCTION take_over(s subscriptions, predecessor bigint, through bigint) RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+    gap gaps;
+    dropped bigint;
+BEGIN
+    FOR gap IN
+        UPDATE gaps SET subscription = s.key, cursor = -list
+        WHERE tenant = s.tenant AND subscription = predecessor AND list IS NOT NULL AND EXISTS (
+            SELECT FROM subscriptions WHERE tenant = s.tenant AND key = predecessor AND feed = s.feed AND ended_at IS NOT NULL)
+        RETURNING *
+    LOOP
+        DELETE FROM undelivered WHERE tenant = s.tenant AND list = gap.list AND position > through;
+        GET DIAGNOSTICS dropped = ROW_COUNT;
+        PERFORM resize_gap(gap, -dropped);
+    END LOOP;
+END $$;
+
 -- Brings a gap's count and bounds in line with its list, and deletes it if that is empty.
 CREATE FUNCTION resize_gap(gap gaps, added bigint) RETURNS void LANGUAGE plpgsql AS $$
 BEGIN

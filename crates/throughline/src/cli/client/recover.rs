@@ -1,8 +1,8 @@
 //! `throughline subscriptions recover`
 
-use throughline_protocol::SubscriptionStatus;
 use throughline_protocol::api::PageQuery;
 use throughline_protocol::api::subscriptions::*;
+use throughline_protocol::{SubscriptionHealth, SubscriptionStatus};
 
 use super::{Client, Exit, Failure, Result};
 
@@ -31,7 +31,11 @@ impl Options {
         let (screen, body) = (&client.screen, RecoveryRequest { since, until, from });
         let ids = match id {
             Some(id) => vec![id],
-            None => with_endpoints(client).await?,
+            None => {
+                let live = list(client, None).await?.into_iter();
+                let live = live.filter(|one| one.url.is_some() && !one.state.status.has_ended());
+                live.map(|one| one.id).collect()
+            }
         };
         let (mut queued, mut failure) = (0, None::<Failure>);
         for id in ids {
@@ -45,6 +49,9 @@ impl Options {
             };
             if reply.status == SubscriptionStatus::Paused {
                 screen.warn(&format!("{id} is paused, so its events wait until it is resumed"));
+            } else if let Some(until) = reply.held_until {
+                screen
+                    .warn(&format!("the endpoint of {id} has asked for no events before {until}"));
             } else {
                 queued += reply.queued;
             }
@@ -55,21 +62,37 @@ impl Options {
                 screen.done(&reply.json, &format!("{id}: {} queued", reply.queued))?;
             }
         }
+        if all {
+            warn_of_stranded_events(client).await?;
+        }
         screen.note(&format!("Events on their way: {queued}."));
         failure.map_or(Ok(()), Err)
     }
 }
 
-/// The ids of the subscriptions that have an endpoint and have not ended.
-async fn with_endpoints(client: &Client) -> Result<Vec<String>> {
-    let (mut ids, mut page) = (Vec::new(), PageQuery::default());
+async fn warn_of_stranded_events(client: &Client) -> Result {
+    let ended = list(client, Some(SubscriptionHealth::Ended)).await?;
+    for Subscription { id, state, .. } in ended.iter().filter(|one| one.state.undelivered > 0) {
+        client.screen.warn(&format!(
+            "{id} ended with undelivered events: {}. `subscriptions recover NEW --from {id}` sends \
+             those that history holds",
+            state.undelivered
+        ));
+    }
+    Ok(())
+}
+
+async fn list(client: &Client, health: Option<SubscriptionHealth>) -> Result<Vec<Subscription>> {
+    let health = health.map(|health| health.to_string());
+    let query = SubscriptionQuery { health, ..SubscriptionQuery::default() };
+    let (mut all, mut page) = (Vec::new(), PageQuery::default());
     loop {
-        let listed = client.request(ListSubscriptions {}).params(&page).send().await?.value;
-        let is_live = |one: &Subscription| one.url.is_some() && !one.state.status.has_ended();
-        ids.extend(listed.subscriptions.into_iter().filter(is_live).map(|one| one.id));
+        let request = client.request(ListSubscriptions {}).params(&query).params(&page);
+        let listed = request.send().await?.value;
+        all.extend(listed.subscriptions);
         page.cursor = listed.next_cursor;
         if page.cursor.is_none() {
-            return Ok(ids);
+            return Ok(all);
         }
     }
 }

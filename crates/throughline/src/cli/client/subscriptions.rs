@@ -320,8 +320,12 @@ impl Action {
 
 async fn create(client: &Client, body: &NewSubscription) -> Result {
     let hint = "this takes an admin key, or one that is confined to the source; other keys subscribe with POST /eep/subscribe";
+    let no_owner = "to need no key, let the source own it: --owner entity/SOURCE";
     let created = match client.request(CreateSubscription {}).exact_json(body).send().await {
-        Err(failure) if failure.exit == Exit::Denied => return Err(failure.with_hint(hint)),
+        Err(failure) if failure.exit == Exit::Denied => {
+            let lacks_a_key = failure.message.contains("no live key");
+            return Err(failure.with_hint(if lacks_a_key { no_owner } else { hint }));
+        }
         created => created?,
     };
     client.screen.fields(&created, FIELDS)?;

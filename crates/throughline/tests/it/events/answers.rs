@@ -15,6 +15,10 @@ fn retry_after_holds_back_every_request_even_across_a_restart() {
     endpoint.answer(204);
     events.extend(publish_many(&host, 20));
     host.restart();
+    assert_eq!(
+        subscription.act("/recover").is(202)["held_until"],
+        subscription.view()["held_until"]
+    );
     // Only a test event goes out during the hold.
     let test = subscription.test();
     assert_eq!(endpoint.ids(), [events[0].clone(), test]);

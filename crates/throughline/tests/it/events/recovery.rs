@@ -123,9 +123,14 @@ fn a_lease_that_ends_in_a_pause_leaves_a_gap_that_the_successor_recovers() {
     let expired = Subscription::with(&ada, &endpoint, json!({"lease_seconds": 2000}));
     expired.act("/pause").is(200);
     let mut missed = publish_many(&host, 30);
-    host.kill();
-    host.advance_clock(2001);
-    host.restart();
+    // The lease's warning joins the backlog, and is of no use to a successor.
+    let warning = || history(&ada, "").pop().filter(|event| event["type"] != PAID);
+    for (seconds, is_warned) in [(1850, true), (151, false)] {
+        host.kill();
+        host.advance_clock(seconds);
+        host.restart();
+        eventually("the warning", || (!is_warned || warning().is_some()).then_some(()));
+    }
     assert_eq!(expired.until_status("expired")["undelivered"], 30);
     assert_eq!(expired.log("")["gaps"], json!([gap("ended", &missed)]));
     expired.act("/recover").refused(409, "conflict");
@@ -164,6 +169,53 @@ fn a_deleted_subscription_keeps_its_record_for_whichever_takes_its_place() {
     until_undelivered(&successor, 0);
     assert_same_ids(&new.ids(), &missed);
     assert_eq!(deleted.view()["undelivered"], 0);
+}
+
+#[test]
+fn what_comes_between_a_deletion_and_a_successor_counts_for_a_day_or_on_request() {
+    let (host, endpoint) = (publisher().with_fake_clock(), Endpoint::healthy());
+    let subscribe = || Subscription::by_operator(&host, &endpoint.url, json!({}));
+    subscribe().delete().is(204);
+    let mut missed = publish_many(&host, 5);
+    let soon = subscribe();
+    assert_eq!(soon.created["undelivered"], 5);
+    soon.delete().is(204);
+    missed.extend(publish_many(&host, 2));
+    host.advance_clock(24 * 60 * 60 + 1);
+    let late = subscribe();
+    assert_eq!(late.created["undelivered"], 5);
+
+    assert_eq!(late.post("/recover", json!({"from": soon.id})).is(202)["queued"], 7);
+    until_undelivered(&late, 0);
+    assert_eq!(late.post("/recover", json!({"from": soon.id})).is(202)["queued"], 0);
+    assert_same_ids(&endpoint.ids(), &missed);
+}
+
+#[test]
+fn a_replacement_that_was_made_first_takes_over_only_what_it_has_not_had() {
+    let (host, endpoint) = (publisher(), Endpoint::healthy());
+    let subscribe = || Subscription::by_operator(&host, &endpoint.url, json!({}));
+    let old = subscribe();
+    old.act("/pause").is(200);
+    let missed = publish_many(&host, 3);
+    let new = subscribe();
+    publish_many(&host, 4);
+    new.until_logged(4);
+    old.delete().is(204);
+    assert_eq!(new.log("")["gaps"], json!([gap("ended", &missed)]));
+    assert_eq!((&old.view()["undelivered"], &new.view()["undelivered"]), (&json!(0), &json!(3)));
+    new.act("/recover").is(202);
+    until_undelivered(&new, 0);
+    assert_same_ids(&endpoint.ids()[4..], &missed);
+}
+
+#[test]
+fn a_test_event_that_fails_is_not_owed() {
+    let (host, endpoint) = (publisher(), Endpoint::answering(500));
+    let subscription = Subscription::new(&host, &endpoint);
+    subscription.test();
+    subscription.until_logged(3);
+    assert_eq!(subscription.view()["undelivered"], 0);
 }
 
 #[test]

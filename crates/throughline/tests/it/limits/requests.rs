@@ -197,17 +197,3 @@ fn the_fields_of_events_and_subscriptions() {
     assert_limit(conditions, 400, "conditions", |count| filter(count, 2));
     assert_limit(segments, 400, "segments", |count| filter(1, count));
 }
-
-#[test]
-fn a_subscription_whose_deliveries_pile_up_takes_no_more_redeliveries() {
-    // Within the test, no delivery ends or runs out of attempts.
-    let (host, endpoint) =
-        (Capped::with_flags(&["--retry-schedule", "1h,1h,1h,1h"]), Endpoint::holding());
-    let (since, events) = (publish(&host), publish_many(&host, 1000));
-    let subscription = Subscription::by_operator(&host, &endpoint.url, json!({}));
-    let [most] = documented("A subscription's waiting deliveries");
-    for _ in 0..most / events.len() {
-        subscription.post("/redeliver", json!({"since": since})).is(202);
-    }
-    subscription.redeliver(&[since]).refused(503, "service_unavailable").saying("waiting");
-}

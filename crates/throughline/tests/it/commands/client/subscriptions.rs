@@ -113,7 +113,13 @@ fn one_command_recovers_every_subscription() {
     on_hold.act("/pause").is(200);
     endpoint.answer(204);
 
+    let deleted = subscribe("d");
+    deleted.act("/pause").is(200);
+    publish(&host);
+    deleted.delete().is(204);
+
     let done = Shell::of(&host).run("subscriptions recover --all");
+    assert_contains(&done.stderr, &format!("--from {}", deleted.id));
     assert_contains(&done.stderr, "Events on their way: 10");
     assert_contains(&done.stderr, &format!("{} is paused", on_hold.id));
     eventually("every event", || {

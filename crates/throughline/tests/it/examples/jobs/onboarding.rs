@@ -62,7 +62,7 @@ fn reminders_go_out_until_the_customer_confirms() {
     host.advance_clock(2 * DAY + 1);
     until_reminded(&run, 2);
     account(&host, "confirmed", "cus_7");
-    host.advance_clock(30 * DAY);
+    host.advance_clock(29 * DAY);
     assert_eq!(run.outputs(), json!({"customer": "cus_7", "confirmed": true}));
     assert_eq!(mails(&mock), ["reminder", "reminder", "welcome"]);
     assert_eq!(run.steps_with("node.cancelled"), ["remind"]);
@@ -94,7 +94,8 @@ fn without_a_confirmation_it_gives_up() {
 fn a_deleted_account_cancels_the_run_however_early() {
     let (host, mock, run) = reminded_once();
     account(&host, "deleted", "cus_7");
-    host.advance_clock(30 * DAY);
+    // A day more, and retention could take the run before it is read.
+    host.advance_clock(29 * DAY);
     assert_contains(text(&run.until("run.cancelled")["reason"]), "com.example.account.deleted");
     assert_eq!(mails(&mock), ["reminder"]);
 
