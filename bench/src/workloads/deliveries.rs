@@ -84,14 +84,23 @@ pub async fn beside_hanging(
     fixture.time_deliveries(warm_up, published).await
 }
 
-pub async fn backlog(cluster: &Cluster, events: usize) -> Result<Work> {
+/// With `is_skipped`, the backlog becomes a gap, and is then recovered.
+pub async fn backlog(cluster: &Cluster, events: usize, is_skipped: bool) -> Result<Work> {
     let Fixture { event, sink, subscriptions } = Fixture::set_up(cluster, 1).await?;
     subscriptions[0].pause().await?;
     let keys = event.publish_many(cluster, events).await?;
     sink.expect_exactly(0).context("the subscription was paused")?;
 
-    let (resumed, stored) = (Instant::now(), keys.len());
-    subscriptions[0].resume().await?;
+    let (mut resumed, stored, mut others) = (Instant::now(), keys.len(), Vec::new());
+    if is_skipped {
+        subscriptions[0].skip_backlog().await?;
+        others.push(("s to skip", resumed.elapsed().as_secs_f64()));
+        resumed = Instant::now();
+        subscriptions[0].recover().await?;
+        others.push(("s to queue", resumed.elapsed().as_secs_f64()));
+    } else {
+        subscriptions[0].resume().await?;
+    }
     sink.wait_for(stored).await?;
     let mut drained = resumed;
     for key in keys {
@@ -99,7 +108,7 @@ pub async fn backlog(cluster: &Cluster, events: usize) -> Result<Work> {
     }
     sink.expect_exactly(stored)?;
     let per_second = Some(stored as f64 / (drained - resumed).as_secs_f64());
-    Ok(Work { per_second, stored, ..Work::default() })
+    Ok(Work { per_second, stored, others, ..Work::default() })
 }
 
 /// An event to publish over and over, and a healthy endpoint that is subscribed to it.

@@ -43,6 +43,7 @@ pub enum Workload {
     Direct,
     Hanging,
     Backlog,
+    Recovery,
     Sse,
     History,
     Streams,
@@ -108,7 +109,8 @@ impl Workload {
         use Workload::*;
         match self {
             Idle => 0,
-            W3 | Backlog | History | Search | Loop1k | Loop10k | Scripts | Growth | FileLarge => 1,
+            W3 | Backlog | Recovery | History | Search | Loop1k | Loop10k | Scripts | Growth
+            | FileLarge => 1,
             Waking | Triggered | Takeover | Runaway | RunawayCancel | Repeat100 | Repeat1k
             | Posts | PostsCollect | Polls | PollsCollect | ApprovalsSmall | ApprovalsLarge
             | ShortSleep => 1,
@@ -159,7 +161,8 @@ impl Workload {
             Self::W4Subjects => deliveries::with_subjects(cluster, clients.len(), duration).await,
             Self::Direct => deliveries::direct(clients.len(), duration).await,
             Self::Hanging => deliveries::beside_hanging(cluster, clients, duration).await,
-            Self::Backlog => deliveries::backlog(cluster, size).await,
+            Self::Backlog => deliveries::backlog(cluster, size, false).await,
+            Self::Recovery => deliveries::backlog(cluster, size / 5, true).await,
             Self::Sse => readers::live(cluster, clients, duration).await,
             Self::History => readers::history(cluster, size).await,
             Self::Streams => readers::open_streams(cluster, connections).await,

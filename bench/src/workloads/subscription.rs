@@ -44,16 +44,24 @@ impl<'a> Subscription<'a> {
     }
 
     pub async fn pause(&self) -> Result<()> {
-        self.change("pause").await
+        self.change("pause", "{}", StatusCode::OK).await
     }
 
     pub async fn resume(&self) -> Result<()> {
-        self.change("resume").await
+        self.change("resume", "{}", StatusCode::OK).await
     }
 
-    async fn change(&self, verb: &str) -> Result<()> {
-        let request = self.cluster.post(&format!("{}/{verb}", self.path), "{}")?;
-        self.cluster.call(request, StatusCode::OK).await?;
+    pub async fn skip_backlog(&self) -> Result<()> {
+        self.change("resume", r#"{"backlog":"skip"}"#, StatusCode::OK).await
+    }
+
+    pub async fn recover(&self) -> Result<()> {
+        self.change("recover", "{}", StatusCode::ACCEPTED).await
+    }
+
+    async fn change(&self, verb: &str, body: &'static str, status: StatusCode) -> Result<()> {
+        let request = self.cluster.post(&format!("{}/{verb}", self.path), body)?;
+        self.cluster.call(request, status).await?;
         Ok(())
     }
 
