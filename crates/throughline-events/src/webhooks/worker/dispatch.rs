@@ -3,14 +3,14 @@
 use std::sync::Arc;
 
 use throughline_platform::budget::Permit;
-use throughline_protocol::Position;
+use throughline_protocol::{Position, Timestamp};
 use throughline_store::{CommitError, Delivery, Gap, GapReason, OwnedEvent, StoreError};
 
 use super::DeliveryWorker;
 use super::attempt::attempt;
 use super::erasure::ErasureGuard;
 use super::progress::Job;
-use crate::webhooks::{Notice, Reason};
+use crate::webhooks::{Notice, Reason, Subscription};
 use crate::{AccessDenied, TailError};
 
 /// How many events a worker examines before it yields to other tasks.
@@ -32,12 +32,12 @@ enum Next {
 impl DeliveryWorker<'_> {
     /// Starts as many attempts as there is room for, due retries first.
     pub(super) async fn dispatch(&mut self) -> Result<Dispatched, CommitError> {
-        let mut checked_at = None;
+        let (mut checked_at, mut read_ahead) = (None, None);
         for _ in 0..YIELD_EVERY {
             if !self.has_room() {
                 return Ok(Dispatched::Done);
             }
-            let (job, owned) = match self.next_job().await? {
+            let (job, owned) = match self.next_job(&mut read_ahead).await? {
                 Next::Nothing => return Ok(Dispatched::Done),
                 Next::Passed => continue,
                 Next::Candidate(job, owned) => (job, owned),
@@ -104,11 +104,38 @@ impl DeliveryWorker<'_> {
         pipeline.permits.admit(share, &owned.get(), is_last_of_entry)
     }
 
-    async fn next_job(&mut self) -> Result<Next, StoreError> {
+    /// Reads at once the published events of the due deliveries that there is room for. A run's
+    /// event is read alone and just before it is sent, since it can be erased.
+    async fn read_due_events(&mut self, now: Timestamp) -> Result<Vec<OwnedEvent>, StoreError> {
+        let Subscription { row, config } = &self.subscription;
+        let room = self.throttle.concurrency().saturating_sub(self.in_flight.len());
+        let due = self.progress.waiting_jobs().take_while(|job| job.delivery.due <= now).take(room);
+        let positions = Vec::from_iter(due.map(|job| job.delivery.event.position));
+        let is_one_by_one =
+            config.ordered || config.rate_limit.is_some() || self.throttle.is_failing();
+        if is_one_by_one || positions.len() < 2 {
+            return Ok(Vec::new());
+        }
+        let entries = self.webhooks.feed.entries_at(&row.feed, &positions).await?;
+        let published = entries.into_iter().filter(|entry| entry.run.is_none());
+        Ok(published.filter_map(|entry| OwnedEvent::all_of(&Arc::new(entry)).next()).collect())
+    }
+
+    async fn next_job(
+        &mut self,
+        read_ahead: &mut Option<Vec<OwnedEvent>>,
+    ) -> Result<Next, StoreError> {
         let (now, takes_new_events) = (self.webhooks.world.clock.now(), self.takes_new_events());
         if let Some(job) = self.progress.next_waiting().filter(|job| job.delivery.due <= now) {
             self.pipeline.iter_mut().for_each(|pipeline| pipeline.events.release());
+            let read_ahead = match read_ahead {
+                Some(events) => events,
+                None => read_ahead.insert(self.read_due_events(now).await?),
+            };
             let (feed, event) = (&self.subscription.row.feed, job.delivery.event);
+            if let Some(index) = read_ahead.iter().position(|owned| owned.get().id() == event) {
+                return Ok(Next::Candidate(job, read_ahead.swap_remove(index)));
+            }
             let Some(owned) = self.webhooks.feed.event(feed, event).await? else {
                 self.give_up(job, GapReason::Pruned);
                 return Ok(Next::Passed);

@@ -156,11 +156,15 @@ impl DeliveryProgress {
         self.unflushed.outcomes.attempts.len() < MAX_UNFLUSHED
     }
 
-    /// The earliest waiting delivery, due or not.
+    /// The earliest waiting deliveries, due or not.
+    pub fn waiting_jobs(&self) -> impl Iterator<Item = Job> {
+        let rows = self.pending.first.iter().filter(|_| !self.pending_is_void);
+        let free = rows.filter(|(key, _)| !self.taken.contains(key));
+        free.map(|(key, delivery)| Job { key: Some(*key), delivery: *delivery })
+    }
+
     pub fn next_waiting(&self) -> Option<Job> {
-        let mut rows = self.pending.first.iter().filter(|_| !self.pending_is_void);
-        let (key, delivery) = rows.find(|(key, _)| !self.taken.contains(key))?;
-        Some(Job { key: Some(*key), delivery: *delivery })
+        self.waiting_jobs().next()
     }
 
     /// The oldest event that is in flight or among the next retries. Redeliveries are left out,

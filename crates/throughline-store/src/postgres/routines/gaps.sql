@@ -58,14 +58,22 @@ RETURNS SETOF undelivered LANGUAGE sql STABLE SET enable_seqscan = off SET enabl
     WHERE g.tenant = t AND g.subscription = subscription_key ORDER BY u.position LIMIT max_count
 $$;
 
--- Takes an event that has arrived out of its gap.
-CREATE FUNCTION unlist_event(s subscriptions, event bigint) RETURNS void LANGUAGE plpgsql AS $$
+-- Takes the events that have arrived out of their gaps.
+CREATE FUNCTION unlist_events(s subscriptions, arrived bigint[]) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
     gap gaps;
+    removed bigint;
 BEGIN
-    FOR gap IN SELECT * FROM listing_gaps(s.tenant, s.key, event) LOOP
-        DELETE FROM undelivered WHERE (tenant, list, position) = (gap.tenant, gap.list, event);
-        PERFORM resize_gap(gap, -1);
+    FOR gap IN
+        SELECT * FROM gaps WHERE tenant = s.tenant AND subscription = s.key AND list IS NOT NULL
+            AND first_position <= ANY (arrived) AND last_position >= ANY (arrived)
+    LOOP
+        DELETE FROM undelivered WHERE ctid = ANY (ARRAY(
+            SELECT (SELECT ctid FROM undelivered WHERE (tenant, list, position) = (gap.tenant, gap.list, event))
+            FROM unnest(arrived) event));
+        GET DIAGNOSTICS removed = ROW_COUNT;
+        CONTINUE WHEN removed = 0;
+        PERFORM resize_gap(gap, -removed);
     END LOOP;
 END $$;
 
@@ -110,8 +118,11 @@ CREATE FUNCTION resize_gap(gap gaps, added bigint) RETURNS void LANGUAGE plpgsql
 BEGIN
     DELETE FROM gaps WHERE tenant = gap.tenant AND list = gap.list AND events + added = 0;
     UPDATE gaps SET events = events + added,
+        -- A gap that shrinks is read from its old start, past the rows that vacuum has yet to remove.
         (first_position, first_salt) = (
-            SELECT position, salt FROM undelivered WHERE tenant = gap.tenant AND list = gap.list ORDER BY position LIMIT 1),
+            SELECT position, salt FROM undelivered WHERE tenant = gap.tenant AND list = gap.list
+                AND position >= CASE WHEN added < 0 THEN gap.first_position ELSE 0 END
+            ORDER BY position LIMIT 1),
         (last_position, last_salt) = (
             SELECT position, salt FROM undelivered WHERE tenant = gap.tenant AND list = gap.list ORDER BY position DESC LIMIT 1)
     WHERE tenant = gap.tenant AND list = gap.list;

@@ -59,8 +59,10 @@ BEGIN
             SELECT (a->'position')::bigint FROM jsonb_array_elements(c->'attempts') a
             WHERE a->>'verdict' = 'delivered' AND ((a->'redelivery')::boolean OR (a->'position')::bigint <= abandoned));
     END IF;
+    IF arrived <> '{}' THEN
+        PERFORM unlist_events(s, arrived);
+    END IF;
     FOR i IN 1 .. cardinality(arrived) LOOP
-        PERFORM unlist_event(s, arrived[i]);
         DELETE FROM deliveries WHERE tenant = s.tenant AND subscription = s.key AND position = arrived[i] AND NOT redelivery;
     END LOOP;
 END $$;
