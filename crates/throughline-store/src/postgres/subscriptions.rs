@@ -96,11 +96,10 @@ impl SubscriptionStore for PostgresStore {
         limit: usize,
         count_up_to: usize,
     ) -> Result<PendingDeliveries> {
-        let sql = concat!(
-            "SELECT first.*, waiting FROM (SELECT count(*) AS waiting FROM (SELECT FROM throughline.deliveries", of_subscription!(), "LIMIT $5) counted) total
-             LEFT JOIN (SELECT key, position, salt, redelivery, attempts, due FROM throughline.deliveries", of_subscription!(),
-            "ORDER BY due, key LIMIT $4) first ON true ORDER BY due, key"
-        );
+        let sql = "WITH earliest AS (SELECT * FROM throughline.earliest_deliveries($1, $2, $3, greatest($4, $5)))
+             SELECT first.*, waiting FROM (SELECT least(count(*), $5) AS waiting FROM earliest) total
+             LEFT JOIN (SELECT key, position, salt, redelivery, attempts, due FROM earliest ORDER BY due, key LIMIT $4) first
+             ON true ORDER BY due, key";
         let args = args![tenant.key, id.key, id.salt, limit, count_up_to];
         let mut pending = PendingDeliveries::default();
         for row in &self.db.rows(sql, args).await? {

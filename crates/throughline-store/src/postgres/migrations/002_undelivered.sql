@@ -33,6 +33,7 @@ ALTER TABLE lanes
 ALTER TABLE attempts ADD response_body bytea;
 CREATE INDEX attempts_with_body ON attempts (salt) WHERE response_body IS NOT NULL;
 
-CREATE INDEX deliveries_by_event ON deliveries (tenant, subscription, position);
+-- The position comes first, so that no plan reads all of a subscription's rows by this index.
+CREATE INDEX deliveries_by_event ON deliveries (position, tenant, subscription);
 
 CREATE INDEX subscriptions_ended_by_source ON subscriptions (feed, source) WHERE ended_at IS NOT NULL;

@@ -18,8 +18,10 @@ BEGIN
         RETURN 'stale';
     END IF;
     IF c->'settled' <> '[]' THEN
-        DELETE FROM deliveries WHERE tenant = t AND subscription = s.key
-            AND key = ANY (ARRAY(SELECT value::bigint FROM jsonb_array_elements(c->'settled')));
+        -- Each is looked up alone. Without statistics, a list would be tested against every row.
+        DELETE FROM deliveries WHERE ctid = ANY (ARRAY(
+            SELECT (SELECT ctid FROM deliveries WHERE (tenant, subscription, key) = (t, s.key, value::bigint))
+            FROM jsonb_array_elements(c->'settled')));
     END IF;
     IF c->'waiting' <> '[]' THEN
         SELECT jsonb_agg(d) INTO given_up FROM jsonb_populate_recordset(NULL::deliveries, c->'waiting') d
@@ -65,6 +67,18 @@ BEGIN
     FOR i IN 1 .. cardinality(arrived) LOOP
         DELETE FROM deliveries WHERE tenant = s.tenant AND subscription = s.key AND position = arrived[i] AND NOT redelivery;
     END LOOP;
+END $$;
+
+-- A subscription's earliest pending deliveries. Sorting is off, since a recovery adds many at once, and
+-- without statistics the planner would read them all.
+CREATE FUNCTION earliest_deliveries(t bigint, subscription_key bigint, subscription_salt bigint, max_count bigint)
+RETURNS SETOF deliveries LANGUAGE plpgsql STABLE
+SET search_path = throughline SET enable_seqscan = off SET enable_bitmapscan = off SET enable_sort = off SET jit = off
+AS $$
+BEGIN
+    IF EXISTS (SELECT FROM subscriptions WHERE tenant = t AND key = subscription_key AND salt = subscription_salt) THEN
+        RETURN QUERY SELECT * FROM deliveries WHERE tenant = t AND subscription = subscription_key ORDER BY due, key LIMIT max_count;
+    END IF;
 END $$;
 
 -- An event has at most one pending redelivery, which a second only brings forward.
