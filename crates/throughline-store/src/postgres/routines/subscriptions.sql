@@ -1,5 +1,21 @@
 -- Writes the progress and retries of deliveries. A row of `lanes` is a subscription's delivery state.
 
+-- `deliveries` is often empty when a plan is made, and its indexes then cost the same. So these two
+-- lookups ask for a range of one value, in order, which only the right index gives without a sort.
+CREATE FUNCTION delivery_row(t bigint, subscription_key bigint, wanted bigint) RETURNS tid
+LANGUAGE plpgsql STABLE SET enable_sort = off SET enable_bitmapscan = off AS $$
+BEGIN
+    RETURN (SELECT ctid FROM deliveries WHERE tenant = t AND subscription = subscription_key
+                AND key BETWEEN wanted AND wanted ORDER BY key LIMIT 1);
+END $$;
+
+CREATE FUNCTION delivery_rows_of_event(t bigint, subscription_key bigint, wanted bigint, is_redelivery boolean) RETURNS tid[]
+LANGUAGE plpgsql STABLE SET enable_sort = off SET enable_bitmapscan = off AS $$
+BEGIN
+    RETURN ARRAY(SELECT ctid FROM deliveries WHERE tenant = t AND subscription = subscription_key AND redelivery = is_redelivery
+                     AND position BETWEEN wanted AND wanted ORDER BY position);
+END $$;
+
 -- Only the node that owns a subscription can write its state.
 CREATE FUNCTION write_delivery_state(t bigint, at bigint, this_node bigint, c jsonb) RETURNS text LANGUAGE plpgsql AS $$
 DECLARE
@@ -18,10 +34,8 @@ BEGIN
         RETURN 'stale';
     END IF;
     IF c->'settled' <> '[]' THEN
-        -- Each is looked up alone. Without statistics, a list would be tested against every row.
         DELETE FROM deliveries WHERE ctid = ANY (ARRAY(
-            SELECT (SELECT ctid FROM deliveries WHERE (tenant, subscription, key) = (t, s.key, value::bigint))
-            FROM jsonb_array_elements(c->'settled')));
+            SELECT delivery_row(t, s.key, value::bigint) FROM jsonb_array_elements(c->'settled')));
     END IF;
     IF c->'waiting' <> '[]' THEN
         SELECT jsonb_agg(d) INTO given_up FROM jsonb_populate_recordset(NULL::deliveries, c->'waiting') d
@@ -49,6 +63,7 @@ END $$;
 CREATE FUNCTION record_outcomes(s subscriptions, at bigint, c jsonb, abandoned bigint) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
     arrived bigint[] := '{}';
+    retries tid[];
 BEGIN
     IF c->'missed' <> '[]' THEN
         PERFORM list_missed(s, at, m->>'reason', (m->'cursor')::bigint, m->'events') FROM jsonb_array_elements(c->'missed') m;
@@ -65,7 +80,9 @@ BEGIN
         PERFORM unlist_events(s, arrived);
     END IF;
     FOR i IN 1 .. cardinality(arrived) LOOP
-        DELETE FROM deliveries WHERE tenant = s.tenant AND subscription = s.key AND position = arrived[i] AND NOT redelivery;
+        retries := delivery_rows_of_event(s.tenant, s.key, arrived[i], false);
+        CONTINUE WHEN retries = '{}';
+        DELETE FROM deliveries WHERE ctid = ANY (retries);
     END LOOP;
 END $$;
 
@@ -85,12 +102,15 @@ END $$;
 CREATE FUNCTION add_deliveries(s subscriptions, added deliveries[]) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
     d deliveries;
+    pending tid[];
 BEGIN
     FOREACH d IN ARRAY added LOOP
         IF d.redelivery THEN
-            UPDATE deliveries SET due = least(due, d.due)
-            WHERE tenant = s.tenant AND subscription = s.key AND position = d.position AND redelivery;
-            CONTINUE WHEN FOUND;
+            pending := delivery_rows_of_event(s.tenant, s.key, d.position, true);
+            IF pending <> '{}' THEN
+                UPDATE deliveries SET due = least(due, d.due) WHERE ctid = ANY (pending);
+                CONTINUE WHEN FOUND;
+            END IF;
         END IF;
         INSERT INTO deliveries (tenant, subscription, position, salt, attempts, due, redelivery)
         VALUES (s.tenant, s.key, d.position, d.salt, d.attempts, d.due, d.redelivery);
